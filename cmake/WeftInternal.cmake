@@ -1,0 +1,32 @@
+# Helpers for building Weft itself. They are not installed.
+
+# Gives one of Weft's own targets the project's language level, warnings and internal headers.
+function(weft_internal_target target)
+  target_compile_features(${target} PUBLIC cxx_std_20)
+  set_target_properties(${target} PROPERTIES CXX_EXTENSIONS OFF POSITION_INDEPENDENT_CODE ON)
+  target_compile_options(${target} PRIVATE
+    "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wno-missing-field-initializers>")
+  target_include_directories(${target} PRIVATE
+    ${weft_SOURCE_DIR}/include ${weft_SOURCE_DIR}/src ${weft_BINARY_DIR}/generated)
+endfunction()
+
+# Defines `std::string_view weft::detail::embedded::<name>()` in `target`, which returns the bytes
+# of `file`. "embedded/<name>.hpp" declares it.
+function(weft_embed target name file)
+  cmake_path(ABSOLUTE_PATH file)
+  set(stem ${weft_BINARY_DIR}/generated/embedded/${name})
+  file(CONFIGURE OUTPUT ${stem}.hpp CONTENT [[
+#pragma once
+#include <string_view>
+namespace weft::detail::embedded {
+std::string_view ${name}();
+}
+]])
+  set(script ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/Embed.cmake)
+  add_custom_command(OUTPUT ${stem}.cpp
+    COMMAND ${CMAKE_COMMAND} -DNAME=${name} -DINPUT=${file} -DOUTPUT=${stem}.cpp -P ${script}
+    DEPENDS ${file} ${script}
+    COMMENT "Embedding ${name}"
+    VERBATIM)
+  target_sources(${target} PRIVATE ${stem}.cpp)
+endfunction()

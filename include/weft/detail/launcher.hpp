@@ -1,0 +1,104 @@
+// Turns a typed launch into a `KernelSite` and its arguments.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <type_traits>
+#include <utility>
+
+#include <weft/detail/cpu_entry.hpp>
+#include <weft/detail/device_entry.hpp>
+#include <weft/detail/kernel_site.hpp>
+#include <weft/detail/signature.hpp>
+#include <weft/detail/type_name.hpp>
+
+// `weft_add_kernels` gives each source file a table of its own. Naming it here pulls it out of a
+// static library, and keeps apart two files' `static` kernels of one name.
+#ifdef WEFT_KERNEL_TABLE
+extern "C" [[gnu::visibility("hidden")]] weft::detail::KernelTable WEFT_KERNEL_TABLE;
+#define WEFT_DETAIL_THIS_TABLE &WEFT_KERNEL_TABLE
+#else
+#define WEFT_DETAIL_THIS_TABLE nullptr
+#endif
+
+namespace weft::detail {
+
+template <KernelTable* Table, class Callable, class Signature>
+class Launcher;
+
+template <KernelTable* Table, class Callable, class Self, class... Slots>
+class Launcher<Table, Callable, Signature<Self, Slots...>> {
+public:
+    template <class... Given>
+    static void run(Action action, const Space& space, const Callable& callable, Given&... given) {
+        // Naming a member is what instantiates it.
+#ifdef WEFT_DEVICE_PASS
+        static_cast<void>(&DeviceEntry<Callable, ThisSignature, Numbers>::run);
+#else
+        static_cast<void>(&enlist);
+        submit_converted(action, space, callable, Slots::convert(given)...);
+#endif
+    }
+
+private:
+    using ThisSignature = Signature<Self, Slots...>;
+    using Numbers = std::index_sequence_for<Slots...>;
+    using CallableSlot = Slot<Binding::value, const Callable>;
+
+    template <class... Converted>
+    static void submit_converted(Action action, const Space& space, const Callable& callable,
+                                 const Converted&... converted) {
+        const std::array arguments{Slots::describe(converted)..., CallableSlot::describe(callable)};
+        submit(action, site, space, arguments.data());
+    }
+
+    // Lambdas are told apart by their order, so all of a file's sites must be known before the
+    // first launch, which a global's constructor may make.
+    [[gnu::constructor(101)]] static void enlist() {
+        if (site.table != nullptr) {
+            site.next = std::exchange(site.table->sites, &site);
+        }
+    }
+
+    static constexpr std::array parameters{Slots::parameter..., CallableSlot::parameter};
+
+    static inline constinit KernelSite site{Table,
+                                            &mangled_pointer_type<Callable>,
+                                            &mangled_pointer_type<ThisSignature>,
+                                            parameters,
+                                            std::is_same_v<Self, TileThread>,
+                                            &CpuEntry<Callable, ThisSignature, Numbers>::run};
+};
+
+template <KernelTable* Table, class Callable, class... Given>
+void launch_callable(Action action, const Space& space, const Callable& callable, Given&... given) {
+    if constexpr (!std::is_class_v<Callable>) {
+        static_assert(fits<Callable>, "weft: launch a function as launch<function>(space, ...)");
+    } else if constexpr (has_captures<Callable>()) {
+        static_assert(fits<Callable>,
+                      "weft: a kernel lambda can't capture, since g++ and clang lay captures out "
+                      "differently; pass the values as arguments");
+    } else if constexpr (!is_device_copyable_v<Callable> || sizeof(Callable) > max_value_bytes) {
+        static_assert(fits<Callable>,
+                      "weft: a function object must be trivially copyable, and at most 64 KiB");
+    } else {
+        using Found = decltype(signature_of<Given...>(kernel_parameters<Callable, Given...>()));
+        if constexpr (!std::is_same_v<Found, Mismatch>) {
+            Launcher<Table, Callable, Found>::run(action, space, callable, given...);
+        }
+    }
+}
+
+template <KernelTable* Table, auto Function, class... Given>
+void launch_function(Action action, const Space& space, Given&... given) {
+    using Pointer = decltype(Function);
+    if constexpr (std::is_function_v<std::remove_pointer_t<Pointer>>) {
+        launch_callable<Table>(action, space, FunctionKernel<Pointer, Function>{}, given...);
+    } else {
+        static_assert(fits<Pointer>,
+                      "weft: launch<function> takes a free or static member function; launch a "
+                      "lambda or an object as launch(space, callable, ...)");
+    }
+}
+
+}  // namespace weft::detail

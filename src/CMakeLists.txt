@@ -1,0 +1,9 @@
+find_package(fmt REQUIRED)
+
+# One shared library, so that a program and its plug-ins share one set of devices.
+add_library(weft SHARED)
+add_library(weft::weft ALIAS weft)
+weft_internal_target(weft)
+target_include_directories(weft PUBLIC $<BUILD_INTERFACE:${weft_SOURCE_DIR}/include>)
+
+add_subdirectory(ir)

@@ -1,0 +1,138 @@
+// The instructions of the portable IR. ops.def says what each operation means.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <limits>
+#include <span>
+#include <string_view>
+
+namespace weft::detail::ir {
+
+enum class Type : std::uint8_t { none, boolean, u32, u64, f32, f64, u32x2, u32x4 };
+
+enum class Op : std::uint8_t {
+#define WEFT_OP(name, result, operands, effect) name,
+#include "ir/ops.def"
+#undef WEFT_OP
+};
+
+enum class MathFunction : std::uint8_t {
+#define WEFT_MATH(name, operands) name,
+#include "ir/math.def"
+#undef WEFT_MATH
+};
+
+enum class Builtin : std::uint8_t {
+    extent,
+    position,
+    index,
+    tile_extent,
+    tile_position,
+    subgroup_size,
+    // Only these two are left once a kernel is specialised.
+    local_index,
+    hardware_tile,
+};
+
+enum class Atomic : std::uint8_t {
+    exchange,
+    add,
+    bit_and,
+    bit_or,
+    bit_xor,
+    umin,
+    umax,
+    smin,
+    smax,
+    fadd,
+};
+
+enum class Unroll : std::uint8_t { automatic, fully, never };
+
+enum class Effect : std::uint8_t { pure, reads, writes, control };
+
+/// The index of the instruction that computes a value.
+using Value = std::uint32_t;
+inline constexpr Value no_value = std::numeric_limits<Value>::max();
+
+struct Instruction {
+    Op op = Op::constant;
+    Type type = Type::none;
+    /// The enumerator that picks among an operation's variants.
+    std::uint8_t mode = 0;
+    /// For a memory access: its width, the alignment that it is known to have, and its root.
+    std::uint8_t bytes = 0;
+    std::uint8_t alignment = 0;
+    std::uint32_t root = 0;
+    /// An index into `Kernel::locations`.
+    std::uint32_t location = 0;
+    std::array<Value, 4> operands{no_value, no_value, no_value, no_value};
+    std::uint64_t immediate = 0;
+
+    /// The operands that are present.
+    std::span<const Value> inputs() const {
+        std::size_t count = 0;
+        while (count < operands.size() && operands[count] != no_value) {
+            ++count;
+        }
+        return {operands.data(), count};
+    }
+
+    template <class Mode>
+    Mode mode_as() const {
+        return static_cast<Mode>(mode);
+    }
+
+    friend bool operator==(const Instruction&, const Instruction&) = default;
+};
+
+struct OpInfo {
+    std::string_view name;
+    std::string_view result;
+    std::string_view operands;
+    Effect effect;
+};
+
+struct MathInfo {
+    std::string_view name;
+    std::size_t operands;
+};
+
+/// Indexed by `Op` and by `MathFunction`.
+std::span<const OpInfo> all_ops();
+std::span<const MathInfo> all_math_functions();
+
+inline const OpInfo& info(Op op) { return all_ops()[static_cast<std::size_t>(op)]; }
+
+inline const MathInfo& info(MathFunction function) {
+    return all_math_functions()[static_cast<std::size_t>(function)];
+}
+
+std::string_view name(Type type);
+std::string_view name(Builtin builtin);
+std::string_view name(Atomic atomic);
+
+/// The bytes that a value of `type` fills in memory.
+unsigned size_of(Type type);
+
+inline unsigned bits_of(Type type) { return type == Type::boolean ? 1 : 8 * size_of(type); }
+
+/// A word with the lowest `bits` bits set.
+constexpr std::uint64_t low_bits(unsigned bits) {
+    return bits >= 64 ? ~std::uint64_t{0} : (std::uint64_t{1} << bits) - 1;
+}
+
+constexpr bool is_float(Type type) { return type == Type::f32 || type == Type::f64; }
+constexpr bool is_integer(Type type) { return type == Type::u32 || type == Type::u64; }
+constexpr bool is_vector(Type type) { return type == Type::u32x2 || type == Type::u32x4; }
+
+/// The integer type that carries a scalar of `bytes` bytes.
+constexpr Type integer_for(unsigned bytes) { return bytes == 8 ? Type::u64 : Type::u32; }
+
+constexpr bool is_atomic(Op op) { return op == Op::atomic || op == Op::compare_exchange; }
+constexpr bool writes_memory(Op op) { return op == Op::store || is_atomic(op); }
+constexpr bool is_access(Op op) { return op == Op::load || writes_memory(op); }
+constexpr bool has_root(Op op) { return is_access(op) || op == Op::count || op == Op::address; }
+
+}  // namespace weft::detail::ir
