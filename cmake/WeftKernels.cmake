@@ -1,0 +1,185 @@
+# Defines weft_add_kernels. This file is installed with the package.
+include_guard(GLOBAL)
+cmake_policy(VERSION 3.25)
+
+# weft_add_kernels(<target>)
+#
+# Lets the C++ sources of <target> launch kernels. For each source, weftc compiles the kernels it
+# launches into a table that is linked into the target. Sources and flags may still be added after
+# the call.
+function(weft_add_kernels target)
+  if(NOT ARGC EQUAL 1 OR NOT TARGET "${target}")
+    message(FATAL_ERROR "weft_add_kernels: expected one target, got '${ARGV}'")
+  endif()
+  get_target_property(type ${target} TYPE)
+  get_target_property(imported ${target} IMPORTED)
+  get_target_property(aliased ${target} ALIASED_TARGET)
+  if(imported OR aliased OR type MATCHES "INTERFACE_LIBRARY|UTILITY")
+    message(FATAL_ERROR
+      "weft_add_kernels: '${target}' compiles no sources; name the executable or library that does")
+  endif()
+  if(NOT CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang")
+    message(FATAL_ERROR "weft_add_kernels: needs g++ or clang++, got '${CMAKE_CXX_COMPILER_ID}'")
+  endif()
+  if(NOT CMAKE_GENERATOR MATCHES "Make|Ninja")
+    message(FATAL_ERROR "weft_add_kernels: needs Make or Ninja, got '${CMAKE_GENERATOR}'")
+  endif()
+
+  # weftc must see a source exactly as the host compiler does. No set of properties holds all of a
+  # source's flags, but the compilation database does.
+  set_target_properties(${target} PROPERTIES EXPORT_COMPILE_COMMANDS ON)
+
+  # Rules are best made in the target's own folder, and its parents may add sources after that.
+  foreach(folder "${CMAKE_CURRENT_SOURCE_DIR}" "${CMAKE_SOURCE_DIR}")
+    cmake_language(EVAL CODE
+      "cmake_language(DEFER DIRECTORY [==[${folder}]==] CALL _weft_finish_target ${target})")
+  endforeach()
+endfunction()
+
+function(_weft_finish_target target)
+  get_target_property(home ${target} SOURCE_DIR)
+  get_property(sources TARGET ${target} PROPERTY SOURCES)
+  get_property(finished TARGET ${target} PROPERTY WEFT_FINISHED_SOURCES)
+
+  set(launching "")
+  set(generated_headers "")
+  foreach(entry IN LISTS sources)
+    set(condition 1)
+    if(entry MATCHES "^\\$<(\\$<.+>|0|1|BUILD_INTERFACE):([^<>]+)>$")
+      set(entry "${CMAKE_MATCH_2}")
+      string(REPLACE BUILD_INTERFACE 1 condition "${CMAKE_MATCH_1}")
+    elseif(entry MATCHES "\\$<|>$")
+      continue()
+    endif()
+    _weft_locate_source(source ${target} "${entry}")
+    get_property(language SOURCE "${source}" TARGET_DIRECTORY ${target} PROPERTY LANGUAGE)
+    get_property(header SOURCE "${source}" TARGET_DIRECTORY ${target} PROPERTY HEADER_FILE_ONLY)
+    get_property(generated SOURCE "${source}" TARGET_DIRECTORY ${target} PROPERTY GENERATED)
+    if(source IN_LIST finished)
+      continue()
+    elseif(language STREQUAL "CXX" AND NOT header)
+      list(APPEND finished "${source}")
+      list(APPEND launching "${source}")
+      string(MD5 key "${source}")
+      set(condition_${key} "${condition}")
+    elseif(generated AND (header OR NOT language))
+      list(APPEND generated_headers "$<${condition}:${source}>")
+    endif()
+  endforeach()
+  if(NOT launching)
+    return()
+  endif()
+
+  set(tables "")
+  foreach(source IN LISTS launching)
+    string(MD5 key "${source}")
+    _weft_add_table(table ${target} "${source}" ${generated_headers})
+    list(APPEND finished "${table}")
+    list(APPEND tables "$<${condition_${key}}:${table}>")
+  endforeach()
+  set_property(TARGET ${target} APPEND PROPERTY SOURCES ${tables})
+  set_property(TARGET ${target} PROPERTY WEFT_FINISHED_SOURCES ${finished})
+  _weft_add_host_flags(${target})
+
+  # A target sees only the rules of its own folder, so others need a target to drive them.
+  if(NOT home STREQUAL CMAKE_CURRENT_SOURCE_DIR)
+    list(LENGTH finished serial)
+    set(driver ${target}_weft_kernels_${serial})
+    add_custom_target(${driver} DEPENDS ${tables})
+    get_property(manual TARGET ${target} PROPERTY MANUALLY_ADDED_DEPENDENCIES)
+    get_property(linked TARGET ${target} PROPERTY LINK_LIBRARIES)
+    foreach(dependency IN LISTS manual linked)
+      if(TARGET "${dependency}")
+        add_dependencies(${driver} ${dependency})
+      endif()
+    endforeach()
+    add_dependencies(${target} ${driver})
+  endif()
+endfunction()
+
+# As in CMake itself, a relative path is tried in the source folder and then in the build folder.
+function(_weft_locate_source result target path)
+  get_target_property(base ${target} SOURCE_DIR)
+  if(NOT EXISTS "${base}/${path}")
+    get_target_property(base ${target} BINARY_DIR)
+  endif()
+  cmake_path(ABSOLUTE_PATH path BASE_DIRECTORY "${base}" NORMALIZE)
+  set(${result} "${path}" PARENT_SCOPE)
+endfunction()
+
+# Adds the rules that turn `source` into the file that defines its table, and returns that file.
+# Further arguments are files that must exist first.
+function(_weft_add_table result target source)
+  string(MD5 hash "${target} ${source}")
+  string(SUBSTRING ${hash} 0 16 hash)
+  cmake_path(GET source FILENAME name)
+  set(stem "${CMAKE_CURRENT_BINARY_DIR}/weft_kernels/${target}/${name}.${hash}")
+  # The symbol also picks the source's entry in the database, which lists every configuration.
+  set(symbol "$<MAKE_C_IDENTIFIER:weft_kernels_${hash}_$<CONFIG>>")
+
+  # A source's properties are shared by all targets of a folder.
+  set_property(SOURCE "${source}" TARGET_DIRECTORY ${target} APPEND PROPERTY COMPILE_DEFINITIONS
+    "$<$<STREQUAL:$<TARGET_PROPERTY:NAME>,${target}>:WEFT_KERNEL_TABLE=${symbol}>")
+
+  set(database "${CMAKE_BINARY_DIR}/compile_commands.json")
+  set(script "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/WeftSourceFlags.cmake")
+  add_custom_command(OUTPUT "${stem}.flags"
+    COMMAND "${CMAKE_COMMAND}" "-DDATABASE=${database}" "-DSYMBOL=${symbol}"
+      "-DOUTPUT=${stem}.flags" -P "${script}"
+    DEPENDS "${database}" "${script}"
+    COMMENT "Checking the flags of ${name}"
+    VERBATIM)
+
+  # Relative paths among the flags start where the host compiler runs.
+  set(compiler_folder "${CMAKE_BINARY_DIR}")
+  if(CMAKE_GENERATOR MATCHES "Make")
+    get_target_property(compiler_folder ${target} BINARY_DIR)
+  endif()
+  get_property(prerequisites SOURCE "${source}" TARGET_DIRECTORY ${target} PROPERTY OBJECT_DEPENDS)
+  add_custom_command(OUTPUT "${stem}.cpp"
+    COMMAND weft::weftc --host-compiler "${CMAKE_CXX_COMPILER}" --symbol "${symbol}"
+      --output "${stem}.cpp" --depfile "${stem}.d" --flags-file "${stem}.flags" "${source}"
+    DEPENDS weft::weftc "${source}" "${stem}.flags" ${prerequisites} ${ARGN}
+    DEPFILE "${stem}.d"
+    WORKING_DIRECTORY "${compiler_folder}"
+    COMMENT "Compiling the kernels of ${name}"
+    VERBATIM)
+  set_source_files_properties("${stem}.cpp" TARGET_DIRECTORY ${target} PROPERTIES
+    GENERATED ON SKIP_LINTING ON SKIP_PRECOMPILE_HEADERS ON SKIP_UNITY_BUILD_INCLUSION ON)
+  set(${result} "${stem}.cpp" PARENT_SCOPE)
+endfunction()
+
+function(_weft_add_host_flags target)
+  # These let the cpu device's loops inline a kernel and vectorise it.
+  _weft_add_default_flag(${target} -fno-math-errno "math-errno|fp-model")
+  _weft_add_default_flag(${target} -fno-trapping-math "trapping-math|fp-model|fp-exception")
+  _weft_add_default_flag(${target} -fno-semantic-interposition "semantic-interposition")
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+    _weft_add_default_flag(${target} -fvect-cost-model=dynamic "vect-cost-model")
+  else()
+    # This only makes clang number internal lambdas in source order, which pairing kernels needs.
+    target_compile_options(${target} BEFORE PRIVATE
+      "$<$<COMPILE_LANGUAGE:CXX>:SHELL:-Xclang -fsycl-is-host -USYCL_LANGUAGE_VERSION>")
+  endif()
+endfunction()
+
+# Gives `target` a flag that the user's own flags override. It precedes the target's options, and
+# is left out where flags that come even earlier match `rivals`.
+function(_weft_add_default_flag target flag rivals)
+  get_target_property(home ${target} SOURCE_DIR)
+  get_directory_property(common DIRECTORY "${home}" DEFINITION CMAKE_CXX_FLAGS)
+  get_property(legacy TARGET ${target} PROPERTY COMPILE_FLAGS)
+  get_property(options TARGET ${target} PROPERTY COMPILE_OPTIONS)
+  if("${common} ${legacy} ${options}" MATCHES "-f(no-)?(${rivals})")
+    return()
+  endif()
+  set(wanted "$<COMPILE_LANGUAGE:CXX>")
+  foreach(configuration IN LISTS CMAKE_BUILD_TYPE CMAKE_CONFIGURATION_TYPES)
+    string(TOUPPER "CMAKE_CXX_FLAGS_${configuration}" variable)
+    get_directory_property(flags DIRECTORY "${home}" DEFINITION ${variable})
+    if(flags MATCHES "-f(no-)?(${rivals})")
+      string(APPEND wanted ",$<NOT:$<CONFIG:${configuration}>>")
+    endif()
+  endforeach()
+  target_compile_options(${target} BEFORE PRIVATE "$<$<AND:${wanted}>:${flag}>")
+endfunction()

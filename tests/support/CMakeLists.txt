@@ -1,0 +1,22 @@
+find_package(GTest REQUIRED)
+find_package(Threads REQUIRED)
+
+# One shared copy of GoogleTest and GoogleMock keeps the test programs small and quick to link.
+add_library(weft_test_main SHARED main.cpp)
+weft_internal_target(weft_test_main)
+target_link_libraries(weft_test_main
+  PRIVATE "$<LINK_LIBRARY:WHOLE_ARCHIVE,$<TARGET_FILE:GTest::gmock>,$<TARGET_FILE:GTest::gtest>>"
+  PUBLIC Threads::Threads)
+target_include_directories(weft_test_main SYSTEM PUBLIC
+  $<TARGET_PROPERTY:GTest::gmock,INTERFACE_INCLUDE_DIRECTORIES>)
+
+if(EXISTS ${weft_SOURCE_DIR}/include/weft/device.hpp)
+  add_executable(weft-test-probe probe.cpp)
+  weft_internal_target(weft-test-probe)
+  target_link_libraries(weft-test-probe PRIVATE weft::weft)
+endif()
+
+if(WEFT_WITH_VULKAN)
+  find_package(Vulkan REQUIRED)
+  weft_add_test(validation_test SOURCES validation_test.cpp LIBRARIES Vulkan::Vulkan UNBUNDLED)
+endif()

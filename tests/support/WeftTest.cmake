@@ -1,0 +1,65 @@
+# The functions with which the folders of tests/, examples/ and bench/ declare their tests.
+
+# weft_add_test(<name> SOURCES <file>... [PER_API] [KERNELS] [UNBUNDLED]
+#               [LIBRARIES <library>...] [TIMEOUT <seconds>])
+#
+# Builds the GoogleTest program <name>, which may include headers from src/ and tests/. KERNELS
+# lets it launch kernels. The other options are those of weft_register_test.
+function(weft_add_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "PER_API;KERNELS;UNBUNDLED" TIMEOUT "SOURCES;LIBRARIES")
+  if(arg_UNPARSED_ARGUMENTS OR NOT arg_SOURCES)
+    message(FATAL_ERROR "weft_add_test: expected a name, SOURCES and options, got '${ARGV}'")
+  endif()
+  add_executable(${name} ${arg_SOURCES})
+  weft_internal_target(${name})
+  target_include_directories(${name} PRIVATE ${weft_SOURCE_DIR}/tests)
+  target_link_libraries(${name} PRIVATE weft_test_main ${arg_LIBRARIES})
+  if(arg_PER_API OR arg_KERNELS)
+    target_link_libraries(${name} PRIVATE weft::weft)
+  endif()
+  if(arg_KERNELS)
+    weft_add_kernels(${name})
+  endif()
+
+  set(options "")
+  foreach(option PER_API UNBUNDLED)
+    if(arg_${option})
+      list(APPEND options ${option})
+    endif()
+  endforeach()
+  weft_register_test(${name} COMMAND ${name} --gtest_brief=1 ${options} TIMEOUT ${arg_TIMEOUT})
+endfunction()
+
+# weft_register_test(<name> COMMAND <target> <argument>... [PER_API] [UNBUNDLED]
+#                    [TIMEOUT <seconds>])
+#
+# Makes a run of the program <target> a test, in the surroundings that run-test sets up.
+#   PER_API    runs it as <name>.cpu, .cuda, .opencl and .vulkan, each skipped where its API is
+#              absent, and labelled with it.
+#   UNBUNDLED  keeps it out of scripts/bundle, because it needs a compiler or the source tree.
+function(weft_register_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "PER_API;UNBUNDLED" TIMEOUT COMMAND)
+  if(NOT arg_TIMEOUT)
+    set(arg_TIMEOUT 300)
+  endif()
+  list(POP_FRONT arg_COMMAND program)
+  set(apis any)
+  if(arg_PER_API)
+    set(apis cpu cuda opencl vulkan)
+    add_dependencies(${program} weft-test-probe)
+  endif()
+  foreach(api IN LISTS apis)
+    string(REGEX REPLACE "\\.any$" "" test ${name}.${api})
+    add_test(NAME ${test}
+      COMMAND ${weft_SOURCE_DIR}/tests/support/run-test ${api} $<TARGET_FILE:${program}>
+        ${arg_COMMAND})
+    set_tests_properties(${test} PROPERTIES
+      LABELS ${api} SKIP_RETURN_CODE 77 TIMEOUT ${arg_TIMEOUT}
+      ENVIRONMENT_MODIFICATION PATH=path_list_prepend:$<TARGET_FILE_DIR:${program}>)
+    if(NOT arg_UNBUNDLED)
+      string(JOIN " " line ${test} ${api} ${arg_TIMEOUT} $<TARGET_FILE_NAME:${program}>
+        ${arg_COMMAND})
+      set_property(GLOBAL APPEND_STRING PROPERTY WEFT_BUNDLED_TESTS "${line}\n")
+    endif()
+  endforeach()
+endfunction()
