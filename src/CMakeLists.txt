@@ -7,3 +7,5 @@ weft_internal_target(weft)
 target_include_directories(weft PUBLIC $<BUILD_INTERFACE:${weft_SOURCE_DIR}/include>)
 
 add_subdirectory(ir)
+add_subdirectory(frontend)
+add_subdirectory(codegen)

@@ -1,5 +1,26 @@
 add_library(weft_ir OBJECT
-  kernel.cpp)
+  builder.cpp
+  dump.cpp
+  fold.cpp
+  format.cpp
+  kernel.cpp
+  serialize.cpp
+  specialize.cpp
+  verify.cpp
+  passes/bind_facts.cpp
+  passes/contain_faults.cpp
+  passes/contract.cpp
+  passes/detect_truncated_loops.cpp
+  passes/index_by_words.cpp
+  passes/lay_out_arguments.cpp
+  passes/lower_atomics.cpp
+  passes/lower_math.cpp
+  passes/lower_reports.cpp
+  passes/merge_accesses.cpp
+  passes/offsets.cpp
+  passes/place_threads.cpp
+  passes/remove_dead_code.cpp
+  passes/widening.cpp)
 weft_internal_target(weft_ir)
 target_link_libraries(weft_ir PUBLIC fmt::fmt)
 target_link_libraries(weft PRIVATE weft_ir)

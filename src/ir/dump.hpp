@@ -9,4 +9,7 @@ namespace weft::detail::ir {
 /// The kernel as text for people to read, an instruction to a line.
 std::string dump(const Kernel& kernel);
 
+/// A constant as people write it, whatever the locale.
+std::string describe_constant(const Instruction& constant);
+
 }  // namespace weft::detail::ir

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 #include <limits>
+#include <optional>
 #include <span>
 #include <string_view>
 
@@ -30,9 +31,11 @@ enum class Builtin : std::uint8_t {
     tile_extent,
     tile_position,
     subgroup_size,
-    // Only these two are left once a kernel is specialised.
     local_index,
+    // Specialising adds these three, and leaves only `local_index` and `hardware_tile`.
     hardware_tile,
+    first_tile,
+    print_tag,
 };
 
 enum class Atomic : std::uint8_t {
@@ -50,11 +53,18 @@ enum class Atomic : std::uint8_t {
 
 enum class Unroll : std::uint8_t { automatic, fully, never };
 
+inline constexpr std::uint8_t no_signed_wrap = 1;
+
 enum class Effect : std::uint8_t { pure, reads, writes, control };
 
 /// The index of the instruction that computes a value.
 using Value = std::uint32_t;
 inline constexpr Value no_value = std::numeric_limits<Value>::max();
+
+constexpr std::array<Value, 4> operands_of(Value a = no_value, Value b = no_value,
+                                           Value c = no_value) {
+    return {a, b, c, no_value};
+}
 
 struct Instruction {
     Op op = Op::constant;
@@ -67,7 +77,7 @@ struct Instruction {
     std::uint32_t root = 0;
     /// An index into `Kernel::locations`.
     std::uint32_t location = 0;
-    std::array<Value, 4> operands{no_value, no_value, no_value, no_value};
+    std::array<Value, 4> operands = operands_of();
     std::uint64_t immediate = 0;
 
     /// The operands that are present.
@@ -113,6 +123,11 @@ std::string_view name(Type type);
 std::string_view name(Builtin builtin);
 std::string_view name(Atomic atomic);
 
+/// The type that a letter of ops.def stands for, where it is always the same.
+std::optional<Type> fixed_type(char letter);
+
+Type type_of(Builtin builtin);
+
 /// The bytes that a value of `type` fills in memory.
 unsigned size_of(Type type);
 
@@ -123,12 +138,22 @@ constexpr std::uint64_t low_bits(unsigned bits) {
     return bits >= 64 ? ~std::uint64_t{0} : (std::uint64_t{1} << bits) - 1;
 }
 
+/// `bits` read as a signed number of the given integer type.
+constexpr std::int64_t as_signed(std::uint64_t bits, Type type) {
+    return type == Type::u32 ? static_cast<std::int32_t>(bits) : static_cast<std::int64_t>(bits);
+}
+
 constexpr bool is_float(Type type) { return type == Type::f32 || type == Type::f64; }
 constexpr bool is_integer(Type type) { return type == Type::u32 || type == Type::u64; }
 constexpr bool is_vector(Type type) { return type == Type::u32x2 || type == Type::u32x4; }
 
 /// The integer type that carries a scalar of `bytes` bytes.
 constexpr Type integer_for(unsigned bytes) { return bytes == 8 ? Type::u64 : Type::u32; }
+
+constexpr bool opens_block(Op op) { return op == Op::if_ || op == Op::else_ || op == Op::loop; }
+constexpr bool closes_block(Op op) {
+    return op == Op::else_ || op == Op::end_if || op == Op::end_loop;
+}
 
 constexpr bool is_atomic(Op op) { return op == Op::atomic || op == Op::compare_exchange; }
 constexpr bool writes_memory(Op op) { return op == Op::store || is_atomic(op); }

@@ -29,7 +29,8 @@ std::string_view name(Type type) {
 
 std::string_view name(Builtin builtin) {
     constexpr std::array names{"extent",        "position",      "index",       "tile_extent",
-                               "tile_position", "subgroup_size", "local_index", "hardware_tile"};
+                               "tile_position", "subgroup_size", "local_index", "hardware_tile",
+                               "first_tile",    "print_tag"};
     return names.at(static_cast<std::size_t>(builtin));
 }
 
@@ -39,9 +40,40 @@ std::string_view name(Atomic atomic) {
     return names.at(static_cast<std::size_t>(atomic));
 }
 
+std::optional<Type> fixed_type(char letter) {
+    const std::size_t found = std::string_view("-bwqsd").find(letter);
+    return found == std::string_view::npos ? std::nullopt : std::optional(static_cast<Type>(found));
+}
+
+Type type_of(Builtin builtin) {
+    switch (builtin) {
+    case Builtin::extent:
+    case Builtin::position:
+    case Builtin::index:
+    case Builtin::tile_position:
+    case Builtin::first_tile: return Type::u64;
+    default: return Type::u32;
+    }
+}
+
 unsigned size_of(Type type) {
     constexpr std::array sizes{0U, 1U, 4U, 8U, 4U, 8U, 8U, 16U};
     return sizes.at(static_cast<std::size_t>(type));
+}
+
+std::vector<std::size_t> match_blocks(std::span<const Instruction> code) {
+    std::vector<std::size_t> ends(code.size());
+    std::vector<std::size_t> open;
+    for (std::size_t i = 0; i < code.size(); ++i) {
+        if (closes_block(code[i].op)) {
+            ends[open.back()] = i;
+            open.pop_back();
+        }
+        if (opens_block(code[i].op)) {
+            open.push_back(i);
+        }
+    }
+    return ends;
 }
 
 std::string describe_location(const Kernel& kernel, std::uint32_t location) {

@@ -46,7 +46,7 @@ struct Root {
     /// In bytes; 0 where only a launch knows it.
     std::uint64_t size = 0;
     std::uint32_t alignment = 1;
-    /// If not 0, the root is an array of integers of this many bytes, each access moves exactly
+    /// If not 0, the root is an array of scalars of this many bytes, each access moves exactly
     /// one, and its first operand is an index instead of a byte offset.
     std::uint8_t word = 0;
     std::string data;
@@ -105,11 +105,38 @@ struct Kernel {
         return std::ranges::find(code, op, &Instruction::op) != code.end();
     }
 
+    /// The parameter whose memory `root` is, if it is one's.
+    const Parameter* parameter_of(std::uint32_t root) const {
+        return roots[root].kind == RootKind::argument ? &parameters[roots[root].index] : nullptr;
+    }
+
+    bool is_bound(std::uint32_t root, Binding binding) const {
+        return parameter_of(root) != nullptr && parameter_of(root)->binding == binding;
+    }
+
+    /// The type of the value that an access reads or writes.
+    Type moved_type(const Instruction& access) const {
+        return access.op == Op::store ? code[access.operands[1]].type : access.type;
+    }
+
     friend bool operator==(const Kernel&, const Kernel&) = default;
 };
 
 /// The kernels of one source file, or a library of functions.
 using Module = std::vector<Kernel>;
+
+/// The index of `item` in one of a kernel's lists, to which it is added if it is new.
+template <class T>
+std::uint32_t intern(std::vector<T>& items, const T& item) {
+    const auto index = std::ranges::find(items, item) - items.begin();
+    if (index == std::ssize(items)) {
+        items.push_back(item);
+    }
+    return static_cast<std::uint32_t>(index);
+}
+
+/// For each instruction that opens a block, the index of the one that closes it.
+std::vector<std::size_t> match_blocks(std::span<const Instruction> code);
 
 /// `file:line`, or an empty string where the location is unknown.
 std::string describe_location(const Kernel& kernel, std::uint32_t location);

@@ -40,7 +40,7 @@ T subgroup_scan(std::uint32_t lane, T value, Operation operation) {
 /// Turns the `count` words of scratch memory into their running results, between two barriers.
 template <class T, class Operation>
 void scan_scratch(Member member, std::uint32_t count, Operation operation) {
-    std::uint64_t* const scratch = weft_intrinsic_scratch();
+    std::uint64_t* const scratch = weft_intrinsic_scratch;
     const std::uint32_t lanes = subgroup_size();
     weft_intrinsic_sync();
     if (count <= lanes) {
@@ -71,7 +71,7 @@ T scan_subgroups(Member member, T value, Operation operation) {
     const T running = subgroup_scan(member.index % lanes, value, operation);
     weft_intrinsic_sync();  // An earlier collective may still be reading the scratch memory.
     if (member.index % lanes == lanes - 1) {
-        weft_intrinsic_scratch()[member.index / lanes] = to_word(running);
+        weft_intrinsic_scratch[member.index / lanes] = to_word(running);
     }
     scan_scratch<T>(member, member.tile_size / lanes, operation);
     return running;
@@ -80,7 +80,7 @@ T scan_subgroups(Member member, T value, Operation operation) {
 template <class T, class Operation>
 T tile_reduce(Member member, T value, Operation operation) {
     scan_subgroups(member, value, operation);
-    return from_word<T>(weft_intrinsic_scratch()[member.tile_size / subgroup_size() - 1]);
+    return from_word<T>(weft_intrinsic_scratch[member.tile_size / subgroup_size() - 1]);
 }
 
 template <class T>
@@ -89,7 +89,7 @@ T tile_exclusive_sum(Member member, T value) {
     const std::uint32_t lane = member.index % lanes;
     const std::uint32_t subgroup = member.index / lanes;
     const T below = subgroup_shuffle(scan_subgroups(member, value, Add{}), (lane - 1) % lanes);
-    const T before = subgroup == 0 ? T{} : from_word<T>(weft_intrinsic_scratch()[subgroup - 1]);
+    const T before = subgroup == 0 ? T{} : from_word<T>(weft_intrinsic_scratch[subgroup - 1]);
     return lane == 0 ? before : Add{}(before, below);
 }
 
@@ -97,10 +97,10 @@ template <class T>
 T tile_broadcast(Member member, T value, std::uint32_t source) {
     weft_intrinsic_sync();
     if (member.index == source) {
-        *weft_intrinsic_scratch() = to_word(value);
+        *weft_intrinsic_scratch = to_word(value);
     }
     weft_intrinsic_sync();
-    return from_word<T>(*weft_intrinsic_scratch());
+    return from_word<T>(*weft_intrinsic_scratch);
 }
 
 }  // namespace weft::detail

@@ -14,6 +14,9 @@
 
 namespace weft::detail {
 
+/// Stands for a launch, so that `weftc` sees one made inside a kernel, and refuses it.
+void launch_on_host();
+
 template <class Callable, class Signature, class Numbers>
 class DeviceEntry;
 

@@ -1,4 +1,4 @@
-// Functions that `weftc` recognises by name and turns into operations of the portable IR.
+// What `weftc` recognises by name, and turns into operations of the portable IR.
 #pragma once
 
 #include <cstddef>
@@ -34,7 +34,7 @@ void* weft_intrinsic_argument(std::size_t number, std::uint8_t binding, bool wri
 std::uint32_t weft_intrinsic_shuffle(std::uint32_t value, std::uint32_t lane);
 std::uint64_t weft_intrinsic_ballot(bool condition);
 /// Tile memory for the collectives: 8 bytes for each subgroup of the tile.
-std::uint64_t* weft_intrinsic_scratch();
+extern std::uint64_t weft_intrinsic_scratch[];
 
 [[gnu::const]] float weft_intrinsic_half_to_float(std::uint32_t bits);
 [[gnu::const]] std::uint32_t weft_intrinsic_float_to_half(float value);

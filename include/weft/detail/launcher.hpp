@@ -34,6 +34,7 @@ public:
         // Naming a member is what instantiates it.
 #ifdef WEFT_DEVICE_PASS
         static_cast<void>(&DeviceEntry<Callable, ThisSignature, Numbers>::run);
+        launch_on_host();
 #else
         static_cast<void>(&enlist);
         submit_converted(action, space, callable, Slots::convert(given)...);

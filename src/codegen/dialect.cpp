@@ -1,0 +1,61 @@
+#include "codegen/dialect.hpp"
+
+#include <fmt/core.h>
+
+namespace weft::detail::codegen {
+
+using ir::Op;
+using ir::RootKind;
+
+Dialect::Dialect(const ir::Program& program, const ir::Target& target)
+    : program_(&program),
+      target_(&target),
+      usage_(kernel().roots.size()),
+      synchronizes_(kernel().contains(Op::barrier) || kernel().contains(Op::fence)) {
+    for (const ir::Instruction& in : kernel().code) {
+        if (is_access(in.op)) {
+            Usage& usage = usage_[in.root];
+            usage.access = usage.access != nullptr ? usage.access : &in;
+            usage.written |= writes_memory(in.op);
+        }
+    }
+}
+
+std::string Dialect::root_name(std::uint32_t root) const {
+    switch (kernel().roots[root].kind) {
+    case RootKind::buffer: return fmt::format("buffer{}", kernel().roots[root].index);
+    case RootKind::block: return "block";
+    case RootKind::tile: return fmt::format("tile{}", root);
+    default: return fmt::format("array{}", root);
+    }
+}
+
+std::vector<std::uint32_t> Dialect::used_roots(RootKind kind) const {
+    std::vector<std::uint32_t> roots;
+    for (std::uint32_t root = 0; root < usage_.size(); ++root) {
+        if (kernel().roots[root].kind == kind &&
+            (kind == RootKind::buffer || usage_[root].access != nullptr)) {
+            roots.push_back(root);
+        }
+    }
+    return roots;
+}
+
+std::uint64_t Dialect::block_bytes() const {
+    return std::ranges::find(kernel().roots, RootKind::block, &ir::Root::kind)->size;
+}
+
+bool Dialect::uses(ir::Type type) const {
+    return std::ranges::find(kernel().code, type, &ir::Instruction::type) != kernel().code.end();
+}
+
+bool Dialect::is_shared(std::uint32_t root) const { return synchronizes_ && usage_[root].written; }
+
+std::string_view memory_type(const ir::Kernel& kernel, const ir::Instruction& access) {
+    if (access.bytes < 4) {
+        return access.bytes == 1 ? "u8" : "u16";
+    }
+    return name(kernel.moved_type(access));
+}
+
+}  // namespace weft::detail::codegen

@@ -1,0 +1,126 @@
+// The maths routines that GLSL kernels get in place of the driver's, which are loose, wrong at the
+// edges, or absent for `double`. Clang compiles this file, and `weft-math-builder` links it with
+// libclc and translates each `weft_library_` function to portable IR.
+
+#include <bit>
+#include <cstdint>
+
+#include <weft/detail/half_bits.hpp>
+
+#define WEFT_LIBRARY(name, ...)                                                 \
+    extern "C" float weft_library_##name##_f32(float x) { return __VA_ARGS__; } \
+    extern "C" double weft_library_##name##_f64(double x) { return __VA_ARGS__; }
+
+#define WEFT_LIBRARY_2(name, ...)                                                        \
+    extern "C" float weft_library_##name##_f32(float x, float y) { return __VA_ARGS__; } \
+    extern "C" double weft_library_##name##_f64(double x, double y) { return __VA_ARGS__; }
+
+// OpenCL C mangles its overloads as C++ does, so these declarations are libclc's functions.
+#define WEFT_LIBCLC(name) \
+    float name(float);    \
+    double name(double);
+
+#define WEFT_LIBCLC_2(name)   \
+    float name(float, float); \
+    double name(double, double);
+
+#define WEFT_MATH(name, operands) WEFT_DECLARE_##operands(name)
+#define WEFT_DECLARE_1 WEFT_LIBCLC
+#define WEFT_DECLARE_2 WEFT_LIBCLC_2
+#include "ir/math.def"
+
+namespace {
+
+/// A sum or product as its rounded value and what rounding lost.
+struct Exact {
+    double rounded;
+    double error;
+};
+
+Exact exact_sum(double a, double b) {
+    const double sum = a + b;
+    const double from_b = sum - a;
+    return {sum, (a - (sum - from_b)) + (b - from_b)};
+}
+
+Exact exact_product(double a, double b) {
+    const auto upper_half = [](double x) {
+        constexpr std::uint64_t half_unit = std::uint64_t{1} << 26;
+        return std::bit_cast<double>((std::bit_cast<std::uint64_t>(x) + half_unit) &
+                                     -(2 * half_unit));
+    };
+    const double a_high = upper_half(a);
+    const double b_high = upper_half(b);
+    const double a_low = a - a_high;
+    const double b_low = b - b_high;
+    const double product = a * b;
+    return {product, a_high * b_high - product + a_high * b_low + a_low * b_high + a_low * b_low};
+}
+
+/// Rounds an inexact sum to its odd neighbour, after which a second rounding is correct.
+double round_to_odd(Exact sum) {
+    const auto bits = std::bit_cast<std::uint64_t>(sum.rounded);
+    const bool inexact = sum.error < 0 || sum.error > 0;
+    const bool rounded_outwards = (sum.error < 0) != (sum.rounded < 0);
+    return inexact ? std::bit_cast<double>((bits - (rounded_outwards ? 1 : 0)) | 1) : sum.rounded;
+}
+
+}  // namespace
+
+WEFT_LIBRARY(acos, acos(x))
+WEFT_LIBRARY(acosh, acosh(x))
+WEFT_LIBRARY(asin, asin(x))
+WEFT_LIBRARY(asinh, asinh(x))
+WEFT_LIBRARY(atan, atan(x))
+WEFT_LIBRARY_2(atan2, atan2(x, y))
+WEFT_LIBRARY(atanh, atanh(x))
+WEFT_LIBRARY(cbrt, cbrt(x))
+WEFT_LIBRARY(cos, cos(x))
+WEFT_LIBRARY(cosh, cosh(x))
+WEFT_LIBRARY(erf, erf(x))
+WEFT_LIBRARY(erfc, erfc(x))
+WEFT_LIBRARY(exp, exp(x))
+WEFT_LIBRARY(exp10, exp10(x))
+WEFT_LIBRARY(exp2, exp2(x))
+WEFT_LIBRARY(expm1, expm1(x))
+WEFT_LIBRARY_2(fmod, fmod(x, y))
+WEFT_LIBRARY_2(hypot, hypot(x, y))
+WEFT_LIBRARY(lgamma, lgamma(x))
+WEFT_LIBRARY(log, log(x))
+WEFT_LIBRARY(log10, log10(x))
+WEFT_LIBRARY(log1p, log1p(x))
+WEFT_LIBRARY(log2, log2(x))
+WEFT_LIBRARY_2(pow, pow(x, y))
+WEFT_LIBRARY_2(remainder, remainder(x, y))
+WEFT_LIBRARY(sin, sin(x))
+WEFT_LIBRARY(sinh, sinh(x))
+WEFT_LIBRARY(tan, tan(x))
+WEFT_LIBRARY(tanh, tanh(x))
+WEFT_LIBRARY(tgamma, tgamma(x))
+
+extern "C" {
+
+// For drivers whose `fma` rounds twice. The method is Boldo and Melquiond's; in `double` it is
+// exact unless the product overflows or its error underflows.
+
+float weft_library_fma_f32(float a, float b, float c) {
+    return static_cast<float>(round_to_odd(exact_sum(static_cast<double>(a) * b, c)));
+}
+
+double weft_library_fma_f64(double a, double b, double c) {
+    const Exact product = exact_product(a, b);
+    const Exact sum = exact_sum(c, product.rounded);
+    const double correction = round_to_odd(exact_sum(sum.error, product.error));
+    return correction < 0 || correction > 0 ? sum.rounded + correction : sum.rounded;
+}
+
+// GLSL's own conversions may round either way, and flush denormals.
+
+float weft_library_half_to_float_f32(std::uint32_t bits) {
+    return weft::detail::half_bits_to_float(bits);
+}
+
+std::uint32_t weft_library_float_to_half_u32(float value) {
+    return weft::detail::float_to_half_bits(value);
+}
+}

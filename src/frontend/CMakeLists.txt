@@ -1,0 +1,77 @@
+# LLVM's own version file accepts only one exact version, so the candidates are named by folder.
+file(GLOB llvm_folders /usr/lib/llvm-19 /usr/lib/llvm-[2-9][0-9])
+find_package(LLVM CONFIG HINTS ${llvm_folders})
+if(NOT LLVM_FOUND OR LLVM_VERSION_MAJOR LESS 19)
+  message(FATAL_ERROR "Weft needs LLVM 19 or newer (Debian: llvm-19-dev), or LLVM_DIR set to it")
+endif()
+find_program(WEFT_CLANG clang++ PATHS ${LLVM_TOOLS_BINARY_DIR} NO_DEFAULT_PATH)
+find_program(WEFT_LLVM_LINK llvm-link PATHS ${LLVM_TOOLS_BINARY_DIR} NO_DEFAULT_PATH)
+if(NOT WEFT_CLANG OR NOT WEFT_LLVM_LINK)
+  message(FATAL_ERROR "Weft needs clang++ and llvm-link in ${LLVM_TOOLS_BINARY_DIR} "
+    "(Debian: clang-${LLVM_VERSION_MAJOR})")
+endif()
+
+# Compiles C++ that runs inside kernels to one bitcode file.
+function(weft_add_bitcode output)
+  set(parts)
+  foreach(source IN LISTS ARGN)
+    cmake_path(GET source STEM stem)
+    set(part ${CMAKE_CURRENT_BINARY_DIR}/${stem}.part.bc)
+    add_custom_command(OUTPUT ${part}
+      COMMAND ${WEFT_CLANG} -std=c++20 -Wall -Wextra -Wno-return-type-c-linkage -O2
+        -fno-math-errno -ffp-contract=off -fno-exceptions -fno-stack-protector
+        -Xclang -disable-llvm-passes -Xclang -disable-lifetime-markers
+        -I${weft_SOURCE_DIR}/include -I${weft_SOURCE_DIR}/src
+        -MD -MF ${part}.d -c -emit-llvm -o ${part} ${CMAKE_CURRENT_SOURCE_DIR}/${source}
+      DEPENDS ${source}
+      DEPFILE ${part}.d
+      VERBATIM)
+    list(APPEND parts ${part})
+  endforeach()
+  add_custom_command(OUTPUT ${output}
+    COMMAND ${WEFT_LLVM_LINK} -o ${output} ${parts}
+    DEPENDS ${parts}
+    VERBATIM)
+endfunction()
+
+set(support ${CMAKE_CURRENT_BINARY_DIR}/support.bc)
+weft_add_bitcode(${support} support/complex.cpp support/memory.cpp support/real.cpp)
+
+add_library(weft_frontend STATIC
+  builtins.cpp
+  calls.cpp
+  clang.cpp
+  compile.cpp
+  diagnostics.cpp
+  divergence.cpp
+  entries.cpp
+  faults.cpp
+  globals.cpp
+  integer.cpp
+  intrinsics.cpp
+  library_calls.cpp
+  memory.cpp
+  operations.cpp
+  optimize.cpp
+  pipeline.cpp
+  pointers.cpp
+  roots.cpp
+  structure.cpp
+  translate.cpp
+  values.cpp)
+weft_internal_target(weft_frontend)
+weft_embed(weft_frontend support_library ${support})
+target_include_directories(weft_frontend SYSTEM PUBLIC ${LLVM_INCLUDE_DIRS})
+target_link_libraries(weft_frontend PUBLIC LLVM weft_ir)
+# The time goes into clang and LLVM, so optimising this code further would only slow the build.
+target_compile_options(weft_frontend PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O1>)
+
+add_executable(weftc weftc.cpp)
+weft_internal_target(weftc)
+target_compile_definitions(weftc PRIVATE
+  WEFT_CLANG="${WEFT_CLANG}" WEFT_VERSION="${weft_VERSION}")
+target_link_libraries(weftc PRIVATE weft_frontend)
+
+add_executable(weft-math-builder math_builder.cpp)
+weft_internal_target(weft-math-builder)
+target_link_libraries(weft-math-builder PRIVATE weft_frontend)

@@ -1,0 +1,79 @@
+// Tells the user why a kernel can't run on a device, in the manner of a compiler.
+#pragma once
+
+#include <cstdint>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+namespace llvm {
+class Instruction;
+}
+
+namespace weft::detail::frontend {
+
+/// The numbers are part of the interface: docs/errors.md lists them.
+enum class Code : std::uint8_t {
+    heap = 1,
+    recursion = 2,
+    indirect_call = 3,
+    assembly = 4,
+    global = 5,
+    system_call = 6,
+    no_body = 7,
+    host_pointer = 8,
+    host_api = 9,
+    unsupported = 10,
+    not_literal = 11,
+    catches = 12,
+    too_large = 13,
+    divergent_sync = 14,
+};
+
+/// One step in a chain of calls: a function, and the place in it.
+struct Frame {
+    std::string function;
+    std::string file;
+    unsigned line = 0;
+    unsigned column = 0;
+};
+
+/// The calls that lead to an instruction, innermost first.
+std::vector<Frame> frames_of(const llvm::Instruction& instruction);
+
+/// Thrown for a mistake in the user's kernel. Any other failure is Weft's own.
+class Refusal : public std::runtime_error {
+public:
+    /// `what` completes the sentence "kernel 'name' ...".
+    Refusal(Code code, const llvm::Instruction& where, const std::string& what)
+        : std::runtime_error(what), code_(code), frames_(frames_of(where)) {}
+
+    Code code() const { return code_; }
+    const std::vector<Frame>& frames() const { return frames_; }
+
+private:
+    Code code_;
+    std::vector<Frame> frames_;
+};
+
+/// Knows the user's files from those of libraries, and reports in terms of the former.
+class Sources {
+public:
+    explicit Sources(std::vector<std::string> library_folders);
+
+    bool is_library(const std::string& file) const;
+
+    /// The innermost frame in the user's own code; failing that, the innermost.
+    Frame blame(const std::vector<Frame>& frames) const;
+
+    /// Prints an error, or for `Code::divergent_sync` a warning, to standard error.
+    void report(const Refusal& refusal, const std::string& kernel) const;
+
+private:
+    std::vector<std::string> library_folders_;
+};
+
+bool is_weft_header(const std::string& file);
+bool is_standard_header(const std::string& file);
+
+}  // namespace weft::detail::frontend

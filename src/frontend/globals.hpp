@@ -1,0 +1,30 @@
+// Decides whether a global that clang did not emit as a constant still holds one value whenever a
+// kernel runs: a `static` table that nothing writes, or a `const` with a run-time initialiser.
+#pragma once
+
+#include <llvm/IR/Module.h>
+#include <llvm/Support/MemoryBufferRef.h>
+#include <map>
+#include <memory>
+#include <optional>
+
+namespace weft::detail::frontend {
+
+/// Bytes by offset, which replace parts of a global's static initialiser.
+using Patches = std::map<std::uint64_t, char>;
+
+class Globals {
+public:
+    /// `bitcode` is the whole source file, host code included.
+    explicit Globals(llvm::MemoryBufferRef bitcode) : bitcode_(bitcode) {}
+
+    /// Nothing if the global's value may change, or can't be worked out.
+    std::optional<Patches> settle(const llvm::GlobalVariable& global);
+
+private:
+    llvm::MemoryBufferRef bitcode_;
+    /// Loaded at the first need, which most files never have.
+    std::unique_ptr<llvm::Module> whole_;
+};
+
+}  // namespace weft::detail::frontend

@@ -1,0 +1,235 @@
+#include "frontend/optimize.hpp"
+
+#include <llvm/Bitcode/BitcodeReader.h>
+#include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/ReplaceConstant.h>
+#include <llvm/Linker/Linker.h>
+#include <llvm/Transforms/Utils/BasicBlockUtils.h>
+#include <llvm/Transforms/Utils/Cloning.h>
+#include <llvm/Transforms/Utils/IntegerDivision.h>
+#include <stdexcept>
+
+#include "frontend/calls.hpp"
+#include "frontend/faults.hpp"
+#include "frontend/library_calls.hpp"
+#include "frontend/pipeline.hpp"
+
+namespace weft::detail::frontend {
+namespace {
+
+// `default<O2>` would leave vectors, switches and 65-bit loop counts, which drivers make anew for
+// their own hardware where they want them.
+#define WEFT_SIMPLIFY "sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg"
+
+constexpr const char* main_passes = WEFT_SIMPLIFY
+    ",sccp,loop-mssa(loop-rotate,licm),simplifycfg,"
+    "loop(indvars,loop-deletion,loop-unroll-full),sroa,gvn,dse," WEFT_SIMPLIFY;
+
+constexpr const char* final_passes = "scalarize-all," WEFT_SIMPLIFY ",adce";
+
+/// A recursion counts as bounded if it ends within this many levels and instructions.
+constexpr unsigned max_rounds = 64;
+constexpr unsigned max_recursive_instructions = 20'000;
+
+template <class Kind>
+std::vector<Kind*> find_all(llvm::Function& function, auto wanted) {
+    std::vector<Kind*> found;
+    for (llvm::Instruction& instruction : llvm::instructions(function)) {
+        if (auto* typed = llvm::dyn_cast<Kind>(&instruction); typed != nullptr && wanted(*typed)) {
+            found.push_back(typed);
+        }
+    }
+    return found;
+}
+
+void make_inlinable(llvm::Function& function) {
+    for (const char* attribute : {"target-cpu", "target-features", "tune-cpu", "denormal-fp-math",
+                                  "denormal-fp-math-f32"}) {
+        function.removeFnAttr(attribute);
+    }
+    function.removeFnAttr(llvm::Attribute::OptimizeNone);
+    function.removeFnAttr(llvm::Attribute::NoInline);
+    if (!function.isDeclaration()) {
+        function.setComdat(nullptr);
+        function.setLinkage(llvm::GlobalValue::InternalLinkage);
+        function.addFnAttr(llvm::Attribute::AlwaysInline);
+    }
+}
+
+/// libstdc++ adds floats in a compare-and-swap loop, a hundred times slower under contention.
+void use_native_float_add(llvm::Function& function) {
+    const llvm::StringRef name = function.getName();
+    const bool adds = name.starts_with("_ZNSt13__atomic_impl15__fetch_add_flt");
+    if (function.isDeclaration() || function.getReturnType()->isX86_FP80Ty() ||
+        (!adds && !name.starts_with("_ZNSt13__atomic_impl15__fetch_sub_flt"))) {
+        return;
+    }
+    function.deleteBody();
+    llvm::IRBuilder<> builder(llvm::BasicBlock::Create(function.getContext(), "", &function));
+    llvm::Value* is_ordered = builder.CreateIsNotNull(function.getArg(2));
+    const auto fence_if_ordered = [&] {
+        auto* fence = llvm::BasicBlock::Create(function.getContext(), "", &function);
+        auto* after = llvm::BasicBlock::Create(function.getContext(), "", &function);
+        builder.CreateCondBr(is_ordered, fence, after);
+        builder.SetInsertPoint(fence);
+        builder.CreateFence(llvm::AtomicOrdering::SequentiallyConsistent);
+        builder.CreateBr(after);
+        builder.SetInsertPoint(after);
+    };
+    fence_if_ordered();
+    llvm::Value* addend = adds ? function.getArg(1) : builder.CreateFNeg(function.getArg(1));
+    llvm::Value* old = builder.CreateAtomicRMW(llvm::AtomicRMWInst::FAdd, function.getArg(0),
+                                               addend, {}, llvm::AtomicOrdering::Monotonic);
+    fence_if_ordered();
+    builder.CreateRet(old);
+}
+
+/// A kernel sees local statics as already initialised; `Globals` works out with what.
+void pass_static_guards(llvm::GlobalVariable& global) {
+    if (!global.getName().starts_with("_ZGV")) {
+        return;
+    }
+    for (llvm::User* user : llvm::make_early_inc_range(global.users())) {
+        if (auto* load = llvm::dyn_cast<llvm::LoadInst>(user)) {
+            load->replaceAllUsesWith(llvm::ConstantInt::get(load->getType(), 1));
+            load->eraseFromParent();
+        }
+    }
+}
+
+/// `volatile` would keep locals out of registers, and has no other meaning on a device.
+void drop_volatile(llvm::Function& entry) {
+    for (llvm::Instruction& instruction : llvm::instructions(entry)) {
+        if (auto* load = llvm::dyn_cast<llvm::LoadInst>(&instruction)) {
+            load->setVolatile(false);
+        } else if (auto* store = llvm::dyn_cast<llvm::StoreInst>(&instruction)) {
+            store->setVolatile(false);
+        }
+    }
+}
+
+/// Inlines one level of the calls that are left. Returns whether there were any.
+bool inline_calls(llvm::Function& entry) {
+    bool inlined = false;
+    const auto has_body = [](const llvm::CallBase& call) {
+        return call.getCalledFunction() != nullptr && !call.getCalledFunction()->isDeclaration();
+    };
+    for (llvm::CallBase* call : find_all<llvm::CallBase>(entry, has_body)) {
+        const llvm::Function* callee = call->getCalledFunction();
+        const bool may_recurse = llvm::any_of(callee->users(), [&](const llvm::User* user) {
+            const auto* site = llvm::dyn_cast<llvm::CallBase>(user);
+            return site != nullptr && site->getFunction() == callee;
+        });
+        if (!callee->isVarArg() &&
+            !(may_recurse && entry.getInstructionCount() > max_recursive_instructions)) {
+            llvm::InlineFunctionInfo info;
+            inlined |= llvm::InlineFunction(*call, info).isSuccess();
+        }
+    }
+    return inlined;
+}
+
+void expand_wide_divisions(llvm::Function& entry) {
+    const auto is_wide = [](const llvm::BinaryOperator& operation) {
+        return operation.isIntDivRem() && operation.getType()->getScalarSizeInBits() > 64;
+    };
+    for (llvm::BinaryOperator* operation : find_all<llvm::BinaryOperator>(entry, is_wide)) {
+        const bool divides = operation->getOpcode() == llvm::Instruction::UDiv ||
+                             operation->getOpcode() == llvm::Instruction::SDiv;
+        (divides ? llvm::expandDivision : llvm::expandRemainder)(operation);
+    }
+}
+
+void expand_constant_expressions(llvm::Function& entry) {
+    std::vector<llvm::Constant*> globals;
+    for (llvm::GlobalValue& global : entry.getParent()->global_values()) {
+        globals.push_back(&global);
+    }
+    llvm::convertUsersOfConstantsToInstructions(globals, &entry);
+}
+
+}  // namespace
+
+void link_needed(llvm::Module& module, llvm::MemoryBufferRef bitcode) {
+    auto library = llvm::getLazyBitcodeModule(bitcode, module.getContext());
+    if (!library) {
+        throw std::runtime_error(llvm::toString(library.takeError()));
+    }
+    (*library)->setDataLayout(module.getDataLayout());
+    (*library)->setTargetTriple(module.getTargetTriple());
+    // The flags describe the host, and would only clash.
+    llvm::cantFail((*library)->materializeMetadata());
+    if (llvm::NamedMDNode* flags = (*library)->getModuleFlagsMetadata()) {
+        flags->eraseFromParent();
+    }
+    if (llvm::Linker::linkModules(module, std::move(*library), llvm::Linker::LinkOnlyNeeded)) {
+        throw std::runtime_error("could not link " + bitcode.getBufferIdentifier().str());
+    }
+}
+
+void isolate(llvm::Module& module, const std::vector<llvm::Function*>& entries) {
+    for (llvm::GlobalVariable& global : llvm::make_early_inc_range(module.globals())) {
+        if (global.hasAppendingLinkage()) {
+            global.eraseFromParent();
+        } else if (global.hasInitializer()) {
+            global.setComdat(nullptr);
+            global.setLinkage(llvm::GlobalValue::InternalLinkage);
+            pass_static_guards(global);
+        }
+    }
+    for (llvm::GlobalAlias& alias : llvm::make_early_inc_range(module.aliases())) {
+        alias.replaceAllUsesWith(alias.getAliasee());
+        alias.eraseFromParent();
+    }
+    for (llvm::Function& function : module) {
+        use_native_float_add(function);
+        make_inlinable(function);
+    }
+    for (llvm::Function* entry : entries) {
+        entry->setLinkage(llvm::GlobalValue::ExternalLinkage);
+    }
+    // With only these widths native, LLVM widens and narrows no integers to others.
+    module.setDataLayout(module.getDataLayoutStr() + "-n32:64");
+    module.setTargetTriple({});
+
+    run_passes(module, "globaldce");
+    mark_guarded_calls(module);
+    run_passes(module, "function(lower-invoke,lower-expect,simplifycfg,sroa)");
+    unify_failures(module);
+    run_passes(module, "function(simplifycfg),globaldce,always-inline,globaldce,inferattrs");
+    for (llvm::Function* entry : entries) {
+        run_passes(*entry, "sroa,instsimplify");
+    }
+}
+
+void optimize(llvm::Function& entry, bool cooperative) {
+    for (unsigned round = 0;; ++round) {
+        drop_volatile(entry);
+        run_passes(entry, "sroa,early-cse,sccp");
+        place_faults(entry, cooperative);
+        run_passes(entry, main_passes);
+        if (round == max_rounds) {
+            break;
+        }
+        // Each step may let the optimiser make the next unnecessary.
+        if (!inline_calls(entry) && !resolve_indirect_calls(entry) &&
+            !replace_library_calls(entry)) {
+            break;
+        }
+        inline_calls(entry);
+    }
+    run_passes(entry, final_passes);
+    // The last simplification may have made library calls anew, such as `ldexp` from `exp2`.
+    while (replace_library_calls(entry)) {
+        inline_calls(entry);
+        run_passes(entry, "sroa,instsimplify,simplifycfg");
+    }
+    expand_wide_divisions(entry);
+    run_passes(entry, "lower-switch");
+    llvm::EliminateUnreachableBlocks(entry);
+    run_passes(entry, "fix-irreducible,loop-simplify");
+    expand_constant_expressions(entry);
+}
+
+}  // namespace weft::detail::frontend

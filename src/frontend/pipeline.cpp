@@ -1,0 +1,86 @@
+#include "frontend/pipeline.hpp"
+
+#include <llvm/Analysis/LoopInfo.h>
+#include <llvm/IR/Dominators.h>
+#include <llvm/IR/Module.h>
+#include <llvm/Passes/PassBuilder.h>
+#include <llvm/Support/CommandLine.h>
+#include <llvm/Transforms/Scalar/Scalarizer.h>
+#include <llvm/Transforms/Utils/LoopUtils.h>
+#include <stdexcept>
+
+namespace weft::detail::frontend {
+namespace {
+
+/// Loop counters stay 32 bits wide, and keep their loops: a closed form needs wider arithmetic.
+bool set_llvm_options() {
+    auto& options = llvm::cl::getRegisteredOptions();
+    for (const auto& [name, value] :
+         {std::pair("replexitval", "never"), {"indvars-widen-indvars", "false"}}) {
+        if (options.lookup(name) == nullptr || options[name]->addOccurrence(0, name, value)) {
+            throw std::logic_error(std::string("this LLVM lacks the option ") + name);
+        }
+    }
+    return true;
+}
+
+/// `scalarizer`, for loads and stores too, which LLVM's versions ask for in different ways.
+bool parse_own_pass(llvm::StringRef name, llvm::FunctionPassManager& passes,
+                    llvm::ArrayRef<llvm::PassBuilder::PipelineElement> /*inner*/) {
+    if (name != "scalarize-all") {
+        return false;
+    }
+    llvm::ScalarizerPassOptions options;
+    options.ScalarizeLoadStore = true;
+    passes.addPass(llvm::ScalarizerPass(options));
+    return true;
+}
+
+struct Managers {
+    Managers() {
+        [[maybe_unused]] static const bool options_set = set_llvm_options();
+        builder.registerPipelineParsingCallback(parse_own_pass);
+        builder.registerModuleAnalyses(modules);
+        builder.registerCGSCCAnalyses(components);
+        builder.registerFunctionAnalyses(functions);
+        builder.registerLoopAnalyses(loops);
+        builder.crossRegisterProxies(loops, functions, components, modules);
+    }
+
+    template <class PassManager>
+    PassManager parse(llvm::StringRef text) {
+        PassManager passes;
+        if (llvm::Error error = builder.parsePassPipeline(passes, text)) {
+            throw std::logic_error(llvm::toString(std::move(error)));
+        }
+        return passes;
+    }
+
+    llvm::PassBuilder builder;
+    llvm::LoopAnalysisManager loops;
+    llvm::FunctionAnalysisManager functions;
+    llvm::CGSCCAnalysisManager components;
+    llvm::ModuleAnalysisManager modules;
+};
+
+}  // namespace
+
+void run_passes(llvm::Module& module, llvm::StringRef passes) {
+    Managers managers;
+    managers.parse<llvm::ModulePassManager>(passes).run(module, managers.modules);
+}
+
+void run_passes(llvm::Function& function, llvm::StringRef passes) {
+    Managers managers;
+    managers.parse<llvm::FunctionPassManager>(passes).run(function, managers.functions);
+}
+
+void unroll_all_loops(llvm::Function& function) {
+    const llvm::DominatorTree dominators(function);
+    const llvm::LoopInfo loops(dominators);
+    for (llvm::Loop* loop : loops.getLoopsInPreorder()) {
+        llvm::addStringMetadataToLoop(loop, "llvm.loop.unroll.full", 1);
+    }
+}
+
+}  // namespace weft::detail::frontend

@@ -1,0 +1,48 @@
+// Finds what each pointer may point into, since OpenCL 1.2 and GLSL have no generic pointers.
+#pragma once
+
+#include <llvm/ADT/DenseMap.h>
+#include <llvm/ADT/SetVector.h>
+#include <llvm/IR/Function.h>
+
+namespace weft::detail::frontend {
+
+struct Pointees {
+    /// Allocas, globals, functions and the calls that fetch arguments.
+    llvm::SmallSetVector<const llvm::Value*, 2> objects;
+    bool null = false;
+    /// It may have come from an argument's bytes, and so mean nothing on a device.
+    bool host = false;
+    /// It was rebuilt from bytes, and may be any pointer that was ever turned into bytes.
+    bool rebuilt = false;
+
+    /// Such a pointer is held as a bare offset. Any other carries its object's tag.
+    bool is_plain() const { return objects.size() == 1 && !null && !host && !rebuilt; }
+
+    /// Returns whether it grew.
+    bool merge(const Pointees& other);
+};
+
+class Pointers {
+public:
+    explicit Pointers(const llvm::Function& function);
+
+    Pointees pointees(const llvm::Value* pointer) const;
+
+    /// The objects that a rebuilt pointer may point into.
+    const Pointees& escaped() const { return escaped_; }
+
+    /// Whether the function makes any pointer from bytes or from an integer.
+    bool rebuilds() const { return rebuilds_; }
+
+private:
+    Pointees derive(const llvm::Instruction& instruction) const;
+    Pointees loaded_from(const llvm::Value* address) const;
+    void note_escapes(const llvm::Instruction& instruction);
+
+    llvm::DenseMap<const llvm::Value*, Pointees> known_;
+    Pointees escaped_;
+    bool rebuilds_ = false;
+};
+
+}  // namespace weft::detail::frontend

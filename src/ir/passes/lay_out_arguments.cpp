@@ -1,0 +1,240 @@
+#include <map>
+#include <set>
+#include <utility>
+
+#include "ir/builder.hpp"
+#include "ir/passes/passes.hpp"
+
+namespace weft::detail::ir {
+namespace {
+
+using Content = Field::Content;
+using Source = ProgramBuffer::Source;
+
+constexpr std::uint32_t address_bytes = 8;
+
+constexpr std::uint32_t round_up(std::size_t value, std::uint32_t multiple) {
+    return static_cast<std::uint32_t>((value + multiple - 1) / multiple * multiple);
+}
+
+/// The field that an instruction reads, if any.
+std::optional<std::pair<Content, std::uint32_t>> field_read_by(const Kernel& kernel,
+                                                               const Instruction& in) {
+    if (in.op == Op::count) {
+        return {{Content::count, kernel.roots[in.root].index}};
+    }
+    if (in.op == Op::load && kernel.is_bound(in.root, Binding::value)) {
+        return {{Content::value, kernel.roots[in.root].index}};
+    }
+    if (in.op != Op::builtin) {
+        return std::nullopt;
+    }
+    const auto axis = static_cast<std::uint32_t>(in.immediate);
+    switch (in.mode_as<Builtin>()) {
+    case Builtin::extent: return {{Content::extent, axis}};
+    case Builtin::first_tile: return {{Content::first_tile, axis}};
+    case Builtin::print_tag: return {{Content::print_tag, 0}};
+    default: return std::nullopt;
+    }
+}
+
+const Field& find_field(const Program& program, std::pair<Content, std::uint32_t> wanted) {
+    return *std::ranges::find(program.fields, wanted, [](const Field& field) {
+        return std::pair(field.content, field.index);
+    });
+}
+
+/// Reads `type` at `offset` into a field. Its root is the block, or the one after it, the spill.
+Value read_field(Builder& b, const Program& program, const Target& target, const Field& field,
+                 const Instruction& load) {
+    const std::vector<Root>& roots = b.kernel().roots;
+    const auto block = static_cast<std::uint32_t>(
+        std::ranges::find(roots, RootKind::block, &Root::kind) - roots.begin());
+    // In CUDA the addresses are parameters of their own, ahead of the block.
+    const bool after_pointers = target.language == Language::cuda && !field.spilled;
+    const std::size_t start =
+        field.offset - (after_pointers ? address_bytes * program.buffers.size() : 0);
+    const Value offset =
+        load.op == Op::load ? b.op_with(Op::add, load.operands[0], start) : b.u64(start);
+    const Address address{block + (field.spilled ? 1 : 0), offset,
+                          load.op == Op::load ? load.alignment : address_bytes};
+    return b.load(load.type, load.op == Op::load ? load.bytes : size_of(load.type), address);
+}
+
+class Layout {
+public:
+    Layout(Program& program, const Target& target) : program_(&program), target_(&target) {}
+
+    void run() {
+        Kernel& kernel = program_->kernel;
+        const std::vector<Instruction> code = std::exchange(kernel.code, {});
+        for (const Instruction& in : code) {
+            collect(in, code);
+        }
+        const auto block = static_cast<std::uint32_t>(kernel.roots.size());
+        kernel.roots.push_back({.kind = RootKind::block, .alignment = address_bytes});
+        if (!place_fields(false)) {
+            add_buffer(*program_, {.source = Source::spill});
+            place_fields(true);
+        }
+        const std::size_t pointers = target_->language == Language::cuda ? buffers().size() : 0;
+        kernel.roots[block].size = program_->direct_bytes - address_bytes * pointers;
+
+        Builder builder(kernel);
+        replay(builder, code, [&](Builder& b, Instruction in, Value) {
+            if (const auto wanted = field_read_by(kernel, in)) {
+                return read_field(b, *program_, *target_, find_field(*program_, *wanted), in);
+            }
+            if (const auto moved = moved_.find(in.root); has_root(in.op) && moved != moved_.end()) {
+                in.root = moved->second.root;
+                if (is_access(in.op)) {
+                    in.operands[0] = b.op_with(Op::add, in.operands[0], moved->second.offset);
+                }
+            }
+            return b.emit(in);
+        });
+    }
+
+private:
+    struct Moved {
+        std::uint32_t root;
+        std::uint64_t offset;
+    };
+
+    const std::vector<ProgramBuffer>& buffers() const { return program_->buffers; }
+
+    void collect(const Instruction& in, const std::vector<Instruction>& code) {
+        const Kernel& kernel = program_->kernel;
+        if (const auto field = field_read_by(kernel, in)) {
+            wanted_.insert(*field);
+            // Only CUDA can index its parameters by a value that differs between threads.
+            if (in.op == Op::load && code[in.operands[0]].op != Op::constant &&
+                target_->language != Language::cuda) {
+                indexed_.insert(field->second);
+            }
+        } else if (has_root(in.op) && !moved_.contains(in.root)) {
+            const Root root = kernel.roots[in.root];
+            if (root.kind == RootKind::argument) {
+                const ProgramBuffer buffer{.argument = root.index,
+                                           .written = kernel.parameters[root.index].written};
+                moved_[in.root] = {add_buffer(*program_, buffer, root.alignment), 0};
+            } else if (root.kind == RootKind::table) {
+                moved_[in.root] = add_table(root.data);
+            }
+        }
+    }
+
+    Moved add_table(const std::string& data) {
+        if (!tables_) {
+            tables_ = add_buffer(*program_, {.source = Source::tables});
+        }
+        std::string& tables = program_->tables;
+        const Moved moved{*tables_, tables.size()};
+        tables += data;
+        tables.resize(round_up(std::max<std::size_t>(tables.size(), 1), wide_bytes));
+        return moved;
+    }
+
+    /// Addresses first, as CUDA needs; but elsewhere what must be direct goes before them.
+    std::vector<Field> ordered_fields() const {
+        std::vector<Field> fields;
+        fields.reserve(buffers().size() + wanted_.size());
+        for (std::uint32_t i = 0; i < buffers().size(); ++i) {
+            fields.push_back({.content = Content::address, .index = i, .size = address_bytes});
+        }
+        for (const auto& [content, index] : wanted_) {
+            const bool is_value = content == Content::value;
+            const std::uint32_t size = is_value ? program_->kernel.parameters[index].size : 8;
+            fields.push_back({.content = content, .index = index, .size = size});
+        }
+        const auto rank = [&](const Field& field) {
+            const bool is_address = field.content == Content::address;
+            if (is_address && (target_->language == Language::cuda ||
+                               buffers()[field.index].source == Source::spill)) {
+                return 0U;
+            }
+            return field.content == Content::first_tile ? 1U : 2U + (is_address ? 0 : field.size);
+        };
+        std::ranges::stable_sort(fields, {}, rank);
+        return fields;
+    }
+
+    /// False if a field must be spilled and may not be.
+    bool place_fields(bool may_spill) {
+        const std::size_t handles = target_->language == Language::opencl ? buffers().size() : 0;
+        const std::size_t room = target_->max_direct_bytes - address_bytes * handles;
+        std::uint32_t direct = 0;
+        std::uint32_t spilled = 0;
+        program_->fields = ordered_fields();
+        for (Field& field : program_->fields) {
+            const bool is_value = field.content == Content::value;
+            const std::uint32_t alignment =
+                is_value ? std::clamp(program_->kernel.parameters[field.index].alignment, 4U, 8U)
+                         : address_bytes;
+            field.spilled = (is_value && indexed_.contains(field.index)) ||
+                            round_up(direct, alignment) + field.size > room / 8 * 8;
+            if (field.spilled && !may_spill) {
+                return false;
+            }
+            std::uint32_t& end = field.spilled ? spilled : direct;
+            field.offset = round_up(end, field.spilled && is_value ? wide_bytes : alignment);
+            end = field.offset + field.size;
+        }
+        program_->direct_bytes = round_up(std::max(direct, 1U), address_bytes);
+        program_->spilled_bytes = round_up(spilled, wide_bytes);
+        return true;
+    }
+
+    Program* program_;
+    const Target* target_;
+    std::set<std::pair<Content, std::uint32_t>> wanted_;
+    /// The value arguments that are read at offsets known only at run time.
+    std::set<std::uint32_t> indexed_;
+    std::map<std::uint32_t, Moved> moved_;
+    std::optional<std::uint32_t> tables_;
+};
+
+}  // namespace
+
+std::uint32_t add_buffer(Program& program, ProgramBuffer buffer, unsigned alignment) {
+    program.kernel.roots.push_back({.kind = RootKind::buffer,
+                                    .index = static_cast<std::uint32_t>(program.buffers.size()),
+                                    .alignment = alignment});
+    program.buffers.push_back(buffer);
+    return static_cast<std::uint32_t>(program.kernel.roots.size() - 1);
+}
+
+void lay_out_arguments(Program& program, const Target& target) { Layout(program, target).run(); }
+
+void add_buffer_addresses(Program& program, const Target& target) {
+    if (target.language == Language::cuda) {
+        return;
+    }
+    Kernel& kernel = program.kernel;
+    const std::vector<Instruction> code = std::exchange(kernel.code, {});
+    Builder builder(kernel);
+    std::vector<Value> starts(program.buffers.size());
+    // Backwards, since the spill buffer comes last, and the other addresses may be in it.
+    for (auto i = static_cast<std::uint32_t>(starts.size()); i-- > 0;) {
+        const Field& field = find_field(program, {Content::address, i});
+        starts[i] = read_field(builder, program, target, field, {.type = Type::u64});
+        if (field.spilled) {
+            Instruction load = builder.at(starts[i]);
+            load.operands[0] = builder.op(Op::add, starts.back(), load.operands[0]);
+            starts[i] = builder.emit(load);
+        }
+    }
+    replay(builder, code, [&](Builder& b, Instruction in, Value) {
+        if (!has_root(in.op) || kernel.roots[in.root].kind != RootKind::buffer) {
+            return b.emit(in);
+        }
+        const Value start = starts[kernel.roots[in.root].index];
+        if (in.op == Op::address) {
+            return target.language == Language::glsl ? start : b.op(Op::add, b.emit(in), start);
+        }
+        in.operands[0] = b.op(Op::add, start, in.operands[0]);
+        return b.emit(in);
+    });
+}
+
+}  // namespace weft::detail::ir

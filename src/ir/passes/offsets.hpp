@@ -1,0 +1,37 @@
+// What can be told about byte offsets: how they are aligned, and which lie a constant apart.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <vector>
+
+#include "ir/builder.hpp"
+
+namespace weft::detail::ir {
+
+/// For each integer value, how many of its lowest bits are always zero.
+std::vector<unsigned> count_low_zeros(const Kernel& kernel);
+
+/// A constant plus multiples of values.
+struct Sum {
+    std::map<Value, std::uint64_t> terms;
+    std::uint64_t constant = 0;
+};
+
+/// A 64-bit `offset` as a sum. `low_zeros` is from `count_low_zeros`.
+Sum as_sum(const Kernel& kernel, const std::vector<unsigned>& low_zeros, Value offset);
+
+/// Computes `offset` again in 32 bits, which is enough for local and tile memory.
+Value narrow_offset(Builder& builder, Value offset);
+
+/// The `bytes` bytes that start `position` bytes into an integer or a vector.
+Value take_bytes(Builder& builder, Value whole, unsigned position, unsigned bytes);
+
+/// Scalars of the given widths, end to end, as the integer or vector of their total width.
+Value join_bytes(Builder& builder, const std::vector<std::pair<Value, unsigned>>& parts);
+
+/// Emits a load or store as accesses of `bytes` bytes each, through `emit`.
+Value split_access(Builder& builder, const Instruction& access, unsigned bytes,
+                   const std::function<Value(const Instruction&)>& emit);
+
+}  // namespace weft::detail::ir

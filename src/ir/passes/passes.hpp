@@ -1,0 +1,57 @@
+// The steps of `specialize`, in the order in which it takes them. Each is in the file of its name.
+#pragma once
+
+#include <cstdint>
+
+#include "ir/kernel.hpp"
+#include "ir/specialize.hpp"
+#include "ir/target.hpp"
+
+namespace weft::detail::ir {
+
+/// Drops what has no effect: unused values and variables, and empty branches.
+void remove_dead_code(Kernel& kernel);
+
+/// Folds in what a launch knows: constants, the tile, tile memory and arguments that coincide.
+void bind_facts(Kernel& kernel, const Specialization& facts, const Target& target);
+
+/// A thread of a cooperative kernel goes on after a fault, so as to reach its barriers. This keeps
+/// it from leaving its memory, and from looping for ever.
+void contain_faults(Kernel& kernel);
+
+/// Turns a loop that the driver ended by itself into a device error.
+void detect_truncated_loops(Kernel& kernel);
+
+/// Turns faults and prints into writes to the buffers of report.hpp.
+void lower_reports(Program& program);
+
+/// Maps the space onto the hardware's grid. A thread gets several elements where that pays, and
+/// buffers bound per element become spans.
+void place_threads(Program& program, const Specialization& facts);
+
+/// Fuses multiplications into the additions that use them, for drivers that only do so within
+/// one expression, or that may not be trusted to.
+void contract(Kernel& kernel);
+
+/// Replaces the arithmetic that GLSL lacks, or does loosely or slowly.
+void lower_math(Kernel& kernel, const Target& target);
+
+/// Decides where each buffer's address, count and value travels, and reads them from there.
+void lay_out_arguments(Program& program, const Target& target);
+
+/// Splits the accesses that may be misaligned, and merges neighbours into wide ones.
+void merge_accesses(Kernel& kernel, const Target& target);
+
+/// Replaces the atomic operations that the target lacks.
+void lower_atomics(Kernel& kernel, const Target& target);
+
+/// Where buffers are not pointer parameters, adds each one's start to its offsets.
+void add_buffer_addresses(Program& program, const Target& target);
+
+/// Makes arrays of words from the roots that the language can't address by byte.
+void index_by_words(Kernel& kernel, const Target& target);
+
+/// Adds a buffer to a program, and returns its root.
+std::uint32_t add_buffer(Program& program, ProgramBuffer buffer, unsigned alignment = wide_bytes);
+
+}  // namespace weft::detail::ir
