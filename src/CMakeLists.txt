@@ -9,3 +9,5 @@ target_include_directories(weft PUBLIC $<BUILD_INTERFACE:${weft_SOURCE_DIR}/incl
 add_subdirectory(ir)
 add_subdirectory(frontend)
 add_subdirectory(codegen)
+add_subdirectory(runtime)
+add_subdirectory(backends)

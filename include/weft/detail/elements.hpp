@@ -1,0 +1,179 @@
+// What `Vec` and `Slice` have in common.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <new>
+#include <ostream>
+#include <span>
+#include <string>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include <weft/detail/buffer.hpp>
+#include <weft/device.hpp>
+#include <weft/device_copyable.hpp>
+#include <weft/native.hpp>
+
+namespace weft::detail {
+
+/// The first `size()` elements of a buffer, and the ways to read them. Reading waits for the work
+/// that writes them, and throws a fault in it.
+template <class T>
+class Elements {
+    static_assert(is_device_copyable_v<T>,
+                  "weft: an element must be trivially copyable, or opt in by is_device_copyable");
+    static_assert(alignof(T) <= buffer_alignment, "weft: an element is aligned to at most 128");
+
+public:
+    using value_type = T;
+    using size_type = std::size_t;
+
+    std::size_t size() const { return size_; }
+    bool empty() const { return size_ == 0; }
+    Device device() const { return device_of(range()); }
+
+    /// Throws `InvalidArgument` if `index` is out of range.
+    T get(std::size_t index) const {
+        check_index("get", index, size_);
+        alignas(T) std::array<std::byte, sizeof(T)> bytes;
+        download("get", bytes.data(), range(index, 1));
+        return *std::launder(reinterpret_cast<T*>(bytes.data()));
+    }
+
+    std::vector<T> to_vector() const { return read("to_vector", 0, size_); }
+
+    /// Throws `InvalidArgument` unless the lengths are equal.
+    void copy_to(std::span<T> destination) const {
+        check_lengths("copy_to", destination.size(), size_);
+        download("copy_to", destination.data(), range());
+    }
+
+    /// The printed elements, and the device, size, capacity, address and bytes.
+    std::string describe() const {
+        const std::size_t capacity = buffer_.range().bytes / sizeof(T);
+        const std::string memory = describe_memory(range(), size_, capacity);
+        if constexpr (printable()) {
+            return format_as(*this) + " " + memory;
+        } else {
+            return memory;
+        }
+    }
+
+    /// The driver's handle. Weft doesn't see what others do with it: wait first, or use the
+    /// stream's own queue.
+    NativeBuffer native() const { return native_of(range()); }
+
+    BufferRange range() const { return range(0, size_); }
+
+    /// Prints `[1, 2, 3]`; past 10,000 elements, only the first and last 64.
+    friend std::ostream& operator<<(std::ostream& stream, const Elements& elements) {
+        elements.print(stream);
+        return stream;
+    }
+
+    /// How {fmt} 10 and later find the same text.
+    friend std::string format_as(const Elements& elements) {
+        return print_to_string([&](std::ostream& stream) { elements.print(stream); });
+    }
+
+protected:
+    Elements(Buffer buffer, std::size_t size) : buffer_(std::move(buffer)), size_(size) {}
+
+    Elements(const Elements&) = default;
+    Elements(Elements&& other) noexcept
+        : buffer_(std::move(other.buffer_)), size_(std::exchange(other.size_, 0)) {}
+    Elements& operator=(const Elements&) = default;
+    Elements& operator=(Elements&& other) noexcept {
+        buffer_ = std::move(other.buffer_);
+        size_ = std::exchange(other.size_, 0);
+        return *this;
+    }
+    ~Elements() = default;
+
+    BufferRange range(std::size_t offset, std::size_t count) const {
+        return part(buffer_.range(), offset * sizeof(T), count * sizeof(T));
+    }
+
+    BufferRange checked_range(std::size_t offset, std::size_t count) const {
+        check_part("slice", offset, count, size_);
+        check_fresh("slice", range());
+        return range(offset, count);
+    }
+
+    void write_one(std::size_t index, const T& value) const {
+        check_index("set", index, size_);
+        upload("set", range(index, 1), std::addressof(value));
+    }
+
+    void write_all(const T& value) const {
+        fill("fill", range(), std::addressof(value), sizeof(T));
+    }
+
+    void write_from(std::span<const T> source) const {
+        check_lengths("copy_from", size_, source.size());
+        upload("copy_from", range(), source.data());
+    }
+
+    void write_from(const Elements& source) const {
+        check_lengths("copy_from", size_, source.size());
+        copy("copy_from", range(), source.range());
+    }
+
+    Buffer buffer_;
+    std::size_t size_;
+
+private:
+    static constexpr bool is_byte = sizeof(T) == 1 && (std::is_integral_v<T> || std::is_enum_v<T>);
+
+    static constexpr bool printable() {
+        return is_byte || requires(std::ostream& stream, const T& value) { stream << value; };
+    }
+
+    std::vector<T> read(const char* operation, std::size_t offset, std::size_t count) const {
+        if constexpr (std::is_same_v<T, bool>) {
+            std::vector<unsigned char> bytes(count);
+            download(operation, bytes.data(), range(offset, count));
+            return {bytes.begin(), bytes.end()};
+        } else {
+            std::vector<T> values;
+            if constexpr (std::is_default_constructible_v<T>) {
+                values = std::vector<T>(count);
+            } else if (count != 0) {
+                values = std::vector<T>(count, get(offset));
+            }
+            download(operation, values.data(), range(offset, count));
+            return values;
+        }
+    }
+
+    static void print(std::ostream& stream, const std::vector<T>& values) {
+        const char* separator = "";
+        for (const T& value : values) {
+            stream << std::exchange(separator, ", ");
+            if constexpr (is_byte) {
+                stream << static_cast<int>(value);
+            } else {
+                stream << value;
+            }
+        }
+    }
+
+    void print(std::ostream& stream) const {
+        constexpr std::size_t most = 10'000;
+        constexpr std::size_t edge = 64;
+        const bool shortened = size_ > most;
+        const std::vector<T> first = read("printing", 0, shortened ? edge : size_);
+        const std::vector<T> last = shortened ? read("printing", size_ - edge, edge) : first;
+        stream << '[';
+        print(stream, first);
+        if (shortened) {
+            stream << ", ... (" << std::to_string(size_ - 2 * edge) << " elements omitted) ..., ";
+            print(stream, last);
+        }
+        stream << ']';
+    }
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,99 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <iosfwd>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace weft {
+
+/// A way to reach a processor.
+enum class Api : std::uint8_t { cpu, cuda, opencl, vulkan };
+
+enum class Vendor : std::uint8_t { nvidia, amd, intel, apple, other };
+
+/// Something that not every device has.
+enum class Feature : std::uint8_t {
+    /// Arithmetic on `double`.
+    f64,
+    /// Loads and stores of 8- and 16-bit integers.
+    small_integers,
+    /// Subgroups of more than one thread.
+    subgroups,
+    /// Atomic operations on 64-bit values.
+    atomics_64,
+    /// Atomic addition of `float` in hardware. Elsewhere it is a compare-and-swap loop.
+    float_atomics,
+};
+
+/// Whether a device's matrix units, such as tensor cores, are open to Weft.
+struct MatrixUnits {
+    bool active = false;
+    /// Why not, where they are off.
+    std::string reason;
+};
+
+/// What is fixed about a device. Sizes are in bytes.
+struct DeviceInfo {
+    std::string name;
+    Vendor vendor = Vendor::other;
+    Api api = Api::cpu;
+    /// As `nvidia-smi` spells it, `GPU-` and 36 characters; empty where the driver has none.
+    std::string uuid;
+    /// As `lspci -D` spells it, like `0000:3b:00.0`; empty where the driver has none.
+    std::string pci_id;
+    /// The driver's name and version.
+    std::string driver;
+    /// Whether it is an OpenCL or Vulkan driver that runs on the CPU.
+    bool software = false;
+
+    std::size_t memory = 0;
+    std::size_t max_buffer = 0;
+    /// Multiprocessors, or the CPU's threads; 0 where the driver doesn't say.
+    std::size_t compute_units = 0;
+    /// Shader cores, or the CPU's threads; absent where the architecture is unknown.
+    std::optional<std::size_t> cores;
+    /// The most threads in a tile, and the most memory that they can share.
+    std::size_t max_tile_size = 0;
+    std::size_t tile_memory = 0;
+    std::size_t subgroup_size = 1;
+    MatrixUnits matrix_units;
+    /// A bit for each `Feature`.
+    std::uint32_t features = 0;
+
+    bool has(Feature feature) const {
+        return ((features >> static_cast<unsigned>(feature)) & 1U) != 0;
+    }
+};
+
+/// A device's use of memory, in bytes. Each block is rounded up by less than 1 MiB.
+struct MemoryUse {
+    /// Held by buffers, now and at most since `reset_peak()`.
+    std::size_t active = 0;
+    std::size_t peak = 0;
+    /// Freed, and kept for reuse.
+    std::size_t cache = 0;
+    /// Host memory that is kept page-locked: staging for a GPU, buffers for the cpu device.
+    std::size_t wired = 0;
+    std::size_t memory_limit = 0;
+    std::size_t cache_limit = 0;
+    std::size_t wired_limit = 0;
+};
+
+/// The shader cores of the GPU with this name, from `WEFT_CUSTOM_GPU` or Weft's own table.
+std::optional<std::size_t> core_count(std::string_view name);
+
+std::string to_string(Api api);
+std::string to_string(Vendor vendor);
+std::string to_string(Feature feature);
+/// `active`, or `off: ` and the reason.
+std::string to_string(const MatrixUnits& units);
+
+std::ostream& operator<<(std::ostream& stream, Api api);
+std::ostream& operator<<(std::ostream& stream, Vendor vendor);
+std::ostream& operator<<(std::ostream& stream, Feature feature);
+std::ostream& operator<<(std::ostream& stream, const MatrixUnits& units);
+
+}  // namespace weft

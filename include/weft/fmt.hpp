@@ -1,0 +1,18 @@
+// Lets {fmt} 9 print a `Vec` or a `Slice`. <weft/weft.hpp> includes it if {fmt} came first; later
+// versions of {fmt} need nothing.
+#pragma once
+
+#include <fmt/format.h>
+
+#include <weft/slice.hpp>
+#include <weft/vec.hpp>
+
+template <class T>
+struct fmt::formatter<weft::Slice<T>> : fmt::formatter<fmt::string_view> {
+    auto format(const weft::Slice<T>& slice, fmt::format_context& context) const {
+        return fmt::formatter<fmt::string_view>::format(format_as(slice), context);
+    }
+};
+
+template <class T>
+struct fmt::formatter<weft::Vec<T>> : fmt::formatter<weft::Slice<const T>> {};

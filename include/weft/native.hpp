@@ -1,0 +1,30 @@
+// The drivers' own handles, for working beside other libraries.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace weft {
+
+/// Where a buffer's first element is.
+struct NativeBuffer {
+    /// A host pointer on the cpu device, a device pointer in CUDA, a device address in Vulkan.
+    void* pointer = nullptr;
+    /// The `cl_mem` or `VkBuffer`, and the number of bytes into it.
+    void* handle = nullptr;
+    std::size_t offset = 0;
+};
+
+/// The objects in which a device's buffers and queues live.
+struct NativeDevice {
+    /// The primary `CUcontext`, the `cl_context` or the `VkDevice`.
+    void* context = nullptr;
+    /// The `cl_device_id` or `VkPhysicalDevice`.
+    void* device = nullptr;
+    /// The `cl_platform_id` or `VkInstance`.
+    void* platform = nullptr;
+    /// The `CUdevice`, or the index of the Vulkan queue family.
+    std::uint32_t index = 0;
+};
+
+}  // namespace weft

@@ -1,0 +1,195 @@
+#pragma once
+
+#include <cstddef>
+#include <initializer_list>
+#include <span>
+#include <type_traits>
+#include <utility>
+
+#include <weft/detail/buffer.hpp>
+#include <weft/detail/buffer_range.hpp>
+#include <weft/detail/elements.hpp>
+#include <weft/device.hpp>
+#include <weft/slice.hpp>
+
+namespace weft {
+
+/// `std::vector` on a device. Copies are deep and stay on the device. Whatever allocates may throw
+/// `OutOfMemory`, and then changes nothing.
+template <class T>
+class Vec : public detail::Elements<T> {
+    static_assert(!std::is_const_v<T>, "weft: write const Vec<T>, not Vec<const T>");
+
+    using Base = detail::Elements<T>;
+    using Range = detail::BufferRange;
+
+public:
+    Vec() : Vec(Device::current()) {}
+    explicit Vec(Device device) : Vec(Uninitialized{}, 0, device) {}
+
+    /// `count` elements whose bytes are zero.
+    explicit Vec(std::size_t count, Device device = Device::current())
+        : Vec(Uninitialized{}, count, device) {
+        zero("Vec", this->range());
+    }
+
+    Vec(std::size_t count, const T& value, Device device = Device::current())
+        : Vec(Uninitialized{}, count, device) {
+        fill(value);
+    }
+
+    Vec(std::initializer_list<T> values, Device device = Device::current())
+        : Vec(std::span<const T>(values), device) {}
+
+    /// A copy of a contiguous range of the host.
+    explicit Vec(std::span<const T> values, Device device = Device::current())
+        : Vec(Uninitialized{}, values.size(), device) {
+        copy_from(values);
+    }
+
+    /// A copy of a `Vec` or slice, by default on the same device.
+    explicit Vec(const Base& source) : Vec(source, source.device()) {}
+    Vec(const Base& source, Device device) : Vec(Uninitialized{}, source.size(), device) {
+        copy_from(source);
+    }
+
+    static Vec uninitialized(std::size_t count, Device device = Device::current()) {
+        return Vec(Uninitialized{}, count, device);
+    }
+
+    Vec(const Vec& other) : Vec(other, other.device()) {}
+    Vec(Vec&&) noexcept = default;
+    Vec& operator=(Vec&&) noexcept = default;
+    ~Vec() = default;
+
+    /// Takes `other`'s elements and device, into the same memory if they fit there.
+    Vec& operator=(const Vec& other) {
+        if (this == &other) {
+            return *this;
+        }
+        const Range source = other.range();
+        const auto assign = [&](const Range& to) { detail::copy("assignment", to, source); };
+        if (other.device() == this->device() && other.size() <= capacity()) {
+            assign(this->range(0, other.size()));
+        } else {
+            this->buffer_.regrow(other.device(), source.bytes, assign);
+        }
+        this->size_ = other.size();
+        return *this;
+    }
+
+    void swap(Vec& other) noexcept { std::swap(*this, other); }
+    friend void swap(Vec& first, Vec& second) noexcept { first.swap(second); }
+
+    /// A copy on `device`.
+    Vec to(Device device) const { return Vec(*this, device); }
+
+    /// Throws `InvalidArgument` if the range reaches past the end.
+    Slice<T> slice(std::size_t offset, std::size_t count) {
+        return Slice<T>(this->checked_range(offset, count));
+    }
+    Slice<const T> slice(std::size_t offset, std::size_t count) const {
+        return Slice<const T>(this->checked_range(offset, count));
+    }
+
+    void set(std::size_t index, const T& value) { this->write_one(index, value); }
+    void fill(const T& value) { this->write_all(value); }
+
+    /// Throws `InvalidArgument` unless the lengths are equal.
+    void copy_from(std::span<const T> source) { this->write_from(source); }
+    void copy_from(std::initializer_list<T> source) { this->write_from(std::span(source)); }
+    void copy_from(const Base& source) { this->write_from(source); }
+
+    std::size_t capacity() const { return this->buffer_.range().bytes / sizeof(T); }
+
+    /// Growing past `capacity()` moves the elements, so that earlier slices and flows are stale.
+    void reserve(std::size_t count) {
+        if (count > capacity()) {
+            move_to("reserve", count, [](const Range& /*memory*/) {});
+        }
+    }
+
+    /// New elements are zeroed, or copies of `value`.
+    void resize(std::size_t count) {
+        resize_with("resize", count, [](const Range& added) { zero("resize", added); });
+    }
+    void resize(std::size_t count, const T& value) {
+        resize_with("resize", count, [&](const Range& added) {
+            detail::fill("resize", added, std::addressof(value), sizeof(T));
+        });
+    }
+
+    /// Keeps the capacity.
+    void clear() { this->size_ = 0; }
+
+    void push_back(const T& value) { append(std::span(std::addressof(value), 1)); }
+
+    /// Throws `InvalidArgument` if it is empty.
+    void pop_back() {
+        detail::check_index("pop_back", 0, this->size());
+        --this->size_;
+    }
+
+    void append(std::span<const T> values) {
+        resize_with("append", detail::checked_sum("append", this->size(), values.size()),
+                    [&](const Range& added) { detail::upload("append", added, values.data()); });
+    }
+    void append(std::initializer_list<T> values) { append(std::span<const T>(values)); }
+    void append(const Base& source) {
+        const Range range = source.range();
+        resize_with("append", detail::checked_sum("append", this->size(), source.size()),
+                    [&](const Range& added) { detail::copy("append", added, range); });
+    }
+
+private:
+    using Initialise = detail::FunctionRef<void(const Range&)>;
+
+    struct Uninitialized {};
+
+    Vec(Uninitialized /*tag*/, std::size_t count, Device device)
+        : Base(detail::Buffer(device, detail::checked_bytes("Vec", count, sizeof(T))), count) {}
+
+    static void zero(const char* operation, const Range& range) {
+        const char byte = 0;
+        detail::fill(operation, range, &byte, 1);
+    }
+
+    void move_to(const char* operation, std::size_t count, Initialise initialise) {
+        const Range old = this->range();
+        const std::size_t bytes = detail::checked_bytes(operation, count, sizeof(T));
+        this->buffer_.regrow(this->device(), bytes, [&](const Range& memory) {
+            detail::copy(operation, detail::part(memory, 0, old.bytes), old);
+            initialise(memory);
+        });
+    }
+
+    void resize_with(const char* operation, std::size_t count, Initialise initialise) {
+        const std::size_t old = this->size();
+        const auto initialise_added = [&](const Range& memory) {
+            initialise(detail::part(memory, old * sizeof(T), (count - old) * sizeof(T)));
+        };
+        if (count > capacity()) {
+            const std::size_t ample = detail::ample_capacity(this->device(), old, count, sizeof(T));
+            move_to(operation, ample, initialise_added);
+        } else if (count > old) {
+            initialise_added(this->buffer_.range());
+        }
+        this->size_ = count;
+    }
+};
+
+template <class Range, class... OnDevice>
+Vec(const Range&, OnDevice...) -> Vec<typename Range::value_type>;
+
+template <class T>
+struct detail::BufferTraits<Vec<T>> {
+    using Element = T;
+    static BufferRange range(const Vec<T>& vec) { return vec.range(); }
+};
+
+template <class T>
+struct detail::BufferTraits<const Vec<T>> : BufferTraits<Vec<T>> {
+    using Element = const T;
+};
+
+}  // namespace weft

@@ -1,0 +1,23 @@
+// All of Weft.
+#pragma once
+
+#include <weft/atomic.hpp>
+#include <weft/check.hpp>
+#include <weft/color.hpp>
+#include <weft/constant.hpp>
+#include <weft/device.hpp>
+#include <weft/error.hpp>
+#include <weft/half.hpp>
+#include <weft/launch.hpp>
+#include <weft/profile.hpp>
+#include <weft/slice.hpp>
+#include <weft/space.hpp>
+#include <weft/stream.hpp>
+#include <weft/thread.hpp>
+#include <weft/tile_mem.hpp>
+#include <weft/tile_thread.hpp>
+#include <weft/vec.hpp>
+
+#ifdef FMT_VERSION
+#include <weft/fmt.hpp>
+#endif

@@ -1,0 +1,62 @@
+find_package(Boost REQUIRED CONFIG COMPONENTS context)
+
+add_library(weft_backends OBJECT
+  cpu/cpu_backend.cpp
+  cpu/fiber.cpp
+  cpu/kernel_scope.cpp
+  cpu/native_kernel.cpp
+  cpu/tile_runner.cpp
+  gpu_backend.cpp
+  registry.cpp)
+weft_internal_target(weft_backends)
+target_compile_options(weft_backends PRIVATE -fno-semantic-interposition)
+target_link_libraries(weft_backends PRIVATE fmt::fmt Boost::context ${CMAKE_DL_LIBS})
+target_link_libraries(weft PRIVATE weft_backends)
+
+if(WEFT_WITH_CUDA)
+  target_compile_definitions(weft_backends PRIVATE WEFT_WITH_CUDA)
+  target_sources(weft_backends PRIVATE
+    cuda/cuda_backend.cpp
+    cuda/driver.cpp
+    cuda/module.cpp
+    cuda/nvrtc.cpp
+    cuda/queue.cpp)
+endif()
+
+if(WEFT_WITH_OPENCL)
+  find_path(WEFT_OPENCL_INCLUDE_DIR CL/cl.h REQUIRED)
+  target_include_directories(weft_backends SYSTEM PRIVATE ${WEFT_OPENCL_INCLUDE_DIR})
+  target_compile_definitions(weft_backends PRIVATE WEFT_WITH_OPENCL)
+  target_sources(weft_backends PRIVATE
+    opencl/loader.cpp
+    opencl/opencl_backend.cpp
+    opencl/program.cpp
+    opencl/queue.cpp)
+endif()
+
+if(WEFT_WITH_VULKAN)
+  find_path(WEFT_VULKAN_INCLUDE_DIR vulkan/vulkan_core.h REQUIRED)
+  # glslang's package uses these without finding them.
+  find_package(Threads REQUIRED)
+  find_package(SPIRV-Tools-opt REQUIRED CONFIG)
+  find_package(glslang REQUIRED CONFIG)
+  target_include_directories(weft_backends SYSTEM PRIVATE ${WEFT_VULKAN_INCLUDE_DIR})
+  target_compile_definitions(weft_backends PRIVATE WEFT_WITH_VULKAN)
+  target_sources(weft_backends PRIVATE
+    vulkan/commands.cpp
+    vulkan/glsl.cpp
+    vulkan/gpu.cpp
+    vulkan/graph.cpp
+    vulkan/heap.cpp
+    vulkan/loader.cpp
+    vulkan/physical_device.cpp
+    vulkan/queue.cpp
+    vulkan/reflection.cpp
+    vulkan/shader.cpp
+    vulkan/vulkan_backend.cpp)
+  weft_embed(weft_backends probe_fma vulkan/probe_fma.comp)
+  target_link_libraries(weft_backends PRIVATE
+    glslang::SPIRV glslang::glslang glslang::glslang-default-resource-limits)
+  # Drivers and layers carry their own copies of these libraries, which must not meet ours.
+  target_link_options(weft PRIVATE LINKER:--exclude-libs,ALL LINKER:--gc-sections)
+endif()

@@ -1,0 +1,185 @@
+// The cpu device. Its commands run on the calling thread and a pool, and end before they return.
+#include "backends/cpu/cpu_backend.hpp"
+
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cstdlib>
+#include <fstream>
+
+#include <weft/detail/buffer.hpp>
+
+#include "backends/cpu/native_kernel.hpp"
+#include "runtime/errors.hpp"
+#include "runtime/hardware.hpp"
+#include "runtime/parallel.hpp"
+#include "runtime/text.hpp"
+
+namespace weft::detail::cpu {
+namespace {
+
+std::size_t page_bytes() { return static_cast<std::size_t>(sysconf(_SC_PAGESIZE)); }
+
+struct HostMemory : Memory {
+    HostMemory(void* data, std::size_t size) : bytes(size) {
+        native.pointer = data;
+        host = static_cast<std::byte*>(data);
+        address = reinterpret_cast<std::uintptr_t>(data);
+    }
+
+    std::size_t bytes;
+};
+
+struct HeapMemory final : HostMemory {
+    using HostMemory::HostMemory;
+    ~HeapMemory() override { std::free(host); }
+};
+
+/// Pages of its own, so that they can be wired, and return to the system when it is freed.
+struct MappedMemory final : HostMemory {
+    using HostMemory::HostMemory;
+    ~MappedMemory() override { munmap(host, bytes); }
+};
+
+class Moment final : public Event {
+public:
+    bool done() const override { return true; }
+    void wait() const override {}
+    double seconds_since(const Event& earlier) const override {
+        const auto elapsed = time_ - static_cast<const Moment&>(earlier).time_;
+        return std::chrono::duration<double>(elapsed).count();
+    }
+
+private:
+    std::chrono::steady_clock::time_point time_ = std::chrono::steady_clock::now();
+};
+
+class HostQueue final : public Queue {
+public:
+    void execute(const Command& command) override {
+        std::visit([](const auto& alternative) { run(alternative); }, command);
+    }
+    std::unique_ptr<Event> record(bool /*timed*/) override { return std::make_unique<Moment>(); }
+    void wait(const Event& /*event*/) override {}
+    void* native() const override { return nullptr; }
+
+private:
+    static void run(const Dispatch& dispatch) {
+        static_cast<const NativeKernel*>(dispatch.kernel)->run(dispatch.block);
+    }
+
+    static void run(const Copy& copy) {
+        parallel_copy(copy.to->host + copy.to_offset, copy.from->host + copy.from_offset,
+                      copy.bytes);
+    }
+
+    static void run(const Fill& fill) {
+        auto* words = reinterpret_cast<std::uint32_t*>(fill.to->host + fill.offset);
+        parallel_for(fill.bytes / sizeof(fill.word), std::size_t{64} << 10,
+                     [&](std::size_t begin, std::size_t end) {
+                         std::fill(words + begin, words + end, std::uint32_t{fill.word});
+                     });
+    }
+};
+
+class CpuBackend final : public Backend {
+public:
+    CpuBackend() {
+        rlimit lockable{};
+        traits_.max_grid = {SIZE_MAX, SIZE_MAX, SIZE_MAX};
+        traits_.host = true;
+        traits_.can_wire = getrlimit(RLIMIT_MEMLOCK, &lockable) == 0 && lockable.rlim_cur > 0;
+    }
+
+    std::unique_ptr<Memory> allocate(std::size_t bytes, Placement /*placement*/) override {
+        constexpr std::size_t smallest_mapping = std::size_t{64} << 10;
+        if (bytes < smallest_mapping) {
+            void* data = std::aligned_alloc(buffer_alignment, bytes);
+            return data == nullptr ? nullptr : std::make_unique<HeapMemory>(data, bytes);
+        }
+        void* data =
+            mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        if (data == MAP_FAILED) {
+            return nullptr;
+        }
+#ifdef MADV_HUGEPAGE
+        madvise(data, bytes, MADV_HUGEPAGE);
+#endif
+        return std::make_unique<MappedMemory>(data, bytes);
+    }
+
+    std::unique_ptr<Memory> wrap(const NativeBuffer& native, std::size_t bytes) override {
+        if (native.pointer == nullptr) {
+            fail<InvalidArgument>("wrap: the cpu device needs NativeBuffer::pointer");
+        }
+        return std::make_unique<HostMemory>(native.pointer, bytes);
+    }
+
+    bool wire(Memory& memory, bool wired) override {
+        const auto* mapped = dynamic_cast<MappedMemory*>(&memory);
+        return mapped != nullptr && (wired ? mlock : munlock)(mapped->host, mapped->bytes) == 0;
+    }
+
+    std::unique_ptr<Queue> open_queue(void* /*native*/) override {
+        return std::make_unique<HostQueue>();
+    }
+
+    Executable build(const KernelSite& site, const ir::Kernel& /*kernel*/,
+                     const ir::Specialization& facts) override {
+        return build_native(site, facts);
+    }
+
+    std::shared_ptr<Module> compile(const Source& /*source*/) override { refuse_programs(); }
+    std::shared_ptr<Module> load(std::string_view /*binary*/, bool /*raw*/) override {
+        refuse_programs();
+    }
+
+private:
+    [[noreturn]] static void refuse_programs() {
+        fail<InvalidArgument>(
+            "Program: the cpu device has no language but C++; launch a function instead");
+    }
+};
+
+std::string cpu_property(std::string_view key) {
+    std::ifstream file("/proc/cpuinfo");
+    for (std::string line; std::getline(file, line);) {
+        if (line.starts_with(key)) {
+            return std::string(trim(std::string_view(line).substr(line.find(':') + 1)));
+        }
+    }
+    return "";
+}
+
+}  // namespace
+
+Listing list_adapters() {
+    const std::string name = cpu_property("model name");
+    const std::string vendor = cpu_property("vendor_id");
+    const std::size_t memory = static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES)) * page_bytes();
+    DeviceInfo info{
+        .name = name.empty() ? "CPU" : name,
+        .vendor = vendor == "GenuineIntel"   ? Vendor::intel
+                  : vendor == "AuthenticAMD" ? Vendor::amd
+                                             : Vendor::other,
+        .api = Api::cpu,
+        .driver = std::array{"baseline", "AVX2", "AVX-512"}.at(
+            static_cast<std::size_t>(best_instruction_set())),
+        .memory = memory,
+        .max_buffer = memory,
+        .compute_units = host_threads(),
+        .cores = host_threads(),
+        .max_tile_size = 1024,
+        .tile_memory = std::size_t{256} << 10,
+        .matrix_units = {false, "the cpu device uses none"},
+    };
+    for (const Feature feature : {Feature::f64, Feature::small_integers, Feature::atomics_64}) {
+        set_feature(info, feature, true);
+    }
+    return {{Adapter{std::move(info), false, [] { return std::make_unique<CpuBackend>(); }}}};
+}
+
+}  // namespace weft::detail::cpu

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "runtime/backend.hpp"
+
+namespace weft::detail::cpu {
+
+Listing list_adapters();
+
+}  // namespace weft::detail::cpu

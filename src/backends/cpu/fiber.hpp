@@ -1,0 +1,51 @@
+// A stack that can be switched to and from.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+
+namespace weft::detail::cpu {
+
+class Fiber {
+public:
+    struct Recycle {
+        void operator()(Fiber* fiber) const noexcept;
+    };
+    using Handle = std::unique_ptr<Fiber, Recycle>;
+
+    /// An idle fiber, from a pool. It must be idle again when the handle goes.
+    static Handle take();
+
+    /// Runs `body(argument)`, which must not throw, until it suspends or returns.
+    void start(void (*body)(void*), void* argument);
+    /// Continues it, on the thread that started it.
+    void resume();
+    /// Called by the body: returns from `start` or `resume`.
+    void suspend();
+
+    Fiber(const Fiber&) = delete;
+    Fiber& operator=(const Fiber&) = delete;
+
+private:
+    explicit Fiber(std::size_t number);
+
+    /// What the sanitizers need to know about the far side of a switch.
+    struct Side {
+        void* context = nullptr;
+        const void* stack = nullptr;
+        std::size_t stack_bytes = 0;
+        void* thread_state = nullptr;
+    };
+
+    struct Entry;
+
+    void jump(Side& to, Side& from);
+
+    Side inside_;
+    Side outside_;
+    void (*body_)(void*) = nullptr;
+    void* argument_ = nullptr;
+    Fiber* next_idle_ = nullptr;
+};
+
+}  // namespace weft::detail::cpu

@@ -1,0 +1,105 @@
+#include "backends/cpu/tile_runner.hpp"
+
+#include <exception>
+#include <utility>
+
+#include <weft/tile_thread.hpp>
+
+namespace weft::detail::cpu {
+
+TileRunner::TileRunner(const KernelSite& site, const CpuWork& work)
+    : site_(site),
+      work_(work),
+      size_(work.tile[0] * work.tile[1] * work.tile[2]),
+      given_(size_),
+      combined_(size_) {}
+
+void TileRunner::run(const Extents& tile_position) {
+    KernelScope* const outer = KernelScope::current;
+    const auto abandon = [&] {
+        abandoning_ = true;
+        resume_waiting();
+        KernelScope::current = outer;
+    };
+    work_.tile_position = tile_position;
+    next_thread_ = 0;
+    try {
+        start_threads();
+    } catch (...) {
+        abandon();
+        throw;
+    }
+    while (waiting_ == size_ && !fault_) {
+        if (combine_ != nullptr) {
+            combine_(given_.data(), static_cast<std::uint32_t>(size_));
+            given_.swap(combined_);
+        }
+        resume_waiting();
+    }
+    KernelScope::current = outer;
+    if (waiting_ != 0 && !fault_) {
+        fault_ = {"this thread ended while others of its tile wait at a sync() or a collective", "",
+                  position_of(ended_)};
+    }
+    if (fault_) {
+        abandon();
+        throw ThreadFault(*fault_);
+    }
+}
+
+void TileRunner::start_threads() {
+    for (std::size_t i = 0; next_thread_ < size_ && !fault_; ++i) {
+        running_ = i < workers_.size() ? &workers_[i] : &workers_.emplace_back(*this);
+        running_->fiber->start([](void* runner) { static_cast<TileRunner*>(runner)->work(); },
+                               this);
+    }
+}
+
+void TileRunner::resume_waiting() {
+    waiting_ = 0;
+    for (Worker& worker : workers_) {
+        if (worker.waiting && (!fault_ || abandoning_)) {
+            running_ = &worker;
+            KernelScope::current = &worker.scope;
+            worker.fiber->resume();
+        }
+    }
+}
+
+void TileRunner::work() {
+    Worker& worker = *running_;
+    std::size_t progress = 0;
+    CpuWork work = work_;
+    work.progress = &progress;
+    while (next_thread_ < size_ && !fault_ && !abandoning_) {
+        work.begin = worker.thread = next_thread_++;
+        if (!worker.scope.run(site_, work) && !abandoning_) {
+            fault_ = worker.scope.fault(position_of(worker.thread));
+        }
+        ended_ = worker.thread;
+    }
+}
+
+std::uint64_t TileRunner::meet(std::uint64_t word, Combine combine, std::uint32_t source) {
+    Worker& worker = *running_;
+    if (waiting_ != 0 && combine != combine_) {
+        worker.scope.leave("the threads of a tile reached different collectives", nullptr, 0);
+    }
+    combine_ = combine;
+    given_[worker.thread] = word;
+    ++waiting_;
+    worker.waiting = true;
+    worker.fiber->suspend();
+    worker.waiting = false;
+    if (abandoning_) {
+        worker.scope.leave("", nullptr, 0);
+    }
+    return combined_[source];
+}
+
+Extents TileRunner::position_of(std::size_t thread) const {
+    const TileThread place(work_.extents, work_.tile, work_.tile_position, thread);
+    return {place.x(), place.y(), place.z()};
+}
+
+}  // namespace weft::detail::cpu

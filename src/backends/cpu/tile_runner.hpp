@@ -1,0 +1,62 @@
+// Runs the threads of a tile on one host thread, each until it meets the others or ends.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <optional>
+#include <vector>
+
+#include <weft/detail/collectives.hpp>
+#include <weft/detail/kernel_site.hpp>
+
+#include "backends/cpu/fiber.hpp"
+#include "backends/cpu/kernel_scope.hpp"
+
+namespace weft::detail::cpu {
+
+class TileRunner {
+public:
+    TileRunner(const KernelSite& site, const CpuWork& work);
+
+    /// Throws `ThreadFault`.
+    void run(const Extents& tile_position);
+
+    /// For the running thread: `exchange_in_tile`, or with no `combine`, `sync()`.
+    std::uint64_t meet(std::uint64_t word, Combine combine, std::uint32_t source);
+
+private:
+    /// A fiber runs one thread after another until one has to wait, so a kernel that never does
+    /// needs only one.
+    struct Worker {
+        explicit Worker(TileRunner& runner) : scope(&runner) {}
+
+        Fiber::Handle fiber = Fiber::take();
+        KernelScope scope;
+        std::size_t thread = 0;
+        bool waiting = false;
+    };
+
+    void work();
+    void start_threads();
+    void resume_waiting();
+    Extents position_of(std::size_t thread) const;
+
+    const KernelSite& site_;
+    CpuWork work_;
+    std::size_t size_;
+    std::deque<Worker> workers_;
+    Worker* running_ = nullptr;
+    std::size_t next_thread_ = 0;
+    std::size_t waiting_ = 0;
+    /// A thread that has ended, in this tile.
+    std::size_t ended_ = 0;
+    Combine combine_ = nullptr;
+    /// A thread may give its next word before another has read the last result.
+    std::vector<std::uint64_t> given_;
+    std::vector<std::uint64_t> combined_;
+    std::optional<ThreadFault> fault_;
+    bool abandoning_ = false;
+};
+
+}  // namespace weft::detail::cpu

@@ -1,0 +1,185 @@
+#include "backends/cuda/cuda_backend.hpp"
+
+#include "backends/cuda/driver.hpp"
+#include "backends/cuda/module.hpp"
+#include "backends/cuda/nvrtc.hpp"
+#include "backends/cuda/queue.hpp"
+#include "backends/gpu_backend.hpp"
+#include "runtime/errors.hpp"
+#include "runtime/hardware.hpp"
+
+namespace weft::detail::cuda {
+namespace {
+
+/// What every CUDA GPU takes; the newest take more.
+constexpr std::size_t max_parameter_bytes = 4096;
+
+std::size_t attribute(int device, Attribute which) {
+    int value = 0;
+    check(driver().cuDeviceGetAttribute(&value, which, device), "inspecting a device");
+    return static_cast<std::size_t>(value);
+}
+
+/// With unified addressing, staging memory has one address for the host and the device.
+struct CudaMemory : Memory {
+    explicit CudaMemory(Address start) {
+        address = start;
+        native.pointer = reinterpret_cast<void*>(start);
+    }
+};
+
+struct OwnedMemory final : CudaMemory {
+    OwnedMemory(ContextHandle owner, Address start, void* staging)
+        : CudaMemory(start), context(owner) {
+        host = static_cast<std::byte*>(staging);
+    }
+
+    ~OwnedMemory() override {
+        const CurrentContext current(context);
+        host != nullptr ? driver().cuMemFreeHost(host) : driver().cuMemFree_v2(address);
+    }
+
+    ContextHandle context;
+};
+
+class CudaBackend final : public GpuBackend {
+public:
+    CudaBackend(int device, const DeviceInfo& info, const ir::Target& target,
+                Architecture architecture)
+        : GpuBackend(info, target),
+          device_(device),
+          architecture_(architecture),
+          most_shared_memory_(
+              std::max(attribute(device, Attribute::most_shared_memory), info.tile_memory)) {
+        traits_.max_grid = {attribute(device, Attribute::max_grid_x),
+                            attribute(device, Attribute::max_grid_y),
+                            attribute(device, Attribute::max_grid_z)};
+        traits_.max_tile = {attribute(device, Attribute::max_block_x),
+                            attribute(device, Attribute::max_block_y),
+                            attribute(device, Attribute::max_block_z)};
+        traits_.max_block_bytes = max_parameter_bytes;
+        traits_.compiler = fmt::format("{} {} {}", info.driver, info.name, architecture.number);
+        // The primary context is the one that other libraries use.
+        check(driver().cuDevicePrimaryCtxRetain(&context_, device), "opening a device");
+        traits_.native = {.context = context_, .index = static_cast<std::uint32_t>(device)};
+    }
+
+    ~CudaBackend() override { driver().cuDevicePrimaryCtxRelease_v2(device_); }
+
+    std::unique_ptr<Memory> allocate(std::size_t bytes, Placement placement) override {
+        const CurrentContext current(context_);
+        Address address = 0;
+        void* host = nullptr;
+        const Result result = placement == Placement::device
+                                  ? driver().cuMemAlloc_v2(&address, bytes)
+                                  : driver().cuMemHostAlloc(&host, bytes, 0);
+        if (result == Result::out_of_memory) {
+            return nullptr;
+        }
+        check(result, "allocating");
+        return std::make_unique<OwnedMemory>(
+            context_, host != nullptr ? reinterpret_cast<Address>(host) : address, host);
+    }
+
+    std::unique_ptr<Memory> wrap(const NativeBuffer& native, std::size_t bytes) override {
+        const CurrentContext current(context_);
+        const auto address = reinterpret_cast<Address>(native.pointer);
+        // A range may span several mappings, so each end is looked up by itself.
+        for (const Address byte : {address, address + bytes - 1}) {
+            Address base = 0;
+            std::size_t size = 0;
+            if (driver().cuMemGetAddressRange_v2(&base, &size, byte) != Result::success) {
+                fail<InvalidArgument>("wrap: the {} bytes at {} are not all CUDA memory", bytes,
+                                      native.pointer);
+            }
+        }
+        return std::make_unique<CudaMemory>(address);
+    }
+
+    std::unique_ptr<Queue> open_queue(void* native) override {
+        return open_stream(context_, static_cast<StreamHandle>(native));
+    }
+
+    std::unique_ptr<Graph> link(std::span<const GraphNode> nodes) override {
+        return link_graph(context_, nodes);
+    }
+
+    std::shared_ptr<Module> compile(const Source& source) override {
+        return load(compile_with_nvrtc(source, architecture_), source.raw);
+    }
+
+    std::shared_ptr<Module> load(std::string_view binary, bool /*raw*/) override {
+        return load_module(context_, std::string(binary), most_shared_memory_);
+    }
+
+private:
+    int device_;
+    Architecture architecture_;
+    std::size_t most_shared_memory_;
+    ContextHandle context_ = nullptr;
+};
+
+Adapter inspect(int ordinal, const std::string& versions) {
+    int device = 0;
+    std::array<char, 256> name{};
+    std::array<std::uint8_t, 16> uuid{};
+    std::size_t memory = 0;
+    check(driver().cuDeviceGet(&device, ordinal), "finding a device");
+    check(driver().cuDeviceGetName(name.data(), name.size() - 1, device), "naming a device");
+    check(driver().cuDeviceGetUuid_v2(uuid.data(), device), "identifying a device");
+    check(driver().cuDeviceTotalMem_v2(&memory, device), "measuring a device");
+    const auto number = [&](Attribute which) { return static_cast<int>(attribute(device, which)); };
+    const int major = number(Attribute::capability_major);
+    const int minor = number(Attribute::capability_minor);
+    const Architecture architecture = architecture_for(major * 10 + minor);
+
+    const ir::Target target{
+        .language = ir::Language::cuda,
+        .max_direct_bytes = max_parameter_bytes,
+        .subgroup_size = static_cast<std::uint32_t>(number(Attribute::warp_size)),
+        .atomic_add_f32 = true,
+        .atomic_add_f64 = architecture.number >= 60,
+    };
+    DeviceInfo info{
+        .name = name.data(),
+        .vendor = Vendor::nvidia,
+        .api = Api::cuda,
+        .uuid = format_uuid(uuid),
+        .pci_id = format_pci_id(number(Attribute::pci_domain), number(Attribute::pci_bus),
+                                number(Attribute::pci_device), 0),
+        .driver = versions,
+        .memory = memory,
+        .max_buffer = memory,
+        .compute_units = attribute(device, Attribute::multiprocessors),
+        .max_tile_size = attribute(device, Attribute::max_block_size),
+        .tile_memory = attribute(device, Attribute::static_shared_memory),
+        .matrix_units = major >= 7 ? MatrixUnits{true} : MatrixUnits{false, "the GPU has none"},
+    };
+    describe_target(info, target);
+    count_nvidia_cores(info, major, minor);
+    return {info, number(Attribute::integrated) != 0,
+            [=] { return std::make_unique<CudaBackend>(device, info, target, architecture); }};
+}
+
+}  // namespace
+
+Listing list_adapters() {
+    int version = 0;
+    int count = 0;
+    check(driver().cuInit(0), "starting");
+    check(driver().cuDriverGetVersion(&version), "starting");
+    check(driver().cuDeviceGetCount(&count), "counting devices");
+    const auto [major, minor] = nvrtc_version();
+    const std::string versions =
+        fmt::format("CUDA {}.{}, NVRTC {}.{}", version / 1000, version % 1000 / 10, major, minor);
+    if (major > version / 1000) {
+        fail<DeviceError>("the driver can't load what this NVRTC builds ({})", versions);
+    }
+    Listing listing;
+    for (int ordinal = 0; ordinal < count; ++ordinal) {
+        listing.attempt([&] { listing.adapters.push_back(inspect(ordinal, versions)); });
+    }
+    return listing;
+}
+
+}  // namespace weft::detail::cuda

@@ -1,0 +1,30 @@
+#include "backends/cuda/driver.hpp"
+
+#include "runtime/errors.hpp"
+
+namespace weft::detail::cuda {
+
+const Driver& driver() {
+    static const Driver loaded;
+    return loaded;
+}
+
+std::string describe(Result result) {
+    const char* name = nullptr;
+    const char* meaning = nullptr;
+    if (driver().cuGetErrorName(result, &name) != Result::success ||
+        driver().cuGetErrorString(result, &meaning) != Result::success) {
+        return fmt::format("error {}", static_cast<int>(result));
+    }
+    return fmt::format("{} ({})", meaning, name);
+}
+
+void throw_result(Result result, const char* doing) {
+    const std::string text = fmt::format("CUDA failed while {}: {}", doing, describe(result));
+    if (result == Result::out_of_memory) {
+        throw OutOfMemory(text);
+    }
+    throw DeviceError(text);
+}
+
+}  // namespace weft::detail::cuda

@@ -1,0 +1,141 @@
+#include "backends/cuda/nvrtc.hpp"
+
+#include <algorithm>
+#include <memory>
+#include <vector>
+
+#include "backends/shared_library.hpp"
+#include "runtime/errors.hpp"
+#include "runtime/text.hpp"
+
+namespace weft::detail::cuda {
+namespace {
+
+using ProgramHandle = struct OpaqueProgram*;
+using Texts = const char* const*;
+
+// NOLINTBEGIN(readability-identifier-naming)
+struct Nvrtc {
+    SharedLibrary library{"libnvrtc.so.13", "libnvrtc.so.12", "libnvrtc.so",
+                          "/usr/local/cuda/lib64/libnvrtc.so"};
+
+#define WEFT_SYMBOL(name, ...) \
+    int (*const name)(__VA_ARGS__) = library.require<int(__VA_ARGS__)>(#name)
+    WEFT_SYMBOL(nvrtcVersion, int*, int*);
+    WEFT_SYMBOL(nvrtcGetNumSupportedArchs, int*);
+    WEFT_SYMBOL(nvrtcGetSupportedArchs, int*);
+    WEFT_SYMBOL(nvrtcCreateProgram, ProgramHandle*, const char*, const char*, int, Texts, Texts);
+    WEFT_SYMBOL(nvrtcDestroyProgram, ProgramHandle*);
+    WEFT_SYMBOL(nvrtcCompileProgram, ProgramHandle, int, Texts);
+    WEFT_SYMBOL(nvrtcGetProgramLogSize, ProgramHandle, std::size_t*);
+    WEFT_SYMBOL(nvrtcGetProgramLog, ProgramHandle, char*);
+    WEFT_SYMBOL(nvrtcGetCUBINSize, ProgramHandle, std::size_t*);
+    WEFT_SYMBOL(nvrtcGetCUBIN, ProgramHandle, char*);
+    WEFT_SYMBOL(nvrtcGetPTXSize, ProgramHandle, std::size_t*);
+    WEFT_SYMBOL(nvrtcGetPTX, ProgramHandle, char*);
+#undef WEFT_SYMBOL
+    const char* (*const nvrtcGetErrorString)(int) =
+        library.require<const char*(int)>("nvrtcGetErrorString");
+};
+// NOLINTEND(readability-identifier-naming)
+
+const Nvrtc& nvrtc() {
+    static const Nvrtc loaded;
+    return loaded;
+}
+
+void check(int result) {
+    if (result != 0) {
+        fail<DeviceError>("NVRTC failed: {}", nvrtc().nvrtcGetErrorString(result));
+    }
+}
+
+struct DestroyProgram {
+    void operator()(ProgramHandle program) const { nvrtc().nvrtcDestroyProgram(&program); }
+};
+
+std::string fetch(ProgramHandle program, int (*get_size)(ProgramHandle, std::size_t*),
+                  int (*get)(ProgramHandle, char*)) {
+    std::size_t size = 0;
+    check(get_size(program, &size));
+    std::string bytes(size, '\0');
+    if (size != 0) {
+        check(get(program, bytes.data()));
+    }
+    return bytes;
+}
+
+std::vector<std::string> options_for(const Source& source, Architecture architecture) {
+    std::vector<std::string> options = source.options;
+    const auto add_default = [&](std::string_view short_name, std::string_view long_name,
+                                 const std::string& value) {
+        if (std::ranges::none_of(options, [&](const std::string& option) {
+                return option.starts_with(short_name) || option.starts_with(long_name);
+            })) {
+            options.push_back(fmt::format("{}={}", long_name, value));
+        }
+    };
+    add_default("-arch", "--gpu-architecture",
+                fmt::format("{}_{}", architecture.native ? "sm" : "compute", architecture.number));
+    add_default("-std", "--std", "c++17");
+    options.emplace_back("--generate-line-info");
+    if (source.float_mode == ir::FloatMode::exact) {
+        options.emplace_back("--fmad=false");
+    } else if (source.float_mode == ir::FloatMode::fast) {
+        options.emplace_back("--use_fast_math");
+    }
+    return options;
+}
+
+}  // namespace
+
+Architecture choose_architecture(int capability, std::span<const int> known) {
+    int best = 0;
+    for (const int number : known) {
+        best = number <= capability ? std::max(best, number) : best;
+    }
+    if (best == 0) {
+        fail<DeviceError>("the installed NVRTC no longer builds for compute capability {}.{}",
+                          capability / 10, capability % 10);
+    }
+    return {best, best == capability};
+}
+
+std::array<int, 2> nvrtc_version() {
+    int major = 0;
+    int minor = 0;
+    check(nvrtc().nvrtcVersion(&major, &minor));
+    return {major, minor};
+}
+
+Architecture architecture_for(int capability) {
+    int count = 0;
+    check(nvrtc().nvrtcGetNumSupportedArchs(&count));
+    std::vector<int> known(static_cast<std::size_t>(count));
+    check(nvrtc().nvrtcGetSupportedArchs(known.data()));
+    return choose_architecture(capability, known);
+}
+
+std::string compile_with_nvrtc(const Source& source, Architecture architecture) {
+    const Nvrtc& api = nvrtc();
+    ProgramHandle program = nullptr;
+    // A kernel's name may hold characters that the assembler refuses in a file's.
+    const char* file = source.raw ? source.name.c_str() : "kernel.cu";
+    check(api.nvrtcCreateProgram(&program, source.text.c_str(), file, 0, nullptr, nullptr));
+    const std::unique_ptr<OpaqueProgram, DestroyProgram> owner(program);
+
+    const std::vector<std::string> options = options_for(source, architecture);
+    std::vector<const char*> texts(options.size());
+    std::ranges::transform(options, texts.begin(), &std::string::c_str);
+    const int result =
+        api.nvrtcCompileProgram(program, static_cast<int>(texts.size()), texts.data());
+    if (result != 0) {
+        fail<CompileError>(
+            "NVRTC can't build {}: {}\n{}", source.name, api.nvrtcGetErrorString(result),
+            trim(fetch(program, api.nvrtcGetProgramLogSize, api.nvrtcGetProgramLog)));
+    }
+    std::string cubin = fetch(program, api.nvrtcGetCUBINSize, api.nvrtcGetCUBIN);
+    return cubin.empty() ? fetch(program, api.nvrtcGetPTXSize, api.nvrtcGetPTX) : cubin;
+}
+
+}  // namespace weft::detail::cuda

@@ -1,0 +1,35 @@
+// CUDA's run-time compiler. It needs no driver, and no GPU.
+#pragma once
+
+#include <array>
+#include <span>
+#include <string>
+
+#include "runtime/backend.hpp"
+
+namespace weft::detail::cuda {
+
+/// What NVRTC is asked to build for.
+struct Architecture {
+    /// The compute capability: 90 for 9.0.
+    int number = 0;
+    /// Whether the result is a cubin, rather than PTX that the driver compiles.
+    bool native = true;
+
+    friend bool operator==(const Architecture&, const Architecture&) = default;
+};
+
+/// The GPU's own if it is among `known`, else PTX for the newest before it. Throws `DeviceError`
+/// if the GPU is older than all.
+Architecture choose_architecture(int capability, std::span<const int> known);
+
+// Each loads NVRTC at first use, and throws `DeviceError` if it is missing.
+
+/// The major and the minor number.
+std::array<int, 2> nvrtc_version();
+Architecture architecture_for(int capability);
+
+/// A cubin or PTX. A `CompileError` carries the log.
+std::string compile_with_nvrtc(const Source& source, Architecture architecture);
+
+}  // namespace weft::detail::cuda

@@ -1,0 +1,117 @@
+// OpenCL's loader, and ownership of its handles.
+#pragma once
+
+#define CL_TARGET_OPENCL_VERSION 120
+
+#include <array>
+#include <memory>
+#include <string>
+#include <type_traits>
+
+#include <CL/cl.h>
+
+#include "backends/shared_library.hpp"
+#include "runtime/text.hpp"
+
+namespace weft::detail::opencl {
+
+// NOLINTBEGIN(readability-identifier-naming)
+struct Loader {
+    SharedLibrary library{"libOpenCL.so.1", "libOpenCL.so"};
+
+#define WEFT_SYMBOL(name) decltype(::name)* const name = library.require<decltype(::name)>(#name)
+    WEFT_SYMBOL(clGetPlatformIDs);
+    WEFT_SYMBOL(clGetPlatformInfo);
+    WEFT_SYMBOL(clGetDeviceIDs);
+    WEFT_SYMBOL(clGetDeviceInfo);
+    WEFT_SYMBOL(clCreateContext);
+    WEFT_SYMBOL(clReleaseContext);
+    WEFT_SYMBOL(clCreateCommandQueue);
+    WEFT_SYMBOL(clGetCommandQueueInfo);
+    WEFT_SYMBOL(clRetainCommandQueue);
+    WEFT_SYMBOL(clReleaseCommandQueue);
+    WEFT_SYMBOL(clCreateBuffer);
+    WEFT_SYMBOL(clCreateSubBuffer);
+    WEFT_SYMBOL(clGetMemObjectInfo);
+    WEFT_SYMBOL(clRetainMemObject);
+    WEFT_SYMBOL(clReleaseMemObject);
+    WEFT_SYMBOL(clCreateProgramWithSource);
+    WEFT_SYMBOL(clCreateProgramWithBinary);
+    WEFT_SYMBOL(clBuildProgram);
+    WEFT_SYMBOL(clGetProgramInfo);
+    WEFT_SYMBOL(clGetProgramBuildInfo);
+    WEFT_SYMBOL(clReleaseProgram);
+    WEFT_SYMBOL(clCreateKernel);
+    WEFT_SYMBOL(clGetKernelInfo);
+    WEFT_SYMBOL(clGetKernelArgInfo);
+    WEFT_SYMBOL(clGetKernelWorkGroupInfo);
+    WEFT_SYMBOL(clSetKernelArg);
+    WEFT_SYMBOL(clReleaseKernel);
+    WEFT_SYMBOL(clEnqueueNDRangeKernel);
+    WEFT_SYMBOL(clEnqueueCopyBuffer);
+    WEFT_SYMBOL(clEnqueueReadBuffer);
+    WEFT_SYMBOL(clEnqueueWriteBuffer);
+    WEFT_SYMBOL(clEnqueueFillBuffer);
+    WEFT_SYMBOL(clEnqueueMapBuffer);
+    WEFT_SYMBOL(clEnqueueUnmapMemObject);
+    WEFT_SYMBOL(clEnqueueMigrateMemObjects);
+    WEFT_SYMBOL(clEnqueueMarkerWithWaitList);
+    WEFT_SYMBOL(clEnqueueBarrierWithWaitList);
+    WEFT_SYMBOL(clFlush);
+    WEFT_SYMBOL(clFinish);
+    WEFT_SYMBOL(clGetEventInfo);
+    WEFT_SYMBOL(clGetEventProfilingInfo);
+    WEFT_SYMBOL(clWaitForEvents);
+    WEFT_SYMBOL(clReleaseEvent);
+#undef WEFT_SYMBOL
+};
+// NOLINTEND(readability-identifier-naming)
+
+/// Loads it at first use. Throws `DeviceError`.
+const Loader& cl();
+
+std::string describe(cl_int status);
+
+/// Throws `OutOfMemory`, `InvalidArgument` or `DeviceError`.
+void check(cl_int status, const char* doing);
+
+template <auto Release>
+struct Releaser {
+    template <class Handle>
+    void operator()(Handle handle) const {
+        (cl().*Release)(handle);
+    }
+};
+
+template <class Handle, auto Release>
+using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Releaser<Release>>;
+
+using OwnedBuffer = Owned<cl_mem, &Loader::clReleaseMemObject>;
+using OwnedQueue = Owned<cl_command_queue, &Loader::clReleaseCommandQueue>;
+
+/// The result of one of the `clCreate` functions, which all take their status last.
+template <class Function, class... Arguments>
+auto create(const char* doing, Function function, Arguments... arguments) {
+    cl_int status = CL_SUCCESS;
+    auto handle = function(arguments..., &status);
+    check(status, doing);
+    return handle;
+}
+
+/// The answer of one of the `clGet*Info` functions.
+template <class T, class Function, class... Arguments>
+T query(Function function, Arguments... arguments) {
+    if constexpr (std::is_same_v<T, std::string>) {
+        std::size_t size = 0;
+        check(function(arguments..., 0, nullptr, &size), "answering a query");
+        std::string text(size, '\0');
+        check(function(arguments..., size + 1, text.data(), nullptr), "answering a query");
+        return std::string(trim(text));
+    } else {
+        std::array<T, 1> value{};
+        check(function(arguments..., sizeof(value), &value, nullptr), "answering a query");
+        return value[0];
+    }
+}
+
+}  // namespace weft::detail::opencl

@@ -1,0 +1,236 @@
+#include "backends/opencl/opencl_backend.hpp"
+
+#include <algorithm>
+#include <vector>
+
+#include "backends/gpu_backend.hpp"
+#include "backends/opencl/loader.hpp"
+#include "backends/opencl/program.hpp"
+#include "backends/opencl/queue.hpp"
+#include "runtime/errors.hpp"
+#include "runtime/hardware.hpp"
+
+#include <CL/cl_ext.h>
+
+namespace weft::detail::opencl {
+namespace {
+
+template <class T>
+T property(cl_device_id device, cl_device_info name) {
+    return query<T>(cl().clGetDeviceInfo, device, name);
+}
+
+struct OpenclMemory final : Memory {
+    explicit OpenclMemory(cl_mem handle, std::size_t offset = 0) : buffer(handle) {
+        native = {.handle = handle, .offset = offset};
+        address = offset;
+    }
+
+    ~OpenclMemory() override {
+        if (host != nullptr) {
+            cl().clEnqueueUnmapMemObject(mapped_on, buffer.get(), host, 0, nullptr, nullptr);
+            cl().clFinish(mapped_on);
+        }
+    }
+
+    OwnedBuffer buffer;
+    cl_command_queue mapped_on = nullptr;
+};
+
+class OpenclBackend final : public GpuBackend {
+public:
+    OpenclBackend(cl_device_id device, const DeviceInfo& info, const ir::Target& target)
+        : GpuBackend(info, target),
+          device_(device),
+          context_(create("opening a device", cl().clCreateContext, nullptr, 1, &device, nullptr,
+                          nullptr)),
+          service_queue_(create_queue()) {
+        // OpenCL states no limit, but drivers have CUDA's, or count threads in 32 bits.
+        traits_.max_grid = {
+            (std::size_t{1} << 31) / std::min<std::size_t>(info.max_tile_size, 1024), 65535, 65535};
+        traits_.max_tile = property<Extents>(device, CL_DEVICE_MAX_WORK_ITEM_SIZES);
+        traits_.max_block_bytes = property<std::size_t>(device, CL_DEVICE_MAX_PARAMETER_SIZE);
+        traits_.compiler = fmt::format("{} {} {}", info.driver, info.name,
+                                       property<std::string>(device, CL_DEVICE_VERSION));
+        traits_.native = {context_.get(), device,
+                          property<cl_platform_id>(device, CL_DEVICE_PLATFORM)};
+    }
+
+    std::unique_ptr<Memory> allocate(std::size_t bytes, Placement placement) override {
+        const bool staging = placement == Placement::staging;
+        cl_int status = CL_SUCCESS;
+        cl_mem buffer = cl().clCreateBuffer(
+            context_.get(), CL_MEM_READ_WRITE | (staging ? CL_MEM_ALLOC_HOST_PTR : 0), bytes,
+            nullptr, &status);
+        auto memory = std::make_unique<OpenclMemory>(buffer);
+        if (status == CL_SUCCESS && staging) {
+            memory->mapped_on = service_queue_.get();
+            memory->host = static_cast<std::byte*>(cl().clEnqueueMapBuffer(
+                service_queue_.get(), buffer, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0, bytes, 0,
+                nullptr, nullptr, &status));
+        } else if (status == CL_SUCCESS) {
+            // Drivers allocate at first use, which is too late to learn that there is no room.
+            status = cl().clEnqueueMigrateMemObjects(service_queue_.get(), 1, &buffer,
+                                                     CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED, 0,
+                                                     nullptr, nullptr);
+            status = status == CL_SUCCESS ? cl().clFinish(service_queue_.get()) : status;
+        }
+        if (status == CL_MEM_OBJECT_ALLOCATION_FAILURE || status == CL_OUT_OF_HOST_MEMORY) {
+            return nullptr;
+        }
+        check(status, "allocating");
+        return memory;
+    }
+
+    std::unique_ptr<Memory> wrap(const NativeBuffer& native, std::size_t bytes) override {
+        auto* buffer = static_cast<cl_mem>(native.handle);
+        if (buffer == nullptr ||
+            query<cl_context>(cl().clGetMemObjectInfo, buffer, CL_MEM_CONTEXT) != context_.get()) {
+            fail<InvalidArgument>(
+                "wrap: NativeBuffer::handle is no cl_mem of the device's context");
+        }
+        const auto size = query<std::size_t>(cl().clGetMemObjectInfo, buffer, CL_MEM_SIZE);
+        if (native.offset > size || bytes > size - native.offset) {
+            fail<InvalidArgument>("wrap: {} bytes at offset {} don't fit a cl_mem of {} bytes",
+                                  bytes, native.offset, size);
+        }
+        check(cl().clRetainMemObject(buffer), "retaining a buffer");
+        return std::make_unique<OpenclMemory>(buffer, native.offset);
+    }
+
+    std::unique_ptr<Queue> open_queue(void* native) override {
+        if (native == nullptr) {
+            return adopt_queue(create_queue());
+        }
+        auto* queue = static_cast<cl_command_queue>(native);
+        if (query<cl_context>(cl().clGetCommandQueueInfo, queue, CL_QUEUE_CONTEXT) !=
+                context_.get() ||
+            query<cl_bitfield>(cl().clGetCommandQueueInfo, queue, CL_QUEUE_PROPERTIES) !=
+                CL_QUEUE_PROFILING_ENABLE) {
+            fail<InvalidArgument>(
+                "Stream::wrap: expected an in-order queue of the device's context, with profiling");
+        }
+        check(cl().clRetainCommandQueue(queue), "retaining a queue");
+        return adopt_queue(OwnedQueue(queue));
+    }
+
+    std::shared_ptr<Module> compile(const Source& source) override {
+        return compile_program(context_.get(), device_, source);
+    }
+
+    std::shared_ptr<Module> load(std::string_view binary, bool /*raw*/) override {
+        return load_program(context_.get(), device_, binary);
+    }
+
+private:
+    OwnedQueue create_queue() const {
+        return OwnedQueue(create("creating a queue", cl().clCreateCommandQueue, context_.get(),
+                                 device_, CL_QUEUE_PROFILING_ENABLE));
+    }
+
+    cl_device_id device_;
+    Owned<cl_context, &Loader::clReleaseContext> context_;
+    OwnedQueue service_queue_;
+};
+
+void require_capable(cl_device_id device, const std::string& name) {
+    const auto version = property<std::string>(device, CL_DEVICE_VERSION);
+    const auto require = [&](bool condition, const char* otherwise) {
+        if (!condition) {
+            fail<DeviceError>("{} ({}) {}", name, version, otherwise);
+        }
+    };
+    require(version >= "OpenCL 1.2", "is older than OpenCL 1.2");
+    require(property<cl_bool>(device, CL_DEVICE_AVAILABLE) != 0, "is not available");
+    require(property<cl_bool>(device, CL_DEVICE_COMPILER_AVAILABLE) != 0, "has no compiler");
+    require(property<cl_bool>(device, CL_DEVICE_ENDIAN_LITTLE) != 0, "is big-endian");
+}
+
+Adapter inspect(cl_device_id device, const std::string& platform) {
+    const auto name = property<std::string>(device, CL_DEVICE_NAME);
+    require_capable(device, name);
+    const std::vector<std::string> extensions =
+        split(property<std::string>(device, CL_DEVICE_EXTENSIONS), ' ');
+    const auto has = [&](std::string_view extension) {
+        return std::ranges::find(extensions, extension) != extensions.end();
+    };
+    const bool nvidia = platform.starts_with("NVIDIA") && has("cl_nv_device_attribute_query");
+    const cl_uint major =
+        nvidia ? property<cl_uint>(device, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV) : 0;
+    const ir::Target target{
+        .language = ir::Language::opencl,
+        .max_direct_bytes = std::min<std::size_t>(
+            property<std::size_t>(device, CL_DEVICE_MAX_PARAMETER_SIZE), 4096),
+        .subgroup_size = nvidia ? 32U : 1U,
+        .f64 = has("cl_khr_fp64"),
+        .atomics_64 = has("cl_khr_int64_base_atomics") && has("cl_khr_int64_extended_atomics"),
+        .atomic_add_f32 = nvidia,
+        .atomic_add_f64 = major >= 6,
+        .inline_ptx = nvidia,
+    };
+    DeviceInfo info{
+        .name = name,
+        .vendor = vendor_from_pci(property<cl_uint>(device, CL_DEVICE_VENDOR_ID)),
+        .api = Api::opencl,
+        .driver = fmt::format("{} {}", platform, property<std::string>(device, CL_DRIVER_VERSION)),
+        .software = (property<cl_device_type>(device, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU) != 0,
+        .memory = property<cl_ulong>(device, CL_DEVICE_GLOBAL_MEM_SIZE),
+        .max_buffer = property<cl_ulong>(device, CL_DEVICE_MAX_MEM_ALLOC_SIZE),
+        .compute_units = property<cl_uint>(device, CL_DEVICE_MAX_COMPUTE_UNITS),
+        // Generated kernels have one-dimensional tiles.
+        .max_tile_size = std::min({property<std::size_t>(device, CL_DEVICE_MAX_WORK_GROUP_SIZE),
+                                   property<Extents>(device, CL_DEVICE_MAX_WORK_ITEM_SIZES)[0],
+                                   std::size_t{1024}}),
+        .tile_memory = property<cl_ulong>(device, CL_DEVICE_LOCAL_MEM_SIZE),
+        .matrix_units = {false, "Weft doesn't reach them through OpenCL"},
+    };
+    describe_target(info, target);
+    if (has("cl_khr_device_uuid")) {
+        info.uuid = format_uuid(property<std::array<std::uint8_t, 16>>(device, CL_DEVICE_UUID_KHR));
+    }
+    if (has("cl_khr_pci_bus_info")) {
+        const auto pci = property<cl_device_pci_bus_info_khr>(device, CL_DEVICE_PCI_BUS_INFO_KHR);
+        info.pci_id = format_pci_id(pci.pci_domain, pci.pci_bus, pci.pci_device, pci.pci_function);
+    }
+    if (nvidia) {
+        const auto minor = property<cl_uint>(device, CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV);
+        count_nvidia_cores(info, static_cast<int>(major), static_cast<int>(minor));
+    }
+    return {info, property<cl_bool>(device, CL_DEVICE_HOST_UNIFIED_MEMORY) != 0,
+            [=] { return std::make_unique<OpenclBackend>(device, info, target); }};
+}
+
+void list_platform(Listing& listing, cl_platform_id platform) {
+    const auto name = query<std::string>(cl().clGetPlatformInfo, platform, CL_PLATFORM_NAME);
+    cl_uint count = 0;
+    const cl_int status = cl().clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 0, nullptr, &count);
+    if (status != CL_SUCCESS) {
+        fail<DeviceError>("{} lists no device ({})", name, describe(status));
+    }
+    std::vector<cl_device_id> devices(count);
+    check(cl().clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, count, devices.data(), nullptr),
+          "listing devices");
+    for (cl_device_id device : devices) {
+        listing.attempt([&] { listing.adapters.push_back(inspect(device, name)); });
+    }
+}
+
+}  // namespace
+
+Listing list_adapters() {
+    cl_uint count = 0;
+    const cl_int status = cl().clGetPlatformIDs(0, nullptr, &count);
+    if (status == CL_PLATFORM_NOT_FOUND_KHR || (status == CL_SUCCESS && count == 0)) {
+        fail<DeviceError>("the OpenCL loader found no driver");
+    }
+    check(status, "listing drivers");
+    std::vector<cl_platform_id> platforms(count);
+    check(cl().clGetPlatformIDs(count, platforms.data(), nullptr), "listing drivers");
+    Listing listing;
+    for (cl_platform_id platform : platforms) {
+        listing.attempt([&] { list_platform(listing, platform); });
+    }
+    return listing;
+}
+
+}  // namespace weft::detail::opencl

@@ -1,0 +1,161 @@
+#include "backends/opencl/program.hpp"
+
+#include <algorithm>
+
+#include "runtime/errors.hpp"
+#include "runtime/text.hpp"
+
+namespace weft::detail::opencl {
+namespace {
+
+using Kind = KernelSignature::Parameter::Kind;
+
+/// The size of a built-in type such as `uint` or `float4`; 0 for any other.
+std::uint32_t size_of_type(std::string_view type) {
+    constexpr std::pair<std::string_view, std::uint32_t> scalars[] = {
+        {"char", 1},  {"short", 2}, {"half", 2},  {"int", 4},
+        {"float", 4}, {"long", 8},  {"double", 8}};
+    type.remove_prefix(type.starts_with("unsigned ") ? 9 : type.starts_with('u') ? 1 : 0);
+    for (const auto& [scalar, size] : scalars) {
+        for (const std::uint32_t lanes : {1, 2, 3, 4, 8, 16}) {
+            if (type == (lanes == 1 ? std::string(scalar) : fmt::format("{}{}", scalar, lanes))) {
+                return size * (lanes == 3 ? 4 : lanes);
+            }
+        }
+    }
+    return 0;
+}
+
+KernelSignature::Parameter inspect_parameter(cl_kernel kernel, cl_uint number) {
+    cl_kernel_arg_address_qualifier space = 0;
+    // Only a program that was built from source is sure to say.
+    if (cl().clGetKernelArgInfo(kernel, number, CL_KERNEL_ARG_ADDRESS_QUALIFIER, sizeof(space),
+                                &space, nullptr) != CL_SUCCESS) {
+        return {.kind = Kind::unknown};
+    }
+    if (space != CL_KERNEL_ARG_ADDRESS_PRIVATE) {
+        return {.kind = space == CL_KERNEL_ARG_ADDRESS_LOCAL ? Kind::tile_memory : Kind::buffer};
+    }
+    return {.kind = Kind::value,
+            .size = size_of_type(query<std::string>(cl().clGetKernelArgInfo, kernel, number,
+                                                    CL_KERNEL_ARG_TYPE_NAME))};
+}
+
+class OpenclProgram final : public Module {
+public:
+    OpenclProgram(cl_program program, cl_device_id device, const std::string& name,
+                  const std::string& options)
+        : program_(program), device_(device) {
+        const cl_int status =
+            cl().clBuildProgram(program, 1, &device, options.c_str(), nullptr, nullptr);
+        if (status != CL_SUCCESS) {
+            fail<CompileError>("OpenCL can't build {}: {}\n{}", name, describe(status),
+                               query<std::string>(cl().clGetProgramBuildInfo, program, device,
+                                                  CL_PROGRAM_BUILD_LOG));
+        }
+    }
+
+    std::vector<std::string> kernel_names() const override {
+        return split(
+            query<std::string>(cl().clGetProgramInfo, program_.get(), CL_PROGRAM_KERNEL_NAMES),
+            ';');
+    }
+
+    KernelSignature signature(const std::string& name) const override {
+        const std::unique_ptr<OpenclKernel> owner = create_kernel(name);
+        cl_kernel kernel = owner->handle.get();
+        const auto device_tile_memory =
+            query<cl_ulong>(cl().clGetDeviceInfo, device_, CL_DEVICE_LOCAL_MEM_SIZE);
+        const auto declared = query<cl_ulong>(cl().clGetKernelWorkGroupInfo, kernel, device_,
+                                              CL_KERNEL_LOCAL_MEM_SIZE);
+        const auto alignment_bits =
+            query<cl_uint>(cl().clGetDeviceInfo, device_, CL_DEVICE_MEM_BASE_ADDR_ALIGN);
+        KernelSignature signature{
+            // NVIDIA's figure for a kernel is 256 even where more works, so the launch decides.
+            .max_tile_size =
+                query<std::size_t>(cl().clGetDeviceInfo, device_, CL_DEVICE_MAX_WORK_GROUP_SIZE),
+            .max_tile_memory = device_tile_memory - std::min(declared, device_tile_memory),
+            .tile_memory_parameters = true,
+            .buffer_alignment = alignment_bits / 8};
+        const auto count = query<cl_uint>(cl().clGetKernelInfo, kernel, CL_KERNEL_NUM_ARGS);
+        for (cl_uint number = 0; number < count; ++number) {
+            signature.parameters.push_back(inspect_parameter(kernel, number));
+        }
+        signature.tile = query<Extents>(cl().clGetKernelWorkGroupInfo, kernel, device_,
+                                        CL_KERNEL_COMPILE_WORK_GROUP_SIZE);
+        return signature;
+    }
+
+    std::unique_ptr<DeviceKernel> kernel(const std::string& name,
+                                         const TileExtents& /*tile*/) const override {
+        return create_kernel(name);
+    }
+
+    std::string binary() const override {
+        std::string bytes(
+            query<std::size_t>(cl().clGetProgramInfo, program_.get(), CL_PROGRAM_BINARY_SIZES),
+            '\0');
+        std::array destinations{bytes.data()};
+        check(cl().clGetProgramInfo(program_.get(), CL_PROGRAM_BINARIES, sizeof(destinations),
+                                    destinations.data(), nullptr),
+              "fetching a binary");
+        return bytes;
+    }
+
+private:
+    std::unique_ptr<OpenclKernel> create_kernel(const std::string& name) const {
+        auto kernel = std::make_unique<OpenclKernel>();
+        kernel->handle.reset(
+            create("creating a kernel", cl().clCreateKernel, program_.get(), name.c_str()));
+        kernel->name = name;
+        return kernel;
+    }
+
+    Owned<cl_program, &Loader::clReleaseProgram> program_;
+    cl_device_id device_;
+};
+
+std::string options_for(cl_device_id device, const Source& source) {
+    std::vector<std::string> options = source.options;
+    if (std::ranges::none_of(options,
+                             [](const auto& given) { return given.starts_with("-cl-std"); })) {
+        options.emplace_back("-cl-std=CL1.2");
+    }
+    options.emplace_back(source.raw ? "-cl-kernel-arg-info" : "-w");
+    const auto single =
+        query<cl_device_fp_config>(cl().clGetDeviceInfo, device, CL_DEVICE_SINGLE_FP_CONFIG);
+    if (source.float_mode == ir::FloatMode::fast) {
+        options.emplace_back("-cl-fast-relaxed-math");
+    } else if ((single & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0) {
+        options.emplace_back("-cl-fp32-correctly-rounded-divide-sqrt");
+    }
+    return join(options, " ");
+}
+
+}  // namespace
+
+std::shared_ptr<Module> compile_program(cl_context context, cl_device_id device,
+                                        const Source& source) {
+    const std::string options = options_for(device, source);
+    const char* text = source.text.c_str();
+    return std::make_shared<OpenclProgram>(
+        create("creating a program", cl().clCreateProgramWithSource, context, 1, &text, nullptr),
+        device, source.name, options);
+}
+
+std::shared_ptr<Module> load_program(cl_context context, cl_device_id device,
+                                     std::string_view binary) {
+    // Drivers take a text binary, such as PTX, to end with a zero.
+    const std::string terminated(binary);
+    const auto* bytes = reinterpret_cast<const unsigned char*>(terminated.c_str());
+    const std::size_t size = terminated.size();
+    cl_int status = CL_SUCCESS;
+    cl_program program =
+        cl().clCreateProgramWithBinary(context, 1, &device, &size, &bytes, nullptr, &status);
+    if (status != CL_SUCCESS) {
+        fail<CompileError>("OpenCL can't load the binary: {}", describe(status));
+    }
+    return std::make_shared<OpenclProgram>(program, device, "the binary", "");
+}
+
+}  // namespace weft::detail::opencl

@@ -1,0 +1,150 @@
+#include "backends/opencl/queue.hpp"
+
+#include <vector>
+
+#include "backends/opencl/program.hpp"
+#include "runtime/errors.hpp"
+
+namespace weft::detail::opencl {
+namespace {
+
+cl_mem buffer_of(const Memory* memory) {
+    return memory == nullptr ? nullptr : static_cast<cl_mem>(memory->native.handle);
+}
+
+class Marker final : public Event {
+public:
+    explicit Marker(cl_command_queue queue) {
+        cl_event event = nullptr;
+        check(cl().clEnqueueMarkerWithWaitList(queue, 0, nullptr, &event), "marking a queue");
+        event_.reset(event);
+    }
+
+    cl_event handle() const { return event_.get(); }
+
+    bool done() const override {
+        const auto status =
+            query<cl_int>(cl().clGetEventInfo, handle(), CL_EVENT_COMMAND_EXECUTION_STATUS);
+        check(std::min(status, CL_SUCCESS), "running a queue's work");
+        return status == CL_COMPLETE;
+    }
+
+    void wait() const override {
+        cl_event event = handle();
+        check(cl().clWaitForEvents(1, &event), "running a queue's work");
+    }
+
+    double seconds_since(const Event& earlier) const override {
+        return 1e-9 * static_cast<double>(nanoseconds() -
+                                          static_cast<const Marker&>(earlier).nanoseconds());
+    }
+
+private:
+    cl_long nanoseconds() const {
+        // A later marker may be seen to end before this one's times are in.
+        wait();
+        return query<cl_long>(cl().clGetEventProfilingInfo, handle(), CL_PROFILING_COMMAND_END);
+    }
+
+    Owned<cl_event, &Loader::clReleaseEvent> event_;
+};
+
+class OpenclQueue final : public Queue {
+public:
+    explicit OpenclQueue(OwnedQueue queue) : queue_(std::move(queue)) {}
+
+    void execute(const Command& command) override {
+        std::visit([&](const auto& alternative) { enqueue(alternative); }, command);
+    }
+
+    std::unique_ptr<Event> record(bool /*timed*/) override {
+        return std::make_unique<Marker>(queue_.get());
+    }
+
+    void wait(const Event& event) override {
+        cl_event handle = static_cast<const Marker&>(event).handle();
+        check(cl().clEnqueueBarrierWithWaitList(queue_.get(), 1, &handle, nullptr),
+              "ordering queues");
+    }
+
+    void flush() override { check(cl().clFlush(queue_.get()), "flushing a queue"); }
+
+    void* native() const override { return queue_.get(); }
+
+private:
+    void enqueue(const Dispatch& dispatch) {
+        const auto& kernel = *static_cast<const OpenclKernel*>(dispatch.kernel);
+        // The queue retains those that a kernel uses.
+        std::vector<OwnedBuffer> sub_buffers;
+        for (cl_uint number = 0; number < dispatch.operands.size(); ++number) {
+            const Operand& operand = dispatch.operands[number];
+            std::array buffer{buffer_of(operand.memory)};
+            const void* data = buffer.data();
+            std::size_t size = sizeof(buffer);
+            if (operand.kind == Operand::Kind::value) {
+                data = &dispatch.block[operand.offset];
+                size = operand.bytes;
+            } else if (operand.kind == Operand::Kind::tile_memory) {
+                data = nullptr;
+                size = std::max<std::size_t>(operand.bytes, 1);
+            } else if (operand.kind == Operand::Kind::range && operand.memory != nullptr &&
+                       operand.memory->address + operand.offset != 0) {
+                const cl_buffer_region region{operand.memory->address + operand.offset,
+                                              operand.bytes};
+                buffer[0] = create("slicing a buffer", cl().clCreateSubBuffer, buffer[0], 0,
+                                   CL_BUFFER_CREATE_TYPE_REGION, &region);
+                sub_buffers.emplace_back(buffer[0]);
+            }
+            if (const cl_int status = cl().clSetKernelArg(kernel.handle.get(), number, size, data);
+                status != CL_SUCCESS) {
+                check(status, fmt::format("setting argument {} of {} to {} bytes", number + 1,
+                                          kernel.name, size)
+                                  .c_str());
+            }
+        }
+        const Extents tile{dispatch.tile[0], dispatch.tile[1], dispatch.tile[2]};
+        const Extents threads{dispatch.grid[0] * tile[0], dispatch.grid[1] * tile[1],
+                              dispatch.grid[2] * tile[2]};
+        check(cl().clEnqueueNDRangeKernel(queue_.get(), kernel.handle.get(), 3, nullptr,
+                                          threads.data(), tile.data(), 0, nullptr, nullptr),
+              "launching a kernel");
+        // Some drivers start nothing until they are told to.
+        flush();
+    }
+
+    void enqueue(const Copy& copy) {
+        const std::size_t to = copy.to->address + copy.to_offset;
+        const std::size_t from = copy.from->address + copy.from_offset;
+        cl_int status = CL_SUCCESS;
+        if (copy.from->host != nullptr) {
+            status =
+                cl().clEnqueueWriteBuffer(queue_.get(), buffer_of(copy.to), CL_FALSE, to,
+                                          copy.bytes, copy.from->host + from, 0, nullptr, nullptr);
+        } else if (copy.to->host != nullptr) {
+            status = cl().clEnqueueReadBuffer(queue_.get(), buffer_of(copy.from), CL_FALSE, from,
+                                              copy.bytes, copy.to->host + to, 0, nullptr, nullptr);
+        } else {
+            status =
+                cl().clEnqueueCopyBuffer(queue_.get(), buffer_of(copy.from), buffer_of(copy.to),
+                                         from, to, copy.bytes, 0, nullptr, nullptr);
+        }
+        check(status, "copying");
+    }
+
+    void enqueue(const Fill& fill) {
+        check(cl().clEnqueueFillBuffer(queue_.get(), buffer_of(fill.to), &fill.word,
+                                       sizeof(fill.word), fill.to->address + fill.offset,
+                                       fill.bytes, 0, nullptr, nullptr),
+              "filling");
+    }
+
+    OwnedQueue queue_;
+};
+
+}  // namespace
+
+std::unique_ptr<Queue> adopt_queue(OwnedQueue queue) {
+    return std::make_unique<OpenclQueue>(std::move(queue));
+}
+
+}  // namespace weft::detail::opencl

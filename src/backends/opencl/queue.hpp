@@ -1,0 +1,13 @@
+#pragma once
+
+#include <memory>
+
+#include "backends/opencl/loader.hpp"
+#include "runtime/backend.hpp"
+
+namespace weft::detail::opencl {
+
+/// `queue` is in order, with profiling.
+std::unique_ptr<Queue> adopt_queue(OwnedQueue queue);
+
+}  // namespace weft::detail::opencl

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <dlfcn.h>
+
+#include <initializer_list>
+#include <string>
+
+#include "runtime/errors.hpp"
+
+namespace weft::detail {
+
+/// A driver's library. It is never closed, since drivers leave threads and exit handlers behind.
+class SharedLibrary {
+public:
+    /// Opens the first that loads. Throws `DeviceError` with the loader's reason for the first.
+    SharedLibrary(std::initializer_list<const char*> names) {
+        std::string reason;
+        for (const char* name : names) {
+            handle_ = dlopen(name, RTLD_NOW | RTLD_LOCAL);
+            if (handle_ != nullptr) {
+                name_ = name;
+                return;
+            }
+            const char* error = dlerror();
+            reason = reason.empty() ? error : reason;
+        }
+        throw DeviceError(reason);
+    }
+
+    /// Null if it is missing.
+    template <class Function>
+    Function* find(const char* symbol) const {
+        return reinterpret_cast<Function*>(dlsym(handle_, symbol));
+    }
+
+    template <class Function>
+    Function* require(const char* symbol) const {
+        Function* function = find<Function>(symbol);
+        if (function == nullptr) {
+            fail<DeviceError>("{} is too old: it lacks {}", name_, symbol);
+        }
+        return function;
+    }
+
+private:
+    void* handle_ = nullptr;
+    const char* name_ = nullptr;
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <memory>
+#include <span>
+
+#include "backends/vulkan/gpu.hpp"
+#include "runtime/backend.hpp"
+
+namespace weft::detail::vulkan {
+
+/// A command buffer with the fewest barriers that honour the nodes' dependencies.
+std::unique_ptr<Graph> link_graph(const Gpu& gpu, std::span<const GraphNode> nodes);
+
+}  // namespace weft::detail::vulkan

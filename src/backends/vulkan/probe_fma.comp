@@ -1,0 +1,12 @@
+// Stores what is left of a product once its rounded value is taken away: 0 unless fma is fused.
+#version 460
+#extension GL_EXT_buffer_reference : require
+
+layout(local_size_x = 1) in;
+layout(buffer_reference) buffer Result { float value; };
+layout(push_constant) uniform Arguments { Result result; float factor; float rounded; };
+
+void main() {
+    precise float error = fma(factor, factor, -rounded);
+    result.value = error;
+}

@@ -1,0 +1,128 @@
+#include "backends/vulkan/vulkan_backend.hpp"
+
+#include <cstring>
+
+#include "backends/gpu_backend.hpp"
+#include "backends/vulkan/glsl.hpp"
+#include "backends/vulkan/gpu.hpp"
+#include "backends/vulkan/graph.hpp"
+#include "backends/vulkan/heap.hpp"
+#include "backends/vulkan/queue.hpp"
+#include "backends/vulkan/shader.hpp"
+#include "embedded/probe_fma.hpp"
+#include "runtime/disk_cache.hpp"
+#include "runtime/errors.hpp"
+
+namespace weft::detail::vulkan {
+namespace {
+
+class VulkanBackend final : public GpuBackend {
+public:
+    VulkanBackend(VkPhysicalDevice device, const DeviceInfo& info, const ir::Target& target)
+        : GpuBackend(info, target), gpu_(device), heap_(gpu_) {
+        const VkPhysicalDeviceLimits& limits = gpu_.physical.limits();
+        for (std::size_t axis = 0; axis < 3; ++axis) {
+            traits_.max_grid[axis] = limits.maxComputeWorkGroupCount[axis];
+            traits_.max_tile[axis] = limits.maxComputeWorkGroupSize[axis];
+        }
+        traits_.max_block_bytes = limits.maxPushConstantsSize;
+        traits_.compiler = fmt::format("{} {} {}", glsl_compiler_version(), info.driver, info.name);
+        traits_.native = {gpu_.handle, device, instance().handle, gpu_.physical.queue_family};
+    }
+
+    std::unique_ptr<Memory> allocate(std::size_t bytes, Placement placement) override {
+        return heap_.allocate(bytes, placement);
+    }
+
+    std::unique_ptr<Memory> wrap(const NativeBuffer& native, std::size_t bytes) override {
+        return heap_.wrap(native, bytes);
+    }
+
+    std::unique_ptr<Queue> open_queue(void* native) override {
+        return std::make_unique<VulkanQueue>(
+            gpu_, native != nullptr ? static_cast<VkQueue>(native) : gpu_.next_queue());
+    }
+
+    std::unique_ptr<Graph> link(std::span<const GraphNode> nodes) override {
+        return link_graph(gpu_, nodes);
+    }
+
+    std::shared_ptr<Module> compile(const Source& source) override {
+        if (!source.options.empty()) {
+            fail<InvalidArgument>("Program: GLSL takes no options, and got {}", source.options[0]);
+        }
+        return load_shader(gpu_, compile_glsl(source.name, source.text));
+    }
+
+    std::shared_ptr<Module> load(std::string_view binary, bool raw) override {
+        std::vector<std::uint32_t> words(binary.size() / sizeof(std::uint32_t));
+        constexpr std::string_view magic = "\x03\x02\x23\x07";
+        if (!binary.starts_with(magic) || binary.size() % sizeof(std::uint32_t) != 0) {
+            fail<CompileError>("the binary, of {} bytes, is not SPIR-V", binary.size());
+        }
+        std::memcpy(words.data(), binary.data(), binary.size());
+        if (raw) {
+            validate_spirv(words);
+        }
+        return load_shader(gpu_, std::move(words));
+    }
+
+private:
+    void probe(ir::Target& target) override {
+        const std::unique_ptr<DeviceKernel> kernel =
+            compile_cached(*this, {"the fma probe", std::string(embedded::probe_fma())})
+                ->kernel("main", {1, 1, 1});
+        const std::unique_ptr<Memory> result = allocate(2 * sizeof(float), Placement::staging);
+        if (result == nullptr) {
+            fail<OutOfMemory>("Vulkan has no room for a probe of its arithmetic");
+        }
+        // The square is 1 + 2^-12 + 2^-26, which no float holds.
+        const struct {
+            std::uint64_t result;
+            float factor = 1 + 0x1p-13F;
+            float rounded = 1 + 0x1p-12F;
+        } arguments{result->address};
+
+        VulkanQueue queue(gpu_, gpu_.next_queue());
+        queue.execute(Dispatch{.kernel = kernel.get(),
+                               .grid = {1, 1, 1},
+                               .block = std::as_bytes(std::span(&arguments, 1))});
+        queue.barrier();
+        queue.execute(Copy{result.get(), sizeof(float), result.get(), 0, sizeof(float)});
+        const std::unique_ptr<Event> end = queue.record(false);
+        queue.flush();
+        end->wait();
+        float error = 0;
+        std::memcpy(&error, result->host + sizeof(float), sizeof(error));
+        target.fused_fma = error == 0x1p-26F;
+    }
+
+    Gpu gpu_;
+    Heap heap_;
+};
+
+Adapter inspect(VkPhysicalDevice device) {
+    const PhysicalDevice physical(device);
+    const DeviceInfo info = physical.info();
+    const ir::Target target = physical.target();
+    return {info, physical.properties.properties.deviceType != VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU,
+            [=] { return std::make_unique<VulkanBackend>(device, info, target); }};
+}
+
+}  // namespace
+
+Listing list_adapters() {
+    Listing listing{.problems = instance().problems};
+    listing.attempt([&] {
+        for (VkPhysicalDevice device : enumerate<VkPhysicalDevice>(
+                 instance().vkEnumeratePhysicalDevices, instance().handle)) {
+            listing.attempt([&] { listing.adapters.push_back(inspect(device)); });
+        }
+    });
+    if (listing.adapters.empty() && listing.problems.empty()) {
+        listing.problems.emplace_back("no Vulkan driver found a device");
+    }
+    return listing;
+}
+
+}  // namespace weft::detail::vulkan

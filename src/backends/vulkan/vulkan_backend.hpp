@@ -1,0 +1,9 @@
+#pragma once
+
+#include "runtime/backend.hpp"
+
+namespace weft::detail::vulkan {
+
+Listing list_adapters();
+
+}  // namespace weft::detail::vulkan

@@ -1,0 +1,45 @@
+find_package(Threads REQUIRED)
+find_package(TBB REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_path(WEFT_XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+find_library(WEFT_XXHASH_LIBRARY xxhash REQUIRED)
+
+add_library(weft_runtime OBJECT
+  allocator.cpp
+  buffer.cpp
+  callbacks.cpp
+  context.cpp
+  device.cpp
+  device_list.cpp
+  device_state.cpp
+  disk_cache.cpp
+  errors.cpp
+  faults.cpp
+  hardware.cpp
+  kernel_name.cpp
+  kernel_table.cpp
+  launch.cpp
+  launch_checks.cpp
+  operation.cpp
+  parallel.cpp
+  printer.cpp
+  profiler.cpp
+  routine.cpp
+  routine_cache.cpp
+  scheduler.cpp
+  staging.cpp
+  stream.cpp
+  text.cpp
+  tiling.cpp
+  trace.cpp
+  transfer.cpp)
+weft_internal_target(weft_runtime)
+# Calls within the library are then direct, and can be inlined.
+target_compile_options(weft_runtime PRIVATE -fno-semantic-interposition)
+target_link_options(weft PRIVATE LINKER:-Bsymbolic-functions)
+set_source_files_properties(disk_cache.cpp PROPERTIES
+  COMPILE_DEFINITIONS "WEFT_VERSION=\"${weft_VERSION}\"")
+target_include_directories(weft_runtime SYSTEM PRIVATE ${WEFT_XXHASH_INCLUDE_DIR})
+target_link_libraries(weft_runtime PRIVATE
+  fmt::fmt nlohmann_json::nlohmann_json TBB::tbb Threads::Threads ${WEFT_XXHASH_LIBRARY})
+target_link_libraries(weft PRIVATE weft_runtime)

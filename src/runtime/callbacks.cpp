@@ -1,0 +1,62 @@
+#include "runtime/callbacks.hpp"
+
+#include <algorithm>
+#include <thread>
+
+#include "runtime/errors.hpp"
+
+namespace weft::detail {
+namespace {
+
+constinit thread_local bool in_callback = false;
+
+}  // namespace
+
+void Callbacks::add(Ticket ticket, std::function<void()> callback) {
+    const std::scoped_lock lock(mutex_);
+    if (!pending_.contains(ticket.stream)) {
+        std::thread(&Callbacks::serve, this, ticket.stream).detach();
+    }
+    pending_[ticket.stream].push_back({ticket, std::move(callback)});
+}
+
+void Callbacks::serve(StreamState* stream) {
+    in_callback = true;
+    std::unique_lock lock(mutex_);
+    std::deque<Pending>& queue = pending_[stream];
+    while (!queue.empty()) {
+        const Ticket ticket = queue.front().ticket;
+        std::function<void()> callback = std::move(queue.front().callback);
+        lock.unlock();
+        ignoring_device_errors([&] { scheduler_.wait(ticket); });
+        try {
+            std::exchange(callback, nullptr)();
+        } catch (...) {
+            faults_.add(std::current_exception(), ticket);
+        }
+        lock.lock();
+        queue.pop_front();
+        changed_.notify_all();
+    }
+    pending_.erase(stream);
+}
+
+bool Callbacks::wait(std::optional<Ticket> ticket, Deadline deadline) {
+    const auto awaited = [&](const Pending& pending) {
+        return !ticket ||
+               (pending.ticket.stream == ticket->stream && pending.ticket.number <= ticket->number);
+    };
+    const auto finished = [&] {
+        return in_callback || std::ranges::none_of(pending_, [&](const auto& entry) {
+                   return std::ranges::any_of(entry.second, awaited);
+               });
+    };
+    std::unique_lock lock(mutex_);
+    if (deadline) {
+        return changed_.wait_until(lock, *deadline, finished);
+    }
+    changed_.wait(lock, finished);
+    return true;
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include <weft/detail/buffer.hpp>
+
+#include "runtime/allocator.hpp"
+#include "runtime/backend.hpp"
+#include "runtime/callbacks.hpp"
+#include "runtime/faults.hpp"
+#include "runtime/printer.hpp"
+#include "runtime/scheduler.hpp"
+#include "runtime/staging.hpp"
+
+namespace weft::detail {
+
+class DeviceState;
+
+/// A device that has been opened. Its parts each have a lock, taken in the order printer, faults,
+/// staging or allocator, scheduler.
+class Context {
+public:
+    Context(DeviceState& owner, std::unique_ptr<Backend> opened);
+
+    /// Memory for the runtime's own use, outside the user's figures and limits.
+    Buffer allocate_internal(std::size_t bytes);
+
+    /// Where reports are read, so that reading them waits for none of the user's work.
+    StreamState& service_stream();
+
+    /// Zeroes whole words, even during a recording.
+    Ticket zero(StreamState& stream, const BufferRange& range);
+
+    /// Keeps a driver's object until the work submitted so far has ended.
+    void retire(std::shared_ptr<const void> object);
+
+    /// Waits for all streams; false if the deadline came first. It reports nothing.
+    bool wait(Deadline deadline = {});
+
+    DeviceState& device;
+    const std::unique_ptr<Backend> backend;
+    Scheduler scheduler;
+    Allocator allocator;
+    Staging staging;
+    FaultLedger faults;
+    Printer printer;
+    Callbacks callbacks;
+
+private:
+    struct Retired {
+        std::shared_ptr<const void> object;
+        std::vector<Ticket> tickets;
+    };
+
+    void collect_retired();
+
+    Allocator internal_allocator_;
+    std::once_flag service_stream_opened_;
+    StreamState* service_stream_ = nullptr;
+    std::mutex retired_mutex_;
+    std::vector<Retired> retired_;
+};
+
+}  // namespace weft::detail

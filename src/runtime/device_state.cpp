@@ -1,0 +1,118 @@
+// Opening devices, and what happens to them at `fork` and `exit`.
+#include "runtime/device_state.hpp"
+
+#include <pthread.h>
+
+#include <cstdlib>
+#include <vector>
+
+#include "runtime/context.hpp"
+#include "runtime/errors.hpp"
+#include "runtime/profiler.hpp"
+
+namespace weft::detail {
+namespace {
+
+constinit unsigned forks = 0;
+constinit std::atomic<bool> exiting = false;
+
+struct Process {
+    std::mutex mutex;
+    std::vector<DeviceState*> opened;
+    /// Objects whose drivers may no longer be called.
+    std::vector<std::shared_ptr<const void>> abandoned;
+};
+
+Process& process() {
+    static Process& instance = *new Process;
+    return instance;
+}
+
+unsigned count_forks() {
+    [[maybe_unused]] static const int registered =
+        pthread_atfork(nullptr, nullptr, [] { ++forks; });
+    return forks;
+}
+
+/// Drivers crash if they are unloaded under running work.
+void finish_work(bool report) {
+    std::unique_lock lock(process().mutex);
+    const std::vector<DeviceState*> opened = process().opened;
+    lock.unlock();
+    for (DeviceState* device : opened) {
+        if (Context* context = device->context_if_usable()) {
+            try {
+                context->wait();
+                context->callbacks.wait(std::nullopt, {});
+                if (report) {
+                    context->printer.drain();
+                    context->faults.throw_any();
+                }
+            } catch (const std::exception& error) {
+                if (report) {
+                    fmt::print(stderr, "weft: unreported on {}: {}\n", device->id, error.what());
+                }
+            }
+        }
+    }
+}
+
+void leave_drivers() {
+    finish_work(true);
+    if (!exiting) {
+        finish_profile();
+    }
+    exiting = true;
+}
+
+/// `exit` destroys its thread's objects before all others, which include those that a driver's
+/// compiler made after `leave_drivers` was registered.
+struct MainThread {
+    ~MainThread() { finish_work(false); }
+};
+
+thread_local MainThread main_thread;
+[[maybe_unused]] const MainThread* const loading_thread = &main_thread;
+
+}  // namespace
+
+DeviceState::DeviceState(Adapter listed, std::string selector)
+    : adapter(std::move(listed)), id(std::move(selector)), forks_when_listed_(count_forks()) {}
+
+bool DeviceState::forked() const { return forks != forks_when_listed_ && info().api != Api::cpu; }
+
+Context& DeviceState::context() {
+    if (forked()) {
+        fail<DeviceError>(
+            "{} can't be used after fork, since its driver was started in the parent process; "
+            "exec, or fork before Weft first looks for a GPU",
+            id);
+    }
+    if (Context* context = context_.load(std::memory_order_acquire)) {
+        return *context;
+    }
+    const std::scoped_lock lock(mutex_, process().mutex);
+    if (context_ == nullptr) {
+        context_ = new Context(*this, adapter.open());
+        process().opened.push_back(this);
+        // Registered after the driver's own handlers, so that it runs before them.
+        std::atexit(leave_drivers);
+    }
+    return *context_;
+}
+
+Context* DeviceState::context_if_usable() const {
+    const bool unloading = exiting.load(std::memory_order_relaxed) && info().api != Api::cpu;
+    return forked() || unloading ? nullptr : context_.load(std::memory_order_acquire);
+}
+
+void DeviceState::retire(std::shared_ptr<const void> object) noexcept {
+    if (Context* context = context_if_usable()) {
+        ignoring_device_errors([&] { context->retire(std::move(object)); });
+    } else {
+        const std::scoped_lock lock(process().mutex);
+        process().abandoned.push_back(std::move(object));
+    }
+}
+
+}  // namespace weft::detail

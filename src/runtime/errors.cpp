@@ -1,0 +1,62 @@
+// The cold paths of the public headers.
+#include "runtime/errors.hpp"
+
+#include <cxxabi.h>
+
+#include <typeinfo>
+
+#include <weft/detail/buffer.hpp>
+#include <weft/detail/type_name.hpp>
+#include <weft/space.hpp>
+
+namespace weft::detail {
+
+void throw_negative_extent(long long extent) {
+    fail<InvalidArgument>("Space: an extent can't be negative, and got {}", extent);
+}
+
+void throw_space_overflow(const Extents& extents) {
+    fail<InvalidArgument>("Space: the size {} x {} x {} overflows", extents[0], extents[1],
+                          extents[2]);
+}
+
+const char* current_exception_type() { return abi::__cxa_current_exception_type()->name(); }
+
+std::size_t checked_bytes(const char* operation, std::size_t count, std::size_t element_size) {
+    std::size_t bytes = 0;
+    if (__builtin_mul_overflow(count, element_size, &bytes)) {
+        fail<InvalidArgument>("{}: the size of {} elements of {} bytes overflows", operation, count,
+                              element_size);
+    }
+    return bytes;
+}
+
+std::size_t checked_sum(const char* operation, std::size_t size, std::size_t added) {
+    if (size + added < size) {
+        fail<InvalidArgument>("{}: the size {} + {} overflows", operation, size, added);
+    }
+    return size + added;
+}
+
+void check_index(const char* operation, std::size_t index, std::size_t size) {
+    if (index >= size) {
+        fail<InvalidArgument>("{}: index {} is out of range for {} elements", operation, index,
+                              size);
+    }
+}
+
+void check_part(const char* operation, std::size_t offset, std::size_t count, std::size_t size) {
+    if (offset > size || count > size - offset) {
+        fail<InvalidArgument>("{}: {} elements at offset {} are out of range for {} elements",
+                              operation, count, offset, size);
+    }
+}
+
+void check_lengths(const char* operation, std::size_t to, std::size_t from) {
+    if (to != from) {
+        fail<InvalidArgument>("{}: the source has {} elements, but the destination has {}",
+                              operation, from, to);
+    }
+}
+
+}  // namespace weft::detail

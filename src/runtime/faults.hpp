@@ -1,0 +1,104 @@
+// Brings a kernel's fault to the next wait, or to the next host read that depends on it.
+//
+// A launch that can fault is watched until its record has been read. While any is, the accesses of
+// all later work are logged, so that a fault can be followed to the data that it spoilt. With no
+// launch watched and no fault pending, the cost is one atomic load.
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <deque>
+#include <exception>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include <weft/detail/buffer.hpp>
+
+#include "runtime/routine.hpp"
+#include "runtime/scheduler.hpp"
+
+namespace weft::detail {
+
+class Context;
+
+class FaultLedger {
+public:
+    explicit FaultLedger(Context& context) : context_(context) {}
+
+    /// Zeroed `ir::FaultRecord`s, for the next work on `stream`.
+    Buffer take_records(StreamState& stream, std::size_t count);
+
+    /// Work that can't fault.
+    void note(std::span<const Access> accesses) {
+        if (active_.load(std::memory_order_acquire)) {
+            note_while_active(accesses);
+        }
+    }
+
+    /// A launch that will have filled `record` by `ticket` if it faults.
+    void watch(const Launch& launch, Buffer record, Ticket ticket,
+               std::span<const Access> accesses);
+
+    /// A launch that has faulted.
+    void add(const Launch& launch, const ThreadFault& fault, StreamState& stream,
+             std::span<const Access> accesses);
+
+    /// A failure of the host's part of a stream's work.
+    void add(std::exception_ptr error, Ticket ticket);
+
+    // Each throws the first fault that it covers, and forgets all of them.
+
+    void throw_for(const Access& read);
+    void throw_until(Ticket ticket);
+    void throw_any();
+
+private:
+    struct Watch {
+        std::shared_ptr<const Routine> routine;
+        Extents space;
+        Extents extents;
+        Buffer record;
+        Ticket ticket;
+    };
+
+    struct Entry {
+        std::size_t access_count = 0;
+        std::optional<Watch> watch;
+    };
+
+    struct Fault {
+        std::exception_ptr error;
+        Ticket ticket;
+        /// How many faults it stands for.
+        std::size_t count = 1;
+        std::vector<Access> spoilt;
+        bool spoilt_everything = false;
+
+        bool spoils(const Access& access) const;
+        void spoil(std::span<const Access> accesses);
+        void follow(std::span<const Access> accesses);
+    };
+
+    void note_while_active(std::span<const Access> accesses);
+    void log(std::span<const Access> accesses, std::optional<Watch> watch);
+    void keep(Fault fault);
+    /// Reads the records of the watched launches that are known to have ended.
+    void resolve();
+    void report(std::size_t entry, std::size_t first_access, const std::byte* record);
+    void throw_if(FunctionRef<bool(const Fault&)> covered);
+
+    Context& context_;
+    std::atomic<bool> active_ = false;
+    std::mutex mutex_;
+    /// For each stream, records that have been zeroed and not handed out.
+    std::vector<std::optional<Buffer>> spare_records_;
+    std::vector<Entry> entries_;
+    std::vector<Access> accesses_;
+    std::vector<Fault> faults_;
+};
+
+}  // namespace weft::detail

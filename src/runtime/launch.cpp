@@ -1,0 +1,189 @@
+// A launch of a C++ kernel: check it, find the routine that fits its facts, and perform it.
+#include <algorithm>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include <weft/detail/kernel_site.hpp>
+#include <weft/device.hpp>
+
+#include "runtime/context.hpp"
+#include "runtime/device_state.hpp"
+#include "runtime/errors.hpp"
+#include "runtime/kernel_table.hpp"
+#include "runtime/launch_checks.hpp"
+#include "runtime/operation.hpp"
+#include "runtime/routine_cache.hpp"
+#include "runtime/tiling.hpp"
+
+namespace weft::detail {
+
+class KernelState {
+public:
+    explicit KernelState(const KernelSite& site)
+        : kernel(find_kernel(site)), flat(!site.cooperative && !ir::depends_on_shape(*kernel)) {}
+
+    const std::shared_ptr<const ir::Kernel> kernel;
+    /// Whether it can run over one dimension, whatever its space.
+    const bool flat;
+    RoutineCache routines;
+};
+
+namespace {
+
+KernelState& state_of(KernelSite& site) {
+    KernelState* state = site.state.load(std::memory_order_acquire);
+    if (state == nullptr) {
+        auto fresh = std::make_unique<KernelState>(site);
+        if (site.state.compare_exchange_strong(state, fresh.get())) {
+            state = fresh.release();
+        }
+    }
+    return *state;
+}
+
+/// How a space is dispatched.
+struct Geometry {
+    Extents extents;
+    Extents tile;
+};
+
+Geometry choose_geometry(const Space& space, bool flat, std::size_t max_tile_size) {
+    const Extents extents =
+        flat ? Extents{space.size(), 1, 1} : Extents{space.width(), space.height(), space.depth()};
+    const Tile given = space.tile();
+    if (given.is_auto()) {
+        return {extents, automatic_tile(extents, max_tile_size)};
+    }
+    const Extents tile = shrink_tile({given.x(), given.y(), given.z()}, max_tile_size);
+    return {extents, flat ? Extents{tile[0] * tile[1] * tile[2], 1, 1} : tile};
+}
+
+/// All the facts but those of the arguments, so that it allocates nothing.
+ir::Specialization facts_of(const Call& call, const Geometry& geometry, const Extents& max_grid) {
+    constexpr std::size_t narrow_limit = std::size_t{1} << 31;
+    ir::Specialization facts{.rank = 1};
+    std::size_t threads = 1;
+    for (std::uint8_t axis = 0; axis < 3; ++axis) {
+        const std::size_t side = geometry.tile[axis];
+        const std::size_t tiles = (geometry.extents[axis] - 1) / side + 1;
+        facts.tile[axis] = static_cast<std::uint32_t>(side);
+        facts.rank = geometry.extents[axis] > 1 || side > 1 ? axis + 1 : facts.rank;
+        facts.split |= tiles > max_grid[axis];
+        facts.large |= tiles > narrow_limit ||
+                       __builtin_mul_overflow(threads, tiles * side, &threads) ||
+                       threads > narrow_limit;
+    }
+    facts.even_rows = facts.rank > 1 && geometry.extents[0] % ir::max_elements_per_thread == 0;
+    for (std::size_t i = 0; i < call.parameters.size(); ++i) {
+        facts.large |= call.arguments[i].buffer.bytes > narrow_limit * call.parameters[i].size;
+    }
+    return facts;
+}
+
+bool is_aligned(const BufferRange& range) { return address_of(range) % ir::wide_bytes == 0; }
+
+/// The first argument that is the same range as `argument`, if the kernel writes that range.
+std::optional<std::uint32_t> first_alias(const Call& call, std::uint32_t argument) {
+    std::uint32_t first = argument;
+    bool written = false;
+    for (std::uint32_t other = 0; other < call.parameters.size(); ++other) {
+        if (same_elements(call, other, argument)) {
+            first = std::min(first, other);
+            written |= call.parameters[other].written;
+        }
+    }
+    return written && first != argument ? std::optional(first) : std::nullopt;
+}
+
+void write_key(RoutineKey& key, const Call& call, const ir::Specialization& facts, bool aliased) {
+    key.add(facts.tile);
+    key.add(std::array<std::uint8_t, 5>{facts.rank, facts.even_rows, facts.large, facts.split,
+                                        aliased});
+    for (std::uint32_t i = 0; i < call.parameters.size(); ++i) {
+        const Parameter& parameter = call.parameters[i];
+        const Argument& argument = call.arguments[i];
+        if (parameter.is_buffer()) {
+            key.add(is_aligned(argument.buffer));
+            if (aliased) {
+                key.add(first_alias(call, i).value_or(i));
+            }
+        } else if (parameter.binding == Binding::constant) {
+            key.add_bytes(argument.value, parameter.size);
+        } else if (parameter.binding == Binding::tile_memory) {
+            key.add(argument.tile_memory_count);
+        }
+    }
+}
+
+ir::ArgumentFacts argument_facts(const Call& call, std::uint32_t number) {
+    const Parameter& parameter = call.parameters[number];
+    const Argument& argument = call.arguments[number];
+    ir::ArgumentFacts facts{.count = argument.tile_memory_count};
+    if (parameter.is_buffer()) {
+        facts.aligned = is_aligned(argument.buffer);
+        facts.same_as = first_alias(call, number);
+    } else if (parameter.binding == Binding::constant) {
+        facts.constant.assign(static_cast<const char*>(argument.value), parameter.size);
+    }
+    return facts;
+}
+
+std::shared_ptr<const Routine> build(DeviceState& device, const KernelSite& site,
+                                     const ir::Kernel& kernel, const Call& call,
+                                     ir::Specialization facts) {
+    for (std::uint32_t i = 0; i < call.parameters.size(); ++i) {
+        facts.arguments.push_back(argument_facts(call, i));
+    }
+    auto routine = std::make_shared<Routine>(
+        device, kernel.name, std::vector(call.parameters.begin(), call.parameters.end()),
+        device.context().backend->build(site, kernel, facts));
+    const ir::Program& program = *routine->program;
+    routine->coverage = {std::size_t{facts.tile[0]} * program.elements_per_thread, facts.tile[1],
+                         facts.tile[2]};
+    routine->tile = {program.tile_size, 1, 1};
+    for (std::size_t i = 0; i < program.buffers.size(); ++i) {
+        routine->operands.push_back({Operand::Kind::memory, nullptr, i, 0});
+    }
+    routine->operands.push_back({Operand::Kind::value, nullptr, 0, program.direct_bytes});
+    return routine;
+}
+
+}  // namespace
+
+void submit(Action action, KernelSite& site, const Space& space, const Argument* arguments) {
+    KernelState& state = state_of(site);
+    Scratch scratch;
+    std::pmr::vector<Argument> fitted(arguments, arguments + site.parameters.size(), &scratch);
+    const Call call{state.kernel->name, site.parameters, fitted};
+
+    DeviceState* const owner = check_buffers(call);
+    DeviceState& device = owner != nullptr ? *owner : Device::current().state();
+    const DeviceInfo& info = device.info();
+    fit_elements(call, space);
+    const bool aliased = check_overlaps(call);
+    if (site.cooperative) {
+        const Tile tile = space.tile();
+        check_tile(call, {tile.x(), tile.y(), tile.z()}, info.max_tile_size, device);
+        check_tile_memory(call, info.tile_memory, device);
+    }
+    if (space.size() == 0) {
+        return;
+    }
+
+    const Geometry geometry = choose_geometry(space, state.flat, info.max_tile_size);
+    const ir::Specialization facts =
+        facts_of(call, geometry, device.context().backend->traits().max_grid);
+    RoutineKey key(scratch);
+    key.add(&device);
+    write_key(key, call, facts, aliased);
+    const std::shared_ptr<const Routine> routine =
+        state.routines.find(key, [&] { return build(device, site, *state.kernel, call, facts); });
+    if (action == Action::run) {
+        perform(Launch{
+            routine, {space.width(), space.height(), space.depth()}, geometry.extents, fitted});
+    }
+}
+
+}  // namespace weft::detail

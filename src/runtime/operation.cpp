@@ -1,0 +1,138 @@
+#include "runtime/operation.hpp"
+
+#include <optional>
+
+#include "runtime/context.hpp"
+#include "runtime/device_state.hpp"
+#include "runtime/errors.hpp"
+#include "runtime/profiler.hpp"
+#include "runtime/storage.hpp"
+
+namespace weft::detail {
+namespace {
+
+constinit thread_local Recorder* current_recorder = nullptr;
+
+void execute(DeviceState& device, const char* name, const Command& command,
+             std::span<const Access> accesses) {
+    Context& context = device.context();
+    StreamState& stream = context.scheduler.current_stream();
+    DeviceSpan span(device, stream, name, accesses[0].footprint.end - accesses[0].footprint.begin);
+    context.scheduler.submit(stream, accesses, [&](Queue& queue) {
+        span.measure(queue, [&] { queue.execute(command); });
+    });
+    span.finish();
+    context.faults.note(accesses);
+}
+
+void execute(const Launch& launch) {
+    const Routine& routine = *launch.routine;
+    Context& context = routine.device.context();
+    StreamState& stream = context.scheduler.current_stream();
+    Scratch scratch;
+
+    Services services;
+    std::optional<Buffer> fault_record;
+    std::optional<Buffer> spill;
+    std::unique_lock<std::mutex> print_lock;
+    if (routine.can_fault) {
+        services.fault = fault_record.emplace(context.faults.take_records(stream, 1)).range();
+    }
+    if (routine.prints) {
+        print_lock = context.printer.open(routine, services.print_log);
+    }
+    if (routine.program->spilled_bytes != 0) {
+        services.spill =
+            spill.emplace(context.allocate_internal(routine.program->spilled_bytes)).range();
+        context.staging.upload(stream, services.spill,
+                               encode_spill(launch, services, scratch).data());
+    }
+
+    std::pmr::vector<Access> accesses(&scratch);
+    accesses.reserve(launch.arguments.size() + 4);
+    // A fault's record is the ledger's own business: tracking it would chain unrelated launches.
+    for_each_range(launch, {services.spill, {}, services.print_log},
+                   [&](const BufferRange& range, bool written) {
+                       accesses.push_back(access_to(range, written));
+                   });
+
+    DeviceSpan span(routine.device, stream, routine.name, launch.space);
+    Ticket ticket;
+    try {
+        ticket = context.scheduler.submit(stream, accesses, [&](Queue& queue) {
+            span.measure(queue, [&] {
+                encode(launch, services, context.backend->traits().max_grid, scratch,
+                       [&](const Dispatch& dispatch) { queue.execute(dispatch); });
+            });
+        });
+    } catch (const ThreadFault& fault) {
+        context.faults.add(launch, fault, stream, accesses);
+        return;
+    }
+    span.finish();
+
+    if (routine.prints) {
+        accesses.pop_back();
+    }
+    if (fault_record) {
+        context.faults.watch(launch, std::move(*fault_record), ticket, accesses);
+    } else {
+        context.faults.note(accesses);
+    }
+}
+
+}  // namespace
+
+Copy lower(const RangeCopy& copy) {
+    return {copy.to.storage->memory(), copy.to.offset, copy.from.storage->memory(),
+            copy.from.offset, copy.to.bytes};
+}
+
+Fill lower(const RangeFill& fill) {
+    return {fill.to.storage->memory(), fill.to.offset, fill.to.bytes, fill.word};
+}
+
+Recorder::Recorder() {
+    if (current_recorder != nullptr) {
+        fail<InvalidArgument>("record: this thread is already recording, and can't nest another");
+    }
+    current_recorder = this;
+}
+
+Recorder::~Recorder() { current_recorder = nullptr; }
+
+Recorder* Recorder::current() { return current_recorder; }
+
+void refuse_while_recording(const char* operation) {
+    if (current_recorder != nullptr) {
+        fail<InvalidArgument>("{}: the host can't read or wait inside record, where nothing runs",
+                              operation);
+    }
+}
+
+void perform(const Launch& launch) {
+    if (current_recorder != nullptr) {
+        current_recorder->add(launch);
+    } else {
+        execute(launch);
+    }
+}
+
+void perform(const RangeCopy& copy) {
+    if (current_recorder != nullptr) {
+        current_recorder->add(copy);
+    } else {
+        execute(copy.to.storage->device, "copy", lower(copy),
+                std::array{access_to(copy.to, true), access_to(copy.from, false)});
+    }
+}
+
+void perform(const RangeFill& fill) {
+    if (current_recorder != nullptr) {
+        current_recorder->add(fill);
+    } else {
+        execute(fill.to.storage->device, "fill", lower(fill), std::array{access_to(fill.to, true)});
+    }
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,52 @@
+// The three things that a stream does, and the fork between doing and recording them.
+#pragma once
+
+#include <cstdint>
+
+#include <weft/detail/buffer_range.hpp>
+
+#include "runtime/backend.hpp"
+#include "runtime/routine.hpp"
+
+namespace weft::detail {
+
+/// Between ranges of one device that don't overlap.
+struct RangeCopy {
+    BufferRange to;
+    BufferRange from;
+};
+
+/// Of whole, aligned words.
+struct RangeFill {
+    BufferRange to;
+    std::uint32_t word = 0;
+};
+
+Copy lower(const RangeCopy& copy);
+Fill lower(const RangeFill& fill);
+
+/// While one lives, its thread's operations go to it instead of to a stream.
+class Recorder {
+public:
+    /// Throws `InvalidArgument` if the thread is already recording.
+    Recorder();
+    Recorder(const Recorder&) = delete;
+    Recorder& operator=(const Recorder&) = delete;
+    virtual ~Recorder();
+
+    static Recorder* current();
+
+    virtual void add(const Launch& launch) = 0;
+    virtual void add(const RangeCopy& copy) = 0;
+    virtual void add(const RangeFill& fill) = 0;
+};
+
+/// For what needs results, which a recording doesn't have.
+void refuse_while_recording(const char* operation);
+
+/// Records it, or puts it on the calling thread's stream.
+void perform(const Launch& launch);
+void perform(const RangeCopy& copy);
+void perform(const RangeFill& fill);
+
+}  // namespace weft::detail

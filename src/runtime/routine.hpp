@@ -1,0 +1,88 @@
+// A kernel that is ready to run on one device, whether it came from C++ or from a raw program.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <memory_resource>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <weft/detail/buffer.hpp>
+#include <weft/detail/function_ref.hpp>
+#include <weft/detail/kernel_site.hpp>
+
+#include "ir/specialize.hpp"
+#include "runtime/backend.hpp"
+
+namespace weft::detail {
+
+/// Memory on the stack for a launch's temporaries. Only an unusually large launch outgrows it.
+class Scratch : public std::pmr::monotonic_buffer_resource {
+public:
+    Scratch() : monotonic_buffer_resource(&bytes_, sizeof(bytes_)) {}
+
+private:
+    alignas(std::max_align_t) std::array<std::byte, 8192> bytes_;
+};
+
+class Routine {
+public:
+    /// How to make an `Operand`: `offset` is, for a buffer, an index into the program's buffers.
+    using OperandRule = Operand;
+
+    Routine(DeviceState& owner, std::string kernel_name, std::vector<Parameter> kernel_parameters,
+            Executable executable);
+    Routine(const Routine&) = delete;
+    Routine& operator=(const Routine&) = delete;
+    /// Its launches may still be in flight.
+    ~Routine();
+
+    DeviceState& device;
+    /// Shared with reports, which may outlive it.
+    std::shared_ptr<const ir::Program> program;
+    std::string name;
+    std::vector<Parameter> parameters;
+    std::shared_ptr<const DeviceKernel> kernel;
+    /// The threads of the space that one tile covers, and the tile that the driver is given.
+    Extents coverage{1, 1, 1};
+    TileExtents tile{1, 1, 1};
+    std::size_t tile_memory_bytes = 0;
+    std::vector<OperandRule> operands;
+    std::optional<Buffer> tables;
+    bool can_fault = false;
+    bool prints = false;
+    std::uint32_t print_tag = 0;
+};
+
+/// A launch that has passed its checks.
+struct Launch {
+    const std::shared_ptr<const Routine>& routine;
+    /// As the user gave them, and as they are dispatched, perhaps flattened.
+    Extents space;
+    Extents extents;
+    /// Buffers that are bound per element are cut to the space.
+    std::span<const Argument> arguments;
+};
+
+/// Where the buffers that are not arguments are, for one launch.
+struct Services {
+    BufferRange spill;
+    BufferRange fault;
+    BufferRange print_log;
+};
+
+/// Calls `visit(range, written)` for each range that a launch touches.
+void for_each_range(const Launch& launch, const Services& services,
+                    FunctionRef<void(const BufferRange&, bool)> visit);
+
+/// The contents of the spill buffer.
+std::pmr::vector<std::byte> encode_spill(const Launch& launch, const Services& services,
+                                         Scratch& scratch);
+
+/// Calls `emit` for each dispatch: one, unless the tiles exceed the API's grid.
+void encode(const Launch& launch, const Services& services, const Extents& max_grid,
+            Scratch& scratch, FunctionRef<void(const Dispatch&)> emit);
+
+}  // namespace weft::detail

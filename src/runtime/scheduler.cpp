@@ -1,0 +1,246 @@
+#include "runtime/scheduler.hpp"
+
+#include <algorithm>
+#include <thread>
+
+namespace weft::detail {
+namespace {
+
+/// One `Stream::run` on this thread's stack.
+struct StreamScope {
+    StreamScope(const Scheduler& owner, StreamState& current)
+        : scheduler(&owner), stream(&current), outer(std::exchange(innermost, this)) {}
+    StreamScope(const StreamScope&) = delete;
+    StreamScope& operator=(const StreamScope&) = delete;
+    ~StreamScope() { innermost = outer; }
+
+    static inline thread_local const StreamScope* innermost = nullptr;
+    const Scheduler* scheduler;
+    StreamState* stream;
+    const StreamScope* outer;
+};
+
+/// Replaces each stream's uses by one that spans them, which can only add waits.
+void coarsen(BlockHistory& history) {
+    auto& uses = history.uses;
+    auto kept_end = uses.begin();
+    for (const BlockHistory::Use& use : uses) {
+        const auto kept = std::find_if(uses.begin(), kept_end, [&](const BlockHistory::Use& other) {
+            return other.who.stream == use.who.stream &&
+                   other.footprint.written == use.footprint.written;
+        });
+        if (kept == kept_end) {
+            *kept_end++ = use;
+        } else {
+            kept->footprint.begin = std::min(kept->footprint.begin, use.footprint.begin);
+            kept->footprint.end = std::max(kept->footprint.end, use.footprint.end);
+            kept->who.number = std::max(kept->who.number, use.who.number);
+        }
+    }
+    uses.erase(kept_end, uses.end());
+}
+
+void remember(const Access& access, Ticket ticket) {
+    constexpr std::size_t max_uses = 32;
+    BlockHistory& history = *access.history;
+    std::erase_if(history.uses, [&](const BlockHistory::Use& use) {
+        const bool read_again = !use.footprint.written && use.who.stream == ticket.stream &&
+                                access.footprint.covers(use.footprint);
+        return read_again || use.who.known_done();
+    });
+    history.add(access.footprint, ticket);
+    if (history.uses.size() > max_uses) {
+        coarsen(history);
+    }
+}
+
+void complete(StreamState& stream, std::uint64_t number) {
+    if (number > stream.completed) {
+        stream.completed.store(number, std::memory_order_release);
+    }
+    while (!stream.fences.empty() && stream.fences.front().number <= number) {
+        stream.fences.pop_front();
+    }
+}
+
+void poll(StreamState& stream) {
+    while (!stream.fences.empty() && stream.fences.front().event->done()) {
+        complete(stream, stream.fences.front().number);
+    }
+}
+
+}  // namespace
+
+Deadline deadline_after(std::chrono::duration<double> timeout) {
+    using Clock = std::chrono::steady_clock;
+    constexpr std::chrono::duration<double> ten_years = std::chrono::years(10);
+    const auto bounded = timeout.count() > 0 ? std::min(timeout, ten_years) : timeout.zero();
+    return Clock::now() + std::chrono::duration_cast<Clock::duration>(bounded);
+}
+
+Scheduler::Scheduler(Backend& backend)
+    : backend_(backend), default_stream_(&borrow_stream(nullptr)) {}
+
+StreamState& Scheduler::current_stream() {
+    for (const StreamScope* scope = StreamScope::innermost; scope; scope = scope->outer) {
+        if (scope->scheduler == this) {
+            return *scope->stream;
+        }
+    }
+    return *default_stream_;
+}
+
+void Scheduler::with_current_stream(StreamState& stream, FunctionRef<void()> body) {
+    const StreamScope scope(*this, stream);
+    body();
+}
+
+StreamState& Scheduler::borrow_stream(void* native_queue) {
+    const std::scoped_lock lock(mutex_);
+    const auto spare = std::ranges::find_if(streams_, [&](const StreamState& stream) {
+        return !stream.borrowed && (native_queue == nullptr || stream.queue == nullptr);
+    });
+    const auto index = static_cast<std::size_t>(spare - streams_.begin());
+    StreamState& stream = spare != streams_.end() ? *spare : streams_.emplace_back();
+    stream.index = index;
+    if (stream.queue == nullptr) {
+        stream.queue = backend_.open_queue(native_queue);
+        stream.awaited.clear();
+    }
+    stream.borrowed = true;
+    return stream;
+}
+
+void Scheduler::return_stream(StreamState& stream, bool close) {
+    std::unique_lock lock(mutex_);
+    if (close) {
+        // Another thread's `ends` may add a submission during the wait.
+        while (stream.completed < stream.submitted) {
+            const Ticket last{&stream, stream.submitted};
+            lock.unlock();
+            wait(last);
+            lock.lock();
+        }
+        stream.queue.reset();
+    } else {
+        stream.queue->flush();
+    }
+    stream.borrowed = false;
+}
+
+Ticket Scheduler::submit(StreamState& stream, std::span<const Access> accesses,
+                         FunctionRef<void(Queue&)> enqueue) {
+    if (backend_.traits().host) {
+        enqueue(*stream.queue);
+        return {&stream, 0};
+    }
+    const std::scoped_lock lock(mutex_);
+    for (const Access& access : accesses) {
+        access.history->for_each_conflict(access.footprint,
+                                          [&](Ticket earlier) { order_locked(stream, earlier); });
+    }
+    const Ticket ticket{&stream, ++stream.submitted};
+    for (const Access& access : accesses) {
+        remember(access, ticket);
+    }
+    enqueue(*stream.queue);
+    return ticket;
+}
+
+Ticket Scheduler::end_of(StreamState& stream) {
+    return submit(stream, {}, [](Queue& /*queue*/) {});
+}
+
+std::vector<Ticket> Scheduler::ends() {
+    std::vector<Ticket> tickets;
+    const std::scoped_lock lock(mutex_);
+    for (StreamState& stream : streams_) {
+        if (stream.queue != nullptr && !backend_.traits().host) {
+            tickets.push_back({&stream, stream.borrowed ? ++stream.submitted : stream.submitted});
+        }
+    }
+    return tickets;
+}
+
+void Scheduler::order(StreamState& stream, Ticket ticket) {
+    const std::scoped_lock lock(mutex_);
+    order_locked(stream, ticket);
+}
+
+void Scheduler::order_locked(StreamState& stream, Ticket ticket) {
+    if (ticket.known_done()) {
+        return;
+    }
+    if (ticket.stream == &stream) {
+        if (ticket.number > stream.behind_barrier) {
+            stream.queue->barrier();
+            stream.behind_barrier = stream.submitted;
+        }
+        return;
+    }
+    stream.awaited.resize(streams_.size());
+    std::uint64_t& awaited = stream.awaited[ticket.stream->index];
+    if (ticket.number > awaited) {
+        const StreamState::Fence fence = fence_locked(ticket);
+        stream.queue->wait(*fence.event);
+        awaited = fence.number;
+        poll(*ticket.stream);
+    }
+}
+
+StreamState::Fence Scheduler::fence_locked(Ticket ticket) {
+    StreamState& stream = *ticket.stream;
+    const auto covering =
+        std::ranges::lower_bound(stream.fences, ticket.number, {}, &StreamState::Fence::number);
+    if (covering != stream.fences.end()) {
+        return *covering;
+    }
+    std::shared_ptr<const Event> event = stream.queue->record(false);
+    stream.queue->flush();
+    return stream.fences.emplace_back(StreamState::Fence{stream.submitted, std::move(event)});
+}
+
+bool Scheduler::done(Ticket ticket) {
+    const std::scoped_lock lock(mutex_);
+    if (!ticket.known_done()) {
+        fence_locked(ticket);
+        poll(*ticket.stream);
+    }
+    return ticket.known_done();
+}
+
+bool Scheduler::wait(Ticket ticket, Deadline deadline) {
+    if (deadline) {
+        // CUDA and OpenCL have no timed wait.
+        while (!done(ticket)) {
+            if (std::chrono::steady_clock::now() >= *deadline) {
+                return false;
+            }
+            std::this_thread::sleep_for(std::chrono::microseconds(50));
+        }
+        return true;
+    }
+    std::unique_lock lock(mutex_);
+    if (!ticket.known_done()) {
+        const StreamState::Fence fence = fence_locked(ticket);
+        lock.unlock();
+        fence.event->wait();
+        lock.lock();
+        complete(*ticket.stream, fence.number);
+    }
+    return true;
+}
+
+bool Scheduler::settled(const BlockHistory& history, const StreamState* stream) {
+    return std::ranges::all_of(history.uses, [&](const BlockHistory::Use& use) {
+        return use.who.stream == stream || use.who.known_done() || done(use.who);
+    });
+}
+
+void Scheduler::wait(const BlockHistory& history) {
+    for (const BlockHistory::Use& use : history.uses) {
+        wait(use.who);
+    }
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,114 @@
+// A device's streams, and the waits between them that keep results in program order.
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include <weft/detail/function_ref.hpp>
+
+#include "runtime/backend.hpp"
+#include "runtime/history.hpp"
+
+namespace weft::detail {
+
+struct StreamState;
+
+/// A stream's work up to its `number`th submission.
+struct Ticket {
+    StreamState* stream = nullptr;
+    std::uint64_t number = 0;
+
+    /// True only if it has ended, but perhaps not as soon as it has.
+    bool known_done() const;
+};
+
+/// It lives as long as its device, so that a ticket never dangles; a `Stream` borrows one.
+struct StreamState {
+    struct Fence {
+        std::uint64_t number = 0;
+        std::shared_ptr<const Event> event;
+    };
+
+    std::size_t index = 0;
+    std::unique_ptr<Queue> queue;
+    bool borrowed = false;
+    std::uint64_t submitted = 0;
+    std::atomic<std::uint64_t> completed = 0;
+    /// The last submission that a barrier has followed.
+    std::uint64_t behind_barrier = 0;
+    /// For each other stream, the last submission that this one has waited for.
+    std::vector<std::uint64_t> awaited;
+    /// Recorded only when something must wait, so that a plain launch pays for no event.
+    std::deque<Fence> fences;
+};
+
+inline bool Ticket::known_done() const {
+    return number <= stream->completed.load(std::memory_order_acquire);
+}
+
+using BlockHistory = History<Ticket>;
+
+struct Access {
+    BlockHistory* history = nullptr;
+    /// Tells apart the buffers that use one block in turn.
+    std::uint64_t storage = 0;
+    Footprint footprint;
+};
+
+using Deadline = std::optional<std::chrono::steady_clock::time_point>;
+
+Deadline deadline_after(std::chrono::duration<double> timeout);
+
+class Scheduler {
+public:
+    explicit Scheduler(Backend& backend);
+
+    /// The calling thread's.
+    StreamState& current_stream();
+    void with_current_stream(StreamState& stream, FunctionRef<void()> body);
+
+    StreamState& borrow_stream(void* native_queue);
+    /// `close` waits for its work and lets go of its queue.
+    void return_stream(StreamState& stream, bool close);
+
+    /// Calls `enqueue` once `stream` is set to follow all work that conflicts with `accesses`.
+    Ticket submit(StreamState& stream, std::span<const Access> accesses,
+                  FunctionRef<void(Queue&)> enqueue);
+
+    /// The end of a stream, past whatever others have put on its native queue.
+    Ticket end_of(StreamState& stream);
+    std::vector<Ticket> ends();
+
+    /// Holds `stream` back until `ticket`.
+    void order(StreamState& stream, Ticket ticket);
+
+    /// Asks the driver, and doesn't block.
+    bool done(Ticket ticket);
+    /// False if the deadline came first.
+    bool wait(Ticket ticket, Deadline deadline = {});
+
+    // For a block that no other thread can reach.
+
+    /// Whether all its work has ended or, if `stream` is given, is on that stream.
+    bool settled(const BlockHistory& history, const StreamState* stream = nullptr);
+    void wait(const BlockHistory& history);
+
+private:
+    void order_locked(StreamState& stream, Ticket ticket);
+    static StreamState::Fence fence_locked(Ticket ticket);
+
+    Backend& backend_;
+    std::mutex mutex_;
+    std::deque<StreamState> streams_;
+    StreamState* default_stream_;
+};
+
+}  // namespace weft::detail
