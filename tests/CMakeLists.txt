@@ -1,3 +1,5 @@
+find_package(GTest REQUIRED)
+
 include(support/WeftTest.cmake)
 
 file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)

@@ -1,4 +1,3 @@
-find_package(GTest REQUIRED)
 find_package(Threads REQUIRED)
 
 # One shared copy of GoogleTest and GoogleMock keeps the test programs small and quick to link.
@@ -10,11 +9,9 @@ target_link_libraries(weft_test_main
 target_include_directories(weft_test_main SYSTEM PUBLIC
   $<TARGET_PROPERTY:GTest::gmock,INTERFACE_INCLUDE_DIRECTORIES>)
 
-if(EXISTS ${weft_SOURCE_DIR}/include/weft/device.hpp)
-  add_executable(weft-test-probe probe.cpp)
-  weft_internal_target(weft-test-probe)
-  target_link_libraries(weft-test-probe PRIVATE weft::weft)
-endif()
+add_executable(weft-test-probe probe.cpp)
+weft_internal_target(weft-test-probe)
+target_link_libraries(weft-test-probe PRIVATE weft::weft)
 
 if(WEFT_WITH_VULKAN)
   find_package(Vulkan REQUIRED)
