@@ -19,7 +19,7 @@ function(weft_add_bitcode output)
     set(part ${CMAKE_CURRENT_BINARY_DIR}/${stem}.part.bc)
     add_custom_command(OUTPUT ${part}
       COMMAND ${WEFT_CLANG} -std=c++20 -Wall -Wextra -Wno-return-type-c-linkage -O2
-        -fno-math-errno -ffp-contract=off -fno-exceptions -fno-stack-protector
+        -fno-math-errno -ffp-contract=off -fno-exceptions -fno-strict-aliasing -fno-stack-protector
         -Xclang -disable-llvm-passes -Xclang -disable-lifetime-markers
         -I${weft_SOURCE_DIR}/include -I${weft_SOURCE_DIR}/src
         -MD -MF ${part}.d -c -emit-llvm -o ${part} ${CMAKE_CURRENT_SOURCE_DIR}/${source}

@@ -17,7 +17,7 @@ constexpr llvm::StringLiteral unresolved_function = "weft.unresolved";
 
 using Constants = llvm::SmallSetVector<llvm::Constant*, 4>;
 
-/// Finds the constant pointers that a value may be.
+/// Finds the constant pointers that a value may be, and perhaps some that it can't.
 class ConstantFinder {
 public:
     explicit ConstantFinder(llvm::Function& entry)
@@ -80,17 +80,18 @@ private:
 
     Constants find_loaded(llvm::LoadInst& load) {
         Constants found;
+        add_table(found, load.getPointerOperand());
+        if (!found.empty()) {
+            return found;
+        }
         for (llvm::Constant* address : find(load.getPointerOperand())) {
             if (auto* loaded =
                     llvm::ConstantFoldLoadFromConstPtr(address, load.getType(), *layout_)) {
                 found.insert(loaded);
             }
         }
-        if (found.empty()) {
-            add_table(found, load.getPointerOperand());
-        }
-        if (found.empty() && !std::exchange(in_memory_, true)) {
-            found = stored();
+        if (!std::exchange(in_memory_, true)) {
+            found.set_union(stored());
             in_memory_ = false;
         }
         return found;
@@ -203,6 +204,10 @@ Refusal refuse_call(const llvm::CallBase& call) {
                 "|(__isoc[0-9]+_)?[fs]?scanf|perror)$",
                 name)) {
         return {Code::system_call, call, "does I/O or calls the system, through '" + name + "'"};
+    }
+    if (callee->getIntrinsicID() == llvm::Intrinsic::threadlocal_address) {
+        return {Code::global, call,
+                "uses the thread_local '" + llvm::demangle(call.getArgOperand(0)->getName()) + "'"};
     }
     if (callee->isIntrinsic()) {
         return {Code::unsupported, call, "needs '" + name + "', which devices lack"};

@@ -1,5 +1,6 @@
 #include "frontend/clang.hpp"
 
+#include <llvm/ADT/StringExtras.h>
 #include <llvm/Config/llvm-config.h>
 #include <llvm/Support/CommandLine.h>
 #include <llvm/Support/FileUtilities.h>
@@ -133,7 +134,7 @@ std::vector<std::string> Clang::scan(const std::string& source, const std::strin
     if (!rule) {
         throw ToolError("could not read " + depfile);
     }
-    // Make escapes file names much as a shell does.
+    // Make escapes file names as a shell does, but for doubling dollar signs.
     llvm::BumpPtrAllocator memory;
     llvm::StringSaver saver(memory);
     llvm::SmallVector<const char*> names;
@@ -141,7 +142,7 @@ std::vector<std::string> Clang::scan(const std::string& source, const std::strin
     std::vector<std::string> files;
     for (const llvm::StringRef name : names) {
         if (!name.trim().empty()) {
-            files.push_back(name.trim().str());
+            files.push_back(llvm::join(llvm::to_vector(llvm::split(name.trim(), "$$")), "$"));
         }
     }
     return files;

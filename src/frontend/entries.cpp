@@ -6,6 +6,7 @@
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Instructions.h>
 #include <llvm/Support/MemoryBuffer.h>
+#include <llvm/Support/Path.h>
 #include <llvm/Support/Regex.h>
 #include <llvm/Support/SourceMgr.h>
 #include <cstdlib>
@@ -77,17 +78,15 @@ std::string variable_before(llvm::StringRef file, unsigned line, unsigned column
 
 /// Names a lambda after its place, or its variable. g++ puts a lambda at namespace scope inside
 /// its variable's name, and clang doesn't, so that name is recorded for pairing them.
-void name_lambda(ir::Kernel& kernel, llvm::ArrayRef<llvm::StringRef> place) {
-    const unsigned line = std::stoul(place[2].str());
-    const std::string variable = variable_before(place[1], line, std::stoul(place[3].str()));
-    const std::string where = (place[1].substr(place[1].rfind('/') + 1) + ":" + place[2]).str();
+void name_lambda(ir::Kernel& kernel, llvm::StringRef scope, llvm::StringRef file,
+                 llvm::StringRef line, llvm::StringRef column) {
+    const std::string variable =
+        variable_before(file, std::stoul(line.str()), std::stoul(column.str()));
+    const std::string where = (llvm::sys::path::filename(file) + ":" + line).str();
     kernel.name = variable.empty() ? "lambda at " + where : variable + " (lambda at " + where + ")";
-
     const bool is_local = kernel.identity.callable_type.starts_with("PZ");
     if (!is_local && !variable.empty()) {
-        const std::string type = llvm::demangle("_ZTS" + kernel.identity.callable_type);
-        const std::size_t scope = std::string_view("typeinfo name for ").size();
-        kernel.identity.variable = type.substr(scope, type.find("'lambda") - scope) + variable;
+        kernel.identity.variable = scope.str() + variable;
     }
 }
 
@@ -104,9 +103,9 @@ void read_identity(ir::Kernel& kernel, const llvm::CallInst& marker) {
     llvm::SmallVector<llvm::StringRef> place;
     if (const auto* function = llvm::dyn_cast<llvm::GlobalValue>(marker.getArgOperand(3))) {
         kernel.name = without_anonymous_namespaces(function_name(function->getName().str()));
-    } else if (llvm::Regex(R"(^\(lambda at (.*):([0-9]+):([0-9]+)\)$)")
+    } else if (llvm::Regex(R"(^(.*::)?\(lambda at (.*):([0-9]+):([0-9]+)\)$)")
                    .match(description, &place)) {
-        name_lambda(kernel, place);
+        name_lambda(kernel, place[1], place[2], place[3], place[4]);
     } else {
         kernel.name = without_anonymous_namespaces(description.str());
     }
@@ -172,8 +171,12 @@ ir::Kernel read_entry(llvm::Function& entry) {
             continue;
         }
         const bool is_value = !parameter.is_buffer() && parameter.binding != Binding::tile_memory;
+        // LLVM reads a large value in place of a thread's copy only if it is as well aligned as
+        // that copy. The JIT aligns it to 8 bytes, which is all that any access needs.
+        const unsigned alignment =
+            std::max(parameter.alignment, is_value && parameter.size > 8 ? 16U : 1U);
         llvm::GlobalVariable* object =
-            add_object(module, is_value ? parameter.size : 0, is_value, parameter.alignment);
+            add_object(module, is_value ? parameter.size : 0, is_value, alignment);
         object->addAttribute(argument_attribute, std::to_string(number_at(*call, 0)));
         if (parameter.binding == Binding::tile_memory) {
             object->addAttribute(tile_attribute);

@@ -8,6 +8,10 @@
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Support/KnownBits.h>
+#include <array>
+#include <bit>
+#include <cmath>
+#include <cstring>
 
 #include "embedded/support_library.hpp"
 #include "frontend/optimize.hpp"
@@ -142,9 +146,40 @@ void replace_frexp(llvm::CallInst& call, const std::string& function) {
     call_support(*fraction, function, {x, exponent});
 }
 
+/// libstdc++'s real distributions count their engine's bits with `long double` logarithms of
+/// constants, which LLVM leaves unfolded.
+bool fold_long_logarithms(llvm::Function& entry) {
+    bool folded = false;
+    for (llvm::Instruction& instruction : llvm::make_early_inc_range(llvm::instructions(entry))) {
+        const auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(&instruction);
+        const bool is_long_logarithm = call != nullptr &&
+                                       call->getIntrinsicID() == llvm::Intrinsic::log &&
+                                       call->getType()->getPrimitiveSizeInBits() > 64;
+        if (const auto* x = is_long_logarithm
+                                ? llvm::dyn_cast<llvm::ConstantFP>(call->getArgOperand(0))
+                                : nullptr) {
+            // weftc runs on the host, so its own `long double` is the program's.
+            std::array<std::uint64_t, 2> words{};
+            const llvm::APInt bits = x->getValue().bitcastToAPInt();
+            std::copy_n(bits.getRawData(), words.size(), words.begin());
+            const long double result = std::log(std::bit_cast<long double>(words));
+            std::memcpy(words.data(), &result, bits.getBitWidth() / 8);
+            const llvm::APFloat value(x->getValue().getSemantics(),
+                                      llvm::APInt(bits.getBitWidth(), words));
+            instruction.replaceAllUsesWith(llvm::ConstantFP::get(x->getType(), value));
+            instruction.eraseFromParent();
+            folded = true;
+        }
+    }
+    return folded;
+}
+
 }  // namespace
 
 bool replace_library_calls(llvm::Function& entry) {
+    if (fold_long_logarithms(entry)) {
+        return true;
+    }
     std::vector<llvm::CallInst*> calls;
     for (llvm::Instruction& instruction : llvm::instructions(entry)) {
         auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction);

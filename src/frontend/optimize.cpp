@@ -8,6 +8,7 @@
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 #include <llvm/Transforms/Utils/IntegerDivision.h>
+#include <set>
 #include <stdexcept>
 
 #include "frontend/calls.hpp"
@@ -24,13 +25,13 @@ namespace {
 
 constexpr const char* main_passes = WEFT_SIMPLIFY
     ",sccp,loop-mssa(loop-rotate,licm),simplifycfg,"
-    "loop(indvars,loop-deletion,loop-unroll-full),sroa,gvn,dse," WEFT_SIMPLIFY;
+    "loop(indvars,loop-deletion,loop-unroll-full),sroa,gvn,memcpyopt,dse," WEFT_SIMPLIFY;
 
 constexpr const char* final_passes = "scalarize-all," WEFT_SIMPLIFY ",adce";
 
 /// A recursion counts as bounded if it ends within this many levels and instructions.
 constexpr unsigned max_rounds = 64;
-constexpr unsigned max_recursive_instructions = 20'000;
+constexpr unsigned max_recursive_instructions = 10'000;
 
 template <class Kind>
 std::vector<Kind*> find_all(llvm::Function& function, auto wanted) {
@@ -109,26 +110,63 @@ void drop_volatile(llvm::Function& entry) {
     }
 }
 
-/// Inlines one level of the calls that are left. Returns whether there were any.
-bool inline_calls(llvm::Function& entry) {
-    bool inlined = false;
-    const auto has_body = [](const llvm::CallBase& call) {
-        return call.getCalledFunction() != nullptr && !call.getCalledFunction()->isDeclaration();
-    };
-    for (llvm::CallBase* call : find_all<llvm::CallBase>(entry, has_body)) {
-        const llvm::Function* callee = call->getCalledFunction();
-        const bool may_recurse = llvm::any_of(callee->users(), [&](const llvm::User* user) {
-            const auto* site = llvm::dyn_cast<llvm::CallBase>(user);
-            return site != nullptr && site->getFunction() == callee;
-        });
-        if (!callee->isVarArg() &&
-            !(may_recurse && entry.getInstructionCount() > max_recursive_instructions)) {
-            llvm::InlineFunctionInfo info;
-            inlined |= llvm::InlineFunction(*call, info).isSuccess();
-        }
-    }
-    return inlined;
+bool is_recursive(const llvm::Function& function) {
+    return llvm::any_of(function.users(), [&](const llvm::User* user) {
+        const auto* site = llvm::dyn_cast<llvm::CallBase>(user);
+        return site != nullptr && site->getFunction() == &function;
+    });
 }
+
+/// Inlines the calls that `always-inline` left, a level at a time.
+class Inliner {
+public:
+    explicit Inliner(llvm::Function& entry) : entry_(&entry) {}
+
+    /// Returns whether it inlined any.
+    bool inline_level() {
+        const auto has_body = [](const llvm::CallBase& call) {
+            const llvm::Function* callee = call.getCalledFunction();
+            return callee != nullptr && !callee->isDeclaration() && !callee->isVarArg();
+        };
+        const std::set<Known> earlier = inlined_;
+        bool changed = false;
+        for (llvm::CallBase* call : find_all<llvm::CallBase>(*entry_, has_body)) {
+            if (is_recursive(*call->getCalledFunction())) {
+                // A level that knows just what one above it knew will call the same again.
+                const Known known = known_at(*call);
+                const bool counts = llvm::any_of(call->args(), llvm::IsaPred<llvm::ConstantInt>);
+                if ((earlier.contains(known) && !counts) ||
+                    entry_->getInstructionCount() > max_recursive_instructions) {
+                    continue;
+                }
+                inlined_.insert(known);
+            }
+            llvm::InlineFunctionInfo info;
+            changed |= llvm::InlineFunction(*call, info).isSuccess();
+        }
+        return changed;
+    }
+
+private:
+    /// The callee, and the arguments that are constants or fixed places in locals.
+    using Known = std::vector<std::pair<const llvm::Value*, std::int64_t>>;
+
+    Known known_at(const llvm::CallBase& call) const {
+        Known known;
+        for (const llvm::Value* operand : call.operand_values()) {
+            llvm::APInt offset(64, 0);
+            const llvm::Value* base = operand->stripAndAccumulateConstantOffsets(
+                entry_->getParent()->getDataLayout(), offset, true);
+            if (llvm::isa<llvm::Constant, llvm::AllocaInst>(base)) {
+                known.emplace_back(base, offset.getSExtValue());
+            }
+        }
+        return known;
+    }
+
+    llvm::Function* entry_;
+    std::set<Known> inlined_;
+};
 
 void expand_wide_divisions(llvm::Function& entry) {
     const auto is_wide = [](const llvm::BinaryOperator& operation) {
@@ -184,6 +222,9 @@ void isolate(llvm::Module& module, const std::vector<llvm::Function*>& entries) 
     }
     for (llvm::Function& function : module) {
         use_native_float_add(function);
+        if (function.getName() == "putchar") {
+            function.deleteBody();  // The C library's inline version writes to `stdout` itself.
+        }
         make_inlinable(function);
     }
     for (llvm::Function* entry : entries) {
@@ -204,6 +245,7 @@ void isolate(llvm::Module& module, const std::vector<llvm::Function*>& entries) 
 }
 
 void optimize(llvm::Function& entry, bool cooperative) {
+    Inliner inliner(entry);
     for (unsigned round = 0;; ++round) {
         drop_volatile(entry);
         run_passes(entry, "sroa,early-cse,sccp");
@@ -212,17 +254,19 @@ void optimize(llvm::Function& entry, bool cooperative) {
         if (round == max_rounds) {
             break;
         }
-        // Each step may let the optimiser make the next unnecessary.
-        if (!inline_calls(entry) && !resolve_indirect_calls(entry) &&
-            !replace_library_calls(entry)) {
+        if (inliner.inline_level()) {
+            continue;
+        }
+        // Only now, since the optimiser may fold these away, or turn them into something better.
+        if (!resolve_indirect_calls(entry) && !replace_library_calls(entry)) {
             break;
         }
-        inline_calls(entry);
+        inliner.inline_level();
     }
     run_passes(entry, final_passes);
     // The last simplification may have made library calls anew, such as `ldexp` from `exp2`.
     while (replace_library_calls(entry)) {
-        inline_calls(entry);
+        inliner.inline_level();
         run_passes(entry, "sroa,instsimplify,simplifycfg");
     }
     expand_wide_divisions(entry);

@@ -139,8 +139,7 @@ void refuse_plain_mistakes(const llvm::Function& function) {
             }
             const Refusal refusal = refuse_call(*call);
             const bool prints = name == "printf" || name == "puts" || name == "putchar";
-            if (refusal.code() != Code::no_body && refusal.code() != Code::indirect_call &&
-                !prints) {
+            if (refusal.code() != Code::no_body && !prints) {
                 throw Refusal(refusal);
             }
         }

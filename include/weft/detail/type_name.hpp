@@ -40,7 +40,7 @@ constexpr bool is_lambda() {
     name.remove_prefix(name.find("T = ") + 4);
     name.remove_suffix(1);
     if (!name.ends_with('>')) {
-        return name.starts_with("(lambda at ");
+        return name.ends_with(')') && name.find("(lambda at ") != std::string_view::npos;
     }
     std::size_t start = name.size();
     for (int depth = 0; start > 0;) {

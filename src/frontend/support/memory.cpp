@@ -1,4 +1,5 @@
-// The C library's memory and string functions, for kernels. See library_calls.hpp.
+// The C library's memory and string functions, for kernels. They count on being compiled with
+// -fno-strict-aliasing. See library_calls.hpp.
 
 #include <cstddef>
 #include <cstdint>
@@ -6,7 +7,7 @@
 namespace {
 
 using Byte = unsigned char;
-using Word [[gnu::may_alias]] = std::uint32_t;
+using Word = std::uint32_t;
 
 template <class Unit>
 [[gnu::always_inline]] inline void copy(Unit* to, const Unit* from, std::size_t bytes) {

@@ -147,6 +147,7 @@ T integer_power(T x, int exponent) {
 #define INT(T) int
 #define LONG(T) long
 #define NOTHING(T) void
+#define TEXT(T) (const char* /*payload*/)
 #define X(T) (T x)
 #define X_Y(T) (T x, T y)
 #define X_INT(T) (T x, int n)
@@ -169,6 +170,7 @@ WEFT_SUPPORT(LONG, llround, X, static_cast<long>(round_half_away(x)))
 WEFT_SUPPORT(LONG, lrint, X, static_cast<long>(std::rint(x)))
 WEFT_SUPPORT(LONG, llrint, X, static_cast<long>(std::rint(x)))
 WEFT_SUPPORT(REAL, nextafter, X_Y, next_after(x, y))
+WEFT_SUPPORT(REAL, nan, TEXT, NAN)
 WEFT_SUPPORT(REAL, fdim, X_Y, x <= y ? 0 : x - y)
 WEFT_SUPPORT(REAL, remquo, X_Y_TO_INT, remainder_and_quotient(x, y, n))
 WEFT_SUPPORT(REAL, powi, X_INT, integer_power(x, n))

@@ -1,27 +1,33 @@
+#include <utility>
+
 #include "ir/builder.hpp"
 #include "ir/passes/passes.hpp"
 
 namespace weft::detail::ir {
 
+// Once a thread has used up its iterations, each of its loops ends after the first. A flag set at
+// a loop's exits would not show that, since the driver's optimiser concludes that it is always set.
+// So the thread ends with a loop of two iterations, a count which the optimiser can't know.
 void detect_truncated_loops(Kernel& kernel) {
-    // For each open loop, whether it was left by one of its own breaks.
-    std::vector<Variable> finished;
-    rewrite(kernel, [&](Builder& b, const Instruction& in, Value) {
-        if (in.op == Op::loop) {
-            finished.push_back(b.variable_from(b.boolean(false)));
-        } else if (in.op == Op::break_) {
-            b.set(finished.back(), b.boolean(true));
-        }
-        const Value value = b.emit(in);
-        if (in.op == Op::end_loop) {
-            b.when(b.invert(b.get(finished.back())), [&] {
-                b.fault(MessageKind::device_error,
-                        "the driver ended a loop early; it allows a thread 65,535 iterations in "
-                        "all");
-            });
-            finished.pop_back();
-        }
-        return value;
+    if (!kernel.contains(Op::loop) && !kernel.contains(Op::atomic)) {
+        return;
+    }
+    const std::vector<Instruction> code = std::exchange(kernel.code, {});
+    Builder b(kernel);
+    replay(b, code, [&](Builder&, const Instruction& in, Value) { return b.emit(in); });
+
+    b.set_location(0);
+    const Value zero = b.op(Op::trunc, b.op_with(Op::lshr, b.builtin(Builtin::first_tile, 2), 32));
+    const Variable left = b.variable_from(b.op_with(Op::add, zero, 2));
+    const Variable product = b.variable_from(b.u32(1));
+    b.loop([&] {
+        b.set(product, b.op_with(Op::mul, b.get(product), 3));
+        b.set(left, b.op_with(Op::sub, b.get(left), 1));
+        b.break_if(b.op_with(Op::eq, b.get(left), 0));
+    });
+    b.when(b.invert(b.op_with(Op::eq, b.get(product), 9)), [&] {
+        b.fault(MessageKind::device_error,
+                "the driver ended a loop early; it allows a thread 65,535 iterations in all");
     });
 }
 

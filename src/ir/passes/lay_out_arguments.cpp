@@ -168,9 +168,7 @@ private:
         program_->fields = ordered_fields();
         for (Field& field : program_->fields) {
             const bool is_value = field.content == Content::value;
-            const std::uint32_t alignment =
-                is_value ? std::clamp(program_->kernel.parameters[field.index].alignment, 4U, 8U)
-                         : address_bytes;
+            const std::uint32_t alignment = field.size < 8 ? 4 : 8;
             field.spilled = (is_value && indexed_.contains(field.index)) ||
                             round_up(direct, alignment) + field.size > room / 8 * 8;
             if (field.spilled && !may_spill) {

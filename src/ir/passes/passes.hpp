@@ -19,7 +19,7 @@ void bind_facts(Kernel& kernel, const Specialization& facts, const Target& targe
 /// it from leaving its memory, and from looping for ever.
 void contain_faults(Kernel& kernel);
 
-/// Turns a loop that the driver ended by itself into a device error.
+/// Raises a device error in a thread whose loops the driver has ended by itself.
 void detect_truncated_loops(Kernel& kernel);
 
 /// Turns faults and prints into writes to the buffers of report.hpp.

@@ -1,0 +1,23 @@
+find_package(Eigen3 REQUIRED NO_MODULE)
+find_package(glm REQUIRED)
+
+# Without contraction a device's arithmetic equals the host's, so results are compared exactly.
+function(weft_add_conformance_test name)
+  weft_add_test(conformance_${name} SOURCES ${ARGN} PER_API KERNELS TIMEOUT 600)
+  target_compile_options(conformance_${name} PRIVATE -ffp-contract=off -O1 -UNDEBUG)
+endfunction()
+
+weft_add_conformance_test(launch arguments_test.cpp callables_test.cpp spaces_test.cpp twin.cpp
+  widening_test.cpp)
+weft_add_conformance_test(language control_test.cpp integers_test.cpp layout_test.cpp
+  pointers_test.cpp)
+weft_add_conformance_test(libraries eigen_test.cpp glm_test.cpp standard_library_test.cpp)
+target_link_libraries(conformance_libraries PRIVATE Eigen3::Eigen glm::glm)
+target_compile_definitions(conformance_libraries PRIVATE EIGEN_DONT_VECTORIZE)
+weft_add_conformance_test(math complex_test.cpp floats_test.cpp math_test.cpp)
+weft_add_conformance_test(tiles atomics_test.cpp faults_test.cpp tiles_test.cpp)
+
+foreach(mode contract fast)
+  weft_add_test(conformance_${mode} SOURCES float_mode_test.cpp PER_API KERNELS)
+endforeach()
+target_compile_options(conformance_fast PRIVATE -ffast-math)

@@ -1,0 +1,119 @@
+#include <gmock/gmock.h>
+#include <utility>
+
+#include "conformance/native.hpp"
+
+namespace weft::test {
+namespace {
+
+TEST(Control, ContinueInsideSwitchInsideLoop) {
+    expect_native([](U64 a, U64 b) {
+        U64 total = b;
+        for (int i = 0; i < 20; ++i, a /= 5) {
+            switch (a % 5) {
+            case 0: continue;
+            case 1: total += 3; [[fallthrough]];
+            case 2: total *= 7; break;
+            case 3:
+                if (total % 4 == 0) {
+                    return results(total, i);
+                }
+                break;
+            default: total ^= a;
+            }
+            total += i;
+        }
+        return results(total, -1);
+    });
+}
+
+TEST(Control, LeavesNestedLoops) {
+    expect_native([](U64 a, U64 b) {
+        U64 steps = 0;
+        for (U64 i = 0; i < a % 7; ++i) {
+            for (U64 j = 0; j < b % 9; ++j) {
+                for (U64 k = 0; k <= j; ++k) {
+                    steps = steps * 3 + k + 1;
+                    if ((steps + a) % 53 == 0) {
+                        goto done;
+                    }
+                    if ((steps + b) % 11 == 0) {
+                        goto next_row;
+                    }
+                }
+            }
+            steps += 1000;
+        next_row:;
+        }
+        steps = ~steps;
+    done:
+        return results(steps);
+    });
+}
+
+TEST(Control, JumpsIntoALoop) {
+    expect_native([](U64 a, U64 b) {
+        int left = static_cast<int>(b % 13);
+        if (a % 2 == 0) {
+            goto middle;
+        }
+        do {
+            a = a * 31 + 7;
+        middle:
+            a ^= a >> 9;
+        } while (--left > 0);
+        return results(a, left);
+    });
+}
+
+TEST(Control, LoopValuesChangeTogether) {
+    expect_native([](U64 a, U64 b) {
+        U64 c = 5;
+        U64 before = 0;
+        for (U64 i = b % 17; i > 0; --i) {
+            before = a;
+            a = std::exchange(b, std::exchange(c, a + i));
+        }
+        return results(a, b, c, before);
+    });
+}
+
+template <std::size_t... I>
+U64 first_match(U64 a, U64 b, std::index_sequence<I...> /*steps*/) {
+    static_cast<void>(((a = a * 6364136223846793005 + I, (a >> 20) % 211 == b % 211) || ...));
+    return a;
+}
+
+TEST(Control, LongChainOfEarlyExits) {
+    expect_native(
+        [](U64 a, U64 b) { return results(first_match(a, b, std::make_index_sequence<250>{})); });
+}
+
+U64 power(U64 base, int exponent) { return exponent == 0 ? 1 : base * power(base, exponent - 1); }
+
+TEST(Control, RecursionOfKnownDepth) {
+    expect_native([](U64 a, U64 /*b*/) { return results(power(a, 11)); });
+}
+
+void count_up(const std::uint32_t& limit, std::uint32_t& state) {
+    for (std::uint32_t i = 0; i < limit; ++i) {
+        state = state * 1664525 + 1013904223;
+    }
+}
+
+TEST(Control, LongLoopIsRightOrAnError) {
+    constexpr std::uint32_t iterations = 1'000'000;
+    std::uint32_t expected = 1;
+    count_up(iterations, expected);
+    Vec<std::uint32_t> state{1};
+    launch<count_up>(1, Vec<std::uint32_t>{iterations}, state);
+    try {
+        EXPECT_EQ(state.get(0), expected);
+    } catch (const DeviceError& error) {
+        EXPECT_THAT(Device::current().info().name, testing::HasSubstr("llvmpipe"));
+        EXPECT_THAT(error.what(), testing::HasSubstr("ended a loop early"));
+    }
+}
+
+}  // namespace
+}  // namespace weft::test

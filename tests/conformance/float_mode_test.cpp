@@ -1,0 +1,60 @@
+// Built once with the compiler's default floating-point flags, and once with -ffast-math.
+
+#include <cmath>
+
+#include "conformance/native.hpp"
+
+namespace weft::test {
+namespace {
+
+TEST(FloatMode, StaysClose) {
+    const auto wave = [](U64 a, U64 b) {
+        const float x = small_real(a);
+        const float y = small_real(b);
+        return std::sin(x) * std::exp(y / 4) + std::log(std::fabs(x)) / std::sqrt(1 + y * y) +
+               std::pow(std::fabs(y), 1.5F) + std::tanh(x);
+    };
+    const std::vector<Pair> pairs = test_pairs();
+    const std::vector<float> actual = run_on_device(wave, pairs);
+#ifdef __FAST_MATH__
+    constexpr float tolerance = 5e-3F;
+#else
+    constexpr float tolerance = 2e-5F;
+#endif
+    for (std::size_t i = 0; i < pairs.size(); ++i) {
+        ASSERT_NEAR(actual[i], wave(pairs[i].a, pairs[i].b), tolerance);
+    }
+}
+
+#ifndef __FAST_MATH__
+
+TEST(FloatMode, FusesOrRoundsAndNothingElse) {
+    const auto product_error = [](U64 a, U64 b) {
+        return std::bit_cast<float>(std::uint32_t(a)) * std::bit_cast<float>(std::uint32_t(b)) - 1;
+    };
+    const Pair pair{bits_of(1 + 0x1p-13F), bits_of(1 - 0x1p-13F)};
+    const float result = run_on_device(product_error, {pair})[0];
+    EXPECT_TRUE(result == -0x1p-26F || result == 0) << result;
+    if (Device::current().api() == Api::cuda) {
+        EXPECT_EQ(result, -0x1p-26F);
+    }
+}
+
+TEST(FloatMode, KeepsCompensatedSums) {
+    expect_native([](U64 a, U64 b) {
+        float sum = 1e7F;
+        float lost = 0;
+        for (U64 i = 0; i < 50 + a % 9; ++i) {
+            const float term = static_cast<float>((b + i) % 100) / 64 - lost;
+            const float next = sum + term;
+            lost = (next - sum) - term;
+            sum = next;
+        }
+        return results(sum, lost);
+    });
+}
+
+#endif
+
+}  // namespace
+}  // namespace weft::test

@@ -1,0 +1,104 @@
+#include <algorithm>
+#include <bit>
+#include <limits>
+#include <numeric>
+
+#include "conformance/native.hpp"
+
+namespace weft::test {
+namespace {
+
+template <class T>
+class Integers : public testing::Test {};
+
+using Widths = testing::Types<std::int8_t, std::uint8_t, std::int16_t, std::uint16_t, std::int32_t,
+                              std::uint32_t, std::int64_t, std::uint64_t>;
+TYPED_TEST_SUITE(Integers, Widths);
+
+template <class T>
+struct Arithmetic {
+    auto operator()(U64 a, U64 b) const {
+        const auto x = static_cast<T>(a);
+        const auto y = static_cast<T>(b);
+        const auto shift = static_cast<int>(b % (8 * sizeof(T)));
+        const bool divides = y != 0 && (x != std::numeric_limits<T>::min() || y != T(-1));
+        T sum = 0;
+        T difference = 0;
+        T product = 0;
+        const bool sum_wraps = __builtin_add_overflow(x, y, &sum);
+        const bool difference_wraps = __builtin_sub_overflow(x, y, &difference);
+        const bool product_wraps = __builtin_mul_overflow(x, y, &product);
+        return results(sum, sum_wraps, difference, difference_wraps, product, product_wraps,
+                       divides ? T(x / y) : 0, divides ? T(x % y) : 0, T(x / 7), T(x % 768),
+                       T(x >> shift), T(x << shift), T(x >> 1), T(~x & y), T(x ^ y), x < y, x >= y,
+                       x == y, std::min(x, y), std::max(x, y), std::midpoint(x, y),
+                       sum_wraps ? std::numeric_limits<T>::max() : sum, (x > y) - (x < y),
+                       static_cast<float>(x), static_cast<double>(x),
+                       static_cast<T>(static_cast<double>(x / 2) * 0.75));
+    }
+};
+
+TYPED_TEST(Integers, Arithmetic) { expect_native(Arithmetic<TypeParam>{}); }
+
+template <class T>
+auto bit_functions(T x, int by) {
+    return results(std::popcount(x), std::countl_zero(x), std::countr_zero(x), std::countl_one(x),
+                   std::rotl(x, by), std::rotr(x, by), std::bit_width(x), std::bit_floor(x),
+                   std::has_single_bit(x));
+}
+
+TEST(Bits, InEveryWidth) {
+    expect_native([](U64 a, U64 b) { return bit_functions(std::uint8_t(a), std::int8_t(b)); });
+    expect_native([](U64 a, U64 b) { return bit_functions(std::uint16_t(a), std::int8_t(b)); });
+    expect_native([](U64 a, U64 b) { return bit_functions(std::uint32_t(a), std::int8_t(b)); });
+    expect_native([](U64 a, U64 b) { return bit_functions(a, std::int8_t(b)); });
+}
+
+TEST(Bits, SwapsAndMixedOverflow) {
+    expect_native([](U64 a, U64 b) {
+        std::int64_t mixed = 0;
+        const bool wraps = __builtin_mul_overflow(a, static_cast<std::int64_t>(b), &mixed);
+        return results(__builtin_bswap16(a), __builtin_bswap32(a), __builtin_bswap64(a), wraps,
+                       mixed, std::gcd(a, b), std::lcm(a % 1000, b % 1000),
+                       std::abs(static_cast<int>(a) / 2), a > b ? a - b : 0);
+    });
+}
+
+TEST(Int128, Arithmetic) {
+    expect_native([](U64 a, U64 b) {
+        const __uint128_t x = __uint128_t{a} << 64 | (a ^ b);
+        const __uint128_t y = __uint128_t{b % 3 == 0 ? 0 : b >> a % 64} << 64 | b | 2;
+        const auto signed_x = static_cast<__int128_t>(x);
+        const auto signed_y = static_cast<__int128_t>(y & ~__uint128_t{1});
+        const auto shift = static_cast<int>(b % 128);
+        return results(x + y, x - y, x * y, __uint128_t{a} * b, x / y, x % y, signed_x / signed_y,
+                       signed_x % signed_y, x << shift, x >> shift, signed_x >> shift, x < y,
+                       signed_x < signed_y, -x, std::min(signed_x, signed_y));
+    });
+}
+
+TEST(Int128, ConvertsToAndFromFloats) {
+    expect_native([](U64 a, U64 b) {
+        const auto x = static_cast<__int128_t>(__uint128_t{a} << 64 | b) >> b % 100;
+        const double real =
+            static_cast<double>(static_cast<std::int64_t>(a)) * static_cast<double>(b >> 2);
+        return results(static_cast<double>(x), static_cast<float>(x),
+                       static_cast<double>(__uint128_t(x)), static_cast<__int128_t>(real),
+                       static_cast<__int128_t>(static_cast<float>(real)));
+    });
+}
+
+enum class Suit : std::int8_t { clubs = -2, hearts = 5, spades };
+
+TEST(Bools, AndEnums) {
+    expect_native([](U64 a, U64 b) {
+        const std::array flags{a > b, (a & 1) != 0, b == 0};
+        const Suit suit = flags[b % 3] ? Suit::clubs : Suit::spades;
+        return results(flags[0] != flags[1], flags[0] + flags[1] + flags[2], flags[0] < flags[1],
+                       static_cast<int>(suit), suit < Suit::hearts, -int{flags[a % 3]},
+                       static_cast<float>(flags[1]));
+    });
+}
+
+}  // namespace
+}  // namespace weft::test

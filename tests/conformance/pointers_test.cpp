@@ -1,0 +1,128 @@
+#include <algorithm>
+#include <numeric>
+
+#include "conformance/native.hpp"
+
+namespace weft::test {
+namespace {
+
+constexpr std::array<int, 4> table{10, 20, 30, 40};
+
+struct Settings {
+    std::array<int, 4> values;
+};
+
+void read_any_memory(const Thread& thread, std::span<const int> buffer, const Settings& settings,
+                     int& out) {
+    const std::size_t i = thread.index();
+    std::array<int, 4> local{out, 2, 3, static_cast<int>(i)};
+    const std::array<const int*, 4> places{buffer.data(), settings.values.data(), table.data(),
+                                           local.data()};
+    int* target = i % 3 == 0 ? &out : &local[i % 4];
+    *target += 5;
+    out += places[i % 4][i / 4 % 4] + (i % 5 < 2 ? buffer.back() : table[i % 4]);
+}
+
+TEST(Pointers, IntoDifferentKindsOfMemory) {
+    const std::vector<int> buffer{100, 200, 300, 400};
+    const Settings settings{{-1, -2, -3, -4}};
+    std::vector<int> expected(240, 7);
+    Vec<int> out(expected);
+    launch<read_any_memory>(out.size(), Vec<int>(buffer), settings, out);
+    for (std::size_t i = 0; i < expected.size(); ++i) {
+        read_any_memory(Thread(expected.size(), i), buffer, settings, expected[i]);
+    }
+    EXPECT_EQ(out.to_vector(), expected);
+}
+
+TEST(Pointers, LinkedNodesInLocals) {
+    expect_native([](U64 a, U64 b) {
+        struct Node {
+            U64 value;
+            Node* next;
+        };
+        std::array<Node, 6> pool{};
+        Node sentinel{b, nullptr};
+        Node* head = a % 2 == 0 ? &sentinel : nullptr;
+        for (U64 i = 0; i < b % 7; ++i, a /= 7) {
+            Node** link = &head;
+            while (*link != nullptr && (*link)->value < a % 100) {
+                link = &(*link)->next;
+            }
+            pool[i] = {a % 100, *link};
+            *link = &pool[i];
+        }
+        U64 digest = 0;
+        for (const Node* node = head; node != nullptr; node = node->next) {
+            digest = digest * 101 + node->value + (node == &sentinel ? 9 : node - pool.data());
+        }
+        return results(digest);
+    });
+}
+
+void sum_of_others(const int& self, std::span<const int> all, int& sum, std::ptrdiff_t& position) {
+    for (const int& other : all) {
+        sum += &other != &self ? other : 0;
+    }
+    position = &self - all.data();
+}
+
+TEST(Pointers, TellThatTwoArgumentsAreOneBuffer) {
+    const Vec<int> values{1, 10, 100, 1000};
+    Vec<int> sums(4);
+    Vec<std::ptrdiff_t> positions(4);
+    launch<sum_of_others>(4, values, values, sums, positions);
+    EXPECT_EQ(sums.to_vector(), (std::vector{1110, 1101, 1011, 111}));
+    EXPECT_EQ(positions.to_vector(), (std::vector<std::ptrdiff_t>{0, 1, 2, 3}));
+}
+
+struct Shape {
+    virtual U64 area() const = 0;
+
+protected:
+    ~Shape() = default;
+};
+
+struct Square final : Shape {
+    explicit Square(U64 length) : side(length) {}
+    U64 area() const override { return side * side; }
+    U64 side;
+};
+
+struct Strip final : Shape {
+    explicit Strip(U64 extent) : length(extent) {}
+    U64 area() const override { return 3 * length; }
+    U64 length;
+};
+
+U64 twice(U64 x) { return 2 * x; }
+U64 flipped(U64 x) { return ~x; }
+
+TEST(Pointers, CallsWhoseTargetsAreKnown) {
+    expect_native([](U64 a, U64 b) {
+        const Square square(a);
+        const Strip strip(b);
+        const std::array<const Shape*, 3> shapes{&square, &strip, &square};
+        const Shape& chosen = a < b ? static_cast<const Shape&>(square) : strip;
+        static constexpr std::array functions{twice, flipped};
+        return results(chosen.area(), shapes[b % 3]->area(), functions[a % 2](b),
+                       (b % 2 == 0 ? twice : flipped)(a));
+    });
+}
+
+void store_own_byte(const Thread& thread, std::span<std::uint8_t> bytes) {
+    bytes[thread.index() / 2 * 3 + thread.index() % 2] = static_cast<std::uint8_t>(thread.index());
+}
+
+TEST(Pointers, NeighboursStoreSingleBytes) {
+    std::vector<std::uint8_t> expected(3000, 0xAB);
+    Vec<std::uint8_t> bytes(expected);
+    launch<store_own_byte>(2000, bytes);
+    for (std::size_t i = 0; i < 2000; ++i) {
+        store_own_byte(Thread(2000, i), expected);
+    }
+    EXPECT_EQ(bytes.to_vector(), expected);
+}
+
+}  // namespace
+}  // namespace weft::test

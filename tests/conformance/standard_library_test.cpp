@@ -1,0 +1,140 @@
+#include <algorithm>
+#include <bitset>
+#include <chrono>
+#include <numeric>
+#include <optional>
+#include <ranges>
+#include <string_view>
+#include <tuple>
+#include <variant>
+
+#include "conformance/native.hpp"
+
+namespace weft::test {
+namespace {
+
+template <std::size_t Count>
+std::array<int, Count> digits(U64 a) {
+    std::array<int, Count> values{};
+    std::ranges::generate(values, [&] { return static_cast<int>(std::exchange(a, a / 23) % 23); });
+    return values;
+}
+
+U64 digest(auto&& values) {
+    U64 total = 0;
+    for (const int value : values) {
+        total = total * 31 + value;
+    }
+    return total;
+}
+
+TEST(StandardLibrary, TupleOptionalAndSpan) {
+    expect_native([](U64 a, U64 b) {
+        auto triple = std::tuple(static_cast<short>(a), small_real(b), a > b);
+        const auto other = std::tuple(static_cast<short>(b), small_real(a), true);
+        const std::optional<U64> half = a % 2 == 0 ? std::optional(a / 2) : std::nullopt;
+        const auto values = digits<8>(a);
+        const std::span<const int> part = std::span(values).subspan(b % 4, a % 5);
+        std::get<0>(triple) /= 2;
+        return results(triple < other, std::apply([](auto... x) { return (x + ...); }, triple),
+                       half.value_or(b), half.has_value(), digest(part),
+                       part.empty() ? 0 : part.back());
+    });
+}
+
+TEST(StandardLibrary, VariantsAndVisit) {
+    using Number = std::variant<int, float, std::array<short, 3>>;
+    expect_native([](U64 a, U64 b) {
+        const auto make = [](U64 x) {
+            Number number = static_cast<int>(x % 1000);
+            if (x % 3 == 1) {
+                number = small_real(x);
+            } else if (x % 3 == 2) {
+                number.emplace<2>(std::array<short, 3>{1, static_cast<short>(x), 3});
+            }
+            return number;
+        };
+        const auto weigh = [](const auto& x) {
+            if constexpr (requires { x.size(); }) {
+                return static_cast<float>(x[1]);
+            } else {
+                return static_cast<float>(x);
+            }
+        };
+        const auto combine = [&](const auto& x, const auto& y) { return weigh(x) * 2 - weigh(y); };
+        return results(std::visit(weigh, make(a)), std::visit(combine, make(a), make(b)),
+                       make(a) == make(b), make(a).index(), std::holds_alternative<float>(make(b)));
+    });
+}
+
+TEST(StandardLibrary, Sorting) {
+    expect_native([](U64 a, U64 b) {
+        auto sorted = digits<9>(a);
+        std::sort(sorted.begin(), sorted.end());
+        auto heap = digits<12>(b);
+        std::ranges::make_heap(heap);
+        std::ranges::sort_heap(heap);
+        auto selected = digits<7>(a ^ b);
+        std::nth_element(selected.begin(), selected.begin() + 3, selected.end());
+        return results(digest(sorted), digest(heap), selected[3],
+                       std::ranges::lower_bound(sorted, b % 23, {}, [](int x) { return U64(x); }) -
+                           sorted.begin());
+    });
+}
+
+TEST(StandardLibrary, Algorithms) {
+    expect_native([](U64 a, U64 b) {
+        auto values = digits<10>(a);
+        std::rotate(values.begin(), values.begin() + b % 10, values.end());
+        std::reverse(values.begin(), values.begin() + a % 11);
+        std::array<int, 10> copy{};
+        std::copy(values.begin() + b % 4, values.end(), copy.begin());
+        std::partial_sum(copy.begin(), copy.end(), copy.begin());
+        std::next_permutation(values.begin(), values.end());
+        const auto [least, greatest] = std::ranges::minmax(values);
+        const auto kept =
+            std::remove_if(values.begin(), values.end(), [](int x) { return x % 3 == 0; });
+        return results(digest(copy), digest(std::span(values.begin(), kept)), least, greatest,
+                       std::inner_product(copy.begin(), copy.end(), copy.rbegin(), 0),
+                       std::ranges::count(copy, 0), std::clamp(a, U64{5}, U64{1000}),
+                       copy == digits<10>(b));
+    });
+}
+
+TEST(StandardLibrary, Ranges) {
+    expect_native([](U64 a, U64 b) {
+        const auto values = digits<12>(a);
+        const auto odd = [](int x) { return x % 2 != 0; };
+        const auto square = [](int x) { return x * x; };
+        return results(digest(values | std::views::filter(odd) | std::views::transform(square)),
+                       digest(std::views::iota(0, static_cast<int>(b % 20)) | std::views::reverse |
+                              std::views::drop(3)),
+                       digest(values | std::views::take(b % 15)));
+    });
+}
+
+TEST(StandardLibrary, TextBitsAndTime) {
+    expect_native([](U64 a, U64 b) {
+        constexpr std::string_view text = "the quick brown fox";
+        const std::string_view tail = text.substr(a % text.size());
+        const std::bitset<100> bits = std::bitset<100>(a) << b % 90;
+        const std::chrono::year_month_day date{std::chrono::sys_days(std::chrono::days(a % 50000))};
+        return results(tail.find('o'), tail.starts_with("ck"), tail < "m", bits.count(), bits[70],
+                       static_cast<int>(date.year()), static_cast<unsigned>(date.month()));
+    });
+}
+
+TEST(StandardLibrary, RandomEngines) {
+    expect_native([](U64 a, U64 b) {
+        std::minstd_rand engine(static_cast<std::uint32_t>(a));
+        std::ranlux24_base lagged(static_cast<std::uint32_t>(b));
+        engine.discard(b % 5);
+        const int die = std::uniform_int_distribution(1, 6)(engine);
+        const float unit = std::uniform_real_distribution<float>(0, 1)(engine);
+        const bool coin = std::bernoulli_distribution(0.3)(engine);
+        return results(engine(), lagged(), die, unit, coin);
+    });
+}
+
+}  // namespace
+}  // namespace weft::test

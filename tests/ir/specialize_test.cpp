@@ -1,0 +1,71 @@
+// What the JIT decides. The conformance tests check that its results are right.
+
+#include <gmock/gmock.h>
+
+#include <weft/error.hpp>
+
+#include "ir/samples.hpp"
+#include "ir/specialize.hpp"
+
+namespace weft::detail::ir {
+namespace {
+
+using testing::AllOf;
+using testing::HasSubstr;
+
+Specialization line_of_threads(bool aligned) {
+    return {.tile = {256, 1, 1}, .rank = 1, .arguments = {{.aligned = true}, {.aligned = aligned}}};
+}
+
+auto count_accesses(const Program& program, Op op, unsigned bytes) {
+    return std::ranges::count_if(program.kernel.code, [&](const Instruction& in) {
+        return in.op == op && in.bytes == bytes &&
+               program.kernel.roots[in.root].kind == RootKind::buffer;
+    });
+}
+
+TEST(Specializing, GivesAThreadSixteenBytesOfEachBuffer) {
+    for (const Language language : {Language::cuda, Language::opencl, Language::glsl}) {
+        for (const unsigned bytes : {1, 2, 4, 8}) {
+            const Program program = specialize(add_kernel(integer_for(bytes), bytes),
+                                               line_of_threads(true), {.language = language});
+            EXPECT_EQ(program.elements_per_thread, 16 / bytes);
+            EXPECT_EQ(count_accesses(program, Op::load, 16), 2);
+            EXPECT_EQ(count_accesses(program, Op::store, 16), 1);
+        }
+    }
+}
+
+TEST(Specializing, LeavesMisalignedBuffersNarrow) {
+    const Program program = specialize(add_kernel(Type::f32, 4), line_of_threads(false), {});
+    EXPECT_EQ(program.elements_per_thread, 1U);
+    EXPECT_EQ(count_accesses(program, Op::load, 16), 0);
+}
+
+TEST(Specializing, MergesArgumentsThatCoincide) {
+    Specialization facts = line_of_threads(true);
+    facts.arguments[1].same_as = 0;
+    const Program program = specialize(add_kernel(Type::f32, 4), facts, {});
+    ASSERT_EQ(program.buffers.size(), 1U);
+    EXPECT_TRUE(program.buffers[0].written);
+}
+
+TEST(Specializing, SpillsWhatTheBlockHasNoRoomFor) {
+    const Program program = specialize(add_kernel(Type::f32, 4), line_of_threads(true),
+                                       {.language = Language::glsl, .max_direct_bytes = 16});
+    EXPECT_EQ(program.direct_bytes, 16U);
+    EXPECT_EQ(program.spilled_bytes, 16U);
+    EXPECT_EQ(program.buffers.back().source, ProgramBuffer::Source::spill);
+}
+
+TEST(Specializing, RefusesOnlyTheKernelThatNeedsAMissingFeature) {
+    const Target without_double{.f64 = false};
+    EXPECT_NO_THROW(specialize(add_kernel(Type::f32, 4), line_of_threads(true), without_double));
+    EXPECT_THAT(
+        [&] { specialize(add_kernel(Type::f64, 8), line_of_threads(true), without_double); },
+        testing::ThrowsMessage<CompileError>(
+            AllOf(HasSubstr("'add'"), HasSubstr("double"), HasSubstr("add.cpp:7"))));
+}
+
+}  // namespace
+}  // namespace weft::detail::ir
