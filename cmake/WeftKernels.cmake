@@ -29,6 +29,16 @@ function(weft_add_kernels target)
   # source's flags, but the compilation database does.
   set_target_properties(${target} PROPERTIES EXPORT_COMPILE_COMMANDS ON)
 
+  # An imported weft::weftc is known only in and below the folder that found the package.
+  if(NOT TARGET weft::weftc)
+    message(FATAL_ERROR "weft_add_kernels: call find_package(weft) in this folder or above it")
+  endif()
+  get_target_property(weftc weft::weftc ALIASED_TARGET)
+  if(NOT weftc)
+    get_target_property(weftc weft::weftc LOCATION)
+  endif()
+  set_target_properties(${target} PROPERTIES WEFT_WEFTC "${weftc}")
+
   # Rules are best made in the target's own folder, and its parents may add sources after that.
   foreach(folder "${CMAKE_CURRENT_SOURCE_DIR}" "${CMAKE_SOURCE_DIR}")
     cmake_language(EVAL CODE
@@ -70,6 +80,7 @@ function(_weft_finish_target target)
     return()
   endif()
 
+  _weft_unprecompile_weft(${target} ${launching})
   set(tables "")
   foreach(source IN LISTS launching)
     string(MD5 key "${source}")
@@ -135,11 +146,12 @@ function(_weft_add_table result target source)
   if(CMAKE_GENERATOR MATCHES "Make")
     get_target_property(compiler_folder ${target} BINARY_DIR)
   endif()
+  get_target_property(weftc ${target} WEFT_WEFTC)
   get_property(prerequisites SOURCE "${source}" TARGET_DIRECTORY ${target} PROPERTY OBJECT_DEPENDS)
   add_custom_command(OUTPUT "${stem}.cpp"
-    COMMAND weft::weftc --host-compiler "${CMAKE_CXX_COMPILER}" --symbol "${symbol}"
+    COMMAND "${weftc}" --host-compiler "${CMAKE_CXX_COMPILER}" --symbol "${symbol}"
       --output "${stem}.cpp" --depfile "${stem}.d" --flags-file "${stem}.flags" "${source}"
-    DEPENDS weft::weftc "${source}" "${stem}.flags" ${prerequisites} ${ARGN}
+    DEPENDS "${weftc}" "${source}" "${stem}.flags" ${prerequisites} ${ARGN}
     DEPFILE "${stem}.d"
     WORKING_DIRECTORY "${compiler_folder}"
     COMMENT "Compiling the kernels of ${name}"
@@ -147,6 +159,24 @@ function(_weft_add_table result target source)
   set_source_files_properties("${stem}.cpp" TARGET_DIRECTORY ${target} PROPERTIES
     GENERATED ON SKIP_LINTING ON SKIP_PRECOMPILE_HEADERS ON SKIP_UNITY_BUILD_INCLUSION ON)
   set(${result} "${stem}.cpp" PARENT_SCOPE)
+endfunction()
+
+# Weft's headers name the table of the source that includes them, so sources can't share one
+# precompiled copy. Those among the target's precompiled headers are included as text instead.
+function(_weft_unprecompile_weft target)
+  get_property(headers TARGET ${target} PROPERTY PRECOMPILE_HEADERS)
+  list(FILTER headers INCLUDE REGEX "^<weft/")
+  set_property(TARGET ${target} APPEND PROPERTY WEFT_TEXT_HEADERS ${headers})
+  get_property(headers TARGET ${target} PROPERTY WEFT_TEXT_HEADERS)
+  if(NOT headers)
+    return()
+  endif()
+  get_property(others TARGET ${target} PROPERTY PRECOMPILE_HEADERS)
+  list(REMOVE_ITEM others ${headers})
+  set_property(TARGET ${target} PROPERTY PRECOMPILE_HEADERS ${others})
+  list(TRANSFORM headers REPLACE "^<(.*)>$" "-include;\\1")
+  set_property(SOURCE ${ARGN} TARGET_DIRECTORY ${target} APPEND PROPERTY COMPILE_OPTIONS
+    "$<$<STREQUAL:$<TARGET_PROPERTY:NAME>,${target}>:${headers}>")
 endfunction()
 
 function(_weft_add_host_flags target)

@@ -60,6 +60,33 @@ function(weft_register_test name)
       string(JOIN " " line ${test} ${api} ${arg_TIMEOUT} $<TARGET_FILE_NAME:${program}>
         ${arg_COMMAND})
       set_property(GLOBAL APPEND_STRING PROPERTY WEFT_BUNDLED_TESTS "${line}\n")
+      set_property(GLOBAL APPEND PROPERTY WEFT_BUNDLED_PROGRAMS ${program})
     endif()
   endforeach()
+endfunction()
+
+# weft_add_script_test(<name> <script.py> <argument>...)
+#
+# Makes a Python script a test. It may use the compilers and the source tree, and is not bundled.
+function(weft_add_script_test name script)
+  find_package(Python3 3.10 REQUIRED)
+  add_test(NAME ${name}
+    COMMAND ${weft_SOURCE_DIR}/tests/support/run-test any
+      ${Python3_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/${script} ${ARGN})
+  set_tests_properties(${name} PROPERTIES LABELS any TIMEOUT 600)
+endfunction()
+
+# Lists, for scripts/bundle, the registered tests and the programs to take along.
+function(weft_describe_bundle)
+  get_property(tests GLOBAL PROPERTY WEFT_BUNDLED_TESTS)
+  file(GENERATE OUTPUT ${weft_BINARY_DIR}/bundle-tests.txt CONTENT "${tests}")
+
+  get_property(programs GLOBAL PROPERTY WEFT_BUNDLED_PROGRAMS)
+  list(APPEND programs weft-test-probe)
+  list(REMOVE_DUPLICATES programs)
+  add_custom_target(bundle-programs)
+  add_dependencies(bundle-programs ${programs})
+  list(TRANSFORM programs REPLACE ".+" "$<TARGET_FILE:\\0>\n")
+  string(JOIN "" programs ${programs})
+  file(GENERATE OUTPUT ${weft_BINARY_DIR}/bundle-programs.txt CONTENT "${programs}")
 endfunction()

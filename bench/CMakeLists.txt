@@ -1,0 +1,55 @@
+find_package(CLI11 REQUIRED)
+find_package(fmt REQUIRED)
+find_package(glm REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(TBB REQUIRED)
+
+add_library(weft_bench_harness STATIC data.cpp report.cpp timing.cpp trial.cpp)
+weft_internal_target(weft_bench_harness)
+target_include_directories(weft_bench_harness PUBLIC . ${weft_SOURCE_DIR}/examples)
+target_link_libraries(weft_bench_harness
+  PUBLIC weft::weft
+  PRIVATE fmt::fmt nlohmann_json::nlohmann_json TBB::tbb)
+
+# Apart from the rows, so that weftc need not read CLI11.
+add_library(weft_bench_main OBJECT main.cpp)
+weft_internal_target(weft_bench_main)
+target_link_libraries(weft_bench_main PUBLIC weft_bench_harness PRIVATE CLI11::CLI11 fmt::fmt)
+
+# Neither is timed, and optimising their libraries' templates makes them slow to build.
+set_source_files_properties(main.cpp report.cpp PROPERTIES COMPILE_OPTIONS -O0)
+
+add_executable(weft-bench
+  rows/elementwise.cpp
+  rows/simulation.cpp
+  rows/raymarch.cpp
+  rows/tiles.cpp)
+weft_internal_target(weft-bench)
+target_link_libraries(weft-bench PRIVATE weft_bench_main glm::glm)
+weft_add_kernels(weft-bench)
+
+include(CheckLanguage)
+check_language(CUDA)
+if(CMAKE_CUDA_COMPILER)
+  set(CMAKE_CUDA_ARCHITECTURES "80;90" CACHE STRING "The GPUs to build weft-bench's peers for")
+  enable_language(CUDA)
+  # CUDA's runtime is linked statically and opens the driver when it is first called.
+  add_library(weft_bench_cuda STATIC
+    cuda/elementwise.cu
+    cuda/gpu.cu
+    cuda/raymarch.cu
+    cuda/simulation.cu
+    cuda/tiles.cu)
+  target_include_directories(weft_bench_cuda PRIVATE . ${weft_SOURCE_DIR}/examples)
+  # CMake 3.25.1 does not know nvcc's flag for C++20. Warning 20012 is about GLM's constructors.
+  target_compile_options(weft_bench_cuda PRIVATE -std=c++20 -O3 -diag-suppress=20012)
+  target_compile_definitions(weft_bench_cuda PUBLIC WEFT_BENCH_HAS_NVCC)
+  target_link_libraries(weft_bench_cuda PRIVATE glm::glm)
+  target_link_libraries(weft_bench_main PUBLIC weft_bench_cuda)
+else()
+  message(STATUS "nvcc was not found, so weft-bench will have no CUDA peers")
+endif()
+
+if(WEFT_BUILD_TESTS)
+  weft_register_test(bench_rows COMMAND weft-bench --check --scale 0.002 PER_API)
+endif()

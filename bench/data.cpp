@@ -1,0 +1,37 @@
+#include "data.hpp"
+
+#include <fmt/core.h>
+#include <tbb/blocked_range.h>
+#include <tbb/parallel_for.h>
+
+#include <random>
+#include <stdexcept>
+
+namespace bench {
+
+void for_ranges(std::size_t count, const std::function<void(std::size_t, std::size_t)>& body) {
+    using Range = tbb::blocked_range<std::size_t>;
+    tbb::parallel_for(Range(0, count), [&](Range range) { body(range.begin(), range.end()); });
+}
+
+Random::Random() {
+    static std::mt19937_64 seeds;
+    seed_ = seeds();
+}
+
+std::vector<float> random_floats(std::size_t count, float low, float high) {
+    const Random random;
+    return tabulate(count, [=](std::size_t i) { return random.between(i, low, high); });
+}
+
+std::vector<std::uint8_t> random_bytes(std::size_t count) {
+    const Random random;
+    return tabulate(count, [=](std::size_t i) { return std::uint8_t(random.bits(i)); });
+}
+
+void throw_wrong_element(std::size_t index, double actual, Expected expected) {
+    throw std::runtime_error(fmt::format("element {} is {}, expected {} within {:.3g}", index,
+                                         actual, expected.value, expected.tolerance));
+}
+
+}  // namespace bench

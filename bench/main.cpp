@@ -1,0 +1,92 @@
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <exception>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <weft/device.hpp>
+
+#include "cuda/peers.hpp"
+#include "report.hpp"
+#include "trial.hpp"
+
+namespace bench {
+namespace {
+
+std::vector<Row> select_rows(const std::vector<std::string>& filters) {
+    const auto matches = [](const Row& row, const std::string& filter) {
+        return std::string_view(row.name).find(filter) != std::string_view::npos;
+    };
+    for (const std::string& filter : filters) {
+        if (std::ranges::none_of(Row::all(), [&](Row row) { return matches(row, filter); })) {
+            throw std::invalid_argument("no row's name contains '" + filter + "'; see --list");
+        }
+    }
+    std::vector<Row> rows = Row::all();
+    std::erase_if(rows, [&](const Row& row) {
+        return !filters.empty() &&
+               std::ranges::none_of(filters, [&](const auto& text) { return matches(row, text); });
+    });
+    return rows;
+}
+
+bool run_rows(const std::vector<Row>& rows, const Settings& settings, bool json) {
+    const Hardware hardware{to_string(weft::Device::current()), cuda::gpu().description};
+    if (!json) {
+        print_table_head(hardware);
+    }
+    std::vector<Result> results;
+    for (const Row& row : rows) {
+        Result& result = results.emplace_back(Result{row.name});
+        try {
+            Trial trial(settings, result);
+            row.run(trial);
+        } catch (const std::exception& error) {
+            result.error = error.what();
+        }
+        if (!json) {
+            print_table_row(result);
+        }
+    }
+    if (json) {
+        print_json(hardware, results);
+    }
+    return std::ranges::all_of(results, [](const Result& result) { return result.error.empty(); });
+}
+
+}  // namespace
+}  // namespace bench
+
+int main(int argc, char** argv) try {
+    bench::Settings settings;
+    std::vector<std::string> filters;
+    bool json = false;
+    bool list = false;
+
+    CLI::App app(
+        "Checks Weft's results, then times it beside a peer. WEFT_DEVICE picks its device.");
+    app.add_option("rows", filters, "Run only the rows whose names contain one of these texts");
+    app.add_option("--scale", settings.scale, "Multiply each row's number of elements")
+        ->check(CLI::PositiveNumber & CLI::Range(0.0, 4.0));
+    app.add_option("--rounds", settings.rounds, "The number of timed samples of each side")
+        ->check(CLI::Range(1, 10000));
+    app.add_flag("--check", settings.check_only, "Check the results, and time nothing");
+    app.add_flag("--json", json, "Print JSON instead of a table");
+    app.add_flag("--list", list, "Print the rows' names");
+    CLI11_PARSE(app, argc, argv);
+
+    const std::vector<bench::Row> rows = bench::select_rows(filters);
+    if (list) {
+        for (const bench::Row& row : rows) {
+            fmt::print("{}\n", row.name);
+        }
+        return 0;
+    }
+    return bench::run_rows(rows, settings, json) ? 0 : 1;
+} catch (const std::exception& error) {
+    fmt::print(stderr, "weft-bench: {}\n", error.what());
+    return 1;
+}

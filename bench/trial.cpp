@@ -1,0 +1,37 @@
+#include "trial.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "timing.hpp"
+
+namespace bench {
+
+std::size_t Trial::scaled(std::size_t extent, int rank) const {
+    const double exact = static_cast<double>(extent) * std::pow(settings_.scale, 1.0 / rank);
+    return static_cast<std::size_t>(std::max(1.0, std::round(exact)));
+}
+
+void Trial::time(std::span<const Contender> contenders) {
+    const bool has_peer = contenders.size() > 1;
+    if (has_peer) {
+        result_.peer_name = contenders[1].name;
+    }
+    if (settings_.check_only) {
+        return;
+    }
+    const std::vector<Timing> timings = time_in_turns(contenders, settings_.rounds);
+    result_.weft = timings[0];
+    if (has_peer) {
+        result_.peer = timings[1];
+    }
+}
+
+Row::Row(const char* name, void (*run)(Trial&)) : name(name), run(run) { all().push_back(*this); }
+
+std::vector<Row>& Row::all() {
+    static std::vector<Row> rows;
+    return rows;
+}
+
+}  // namespace bench

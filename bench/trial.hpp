@@ -1,0 +1,85 @@
+// What a row of weft-bench is written against.
+#pragma once
+
+#include <cstddef>
+#include <exception>
+#include <optional>
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <weft/device.hpp>
+#include <weft/vec.hpp>
+
+#include "result.hpp"
+#include "side.hpp"
+
+namespace bench {
+
+struct Settings {
+    /// Multiplies each row's number of elements.
+    double scale = 1;
+    int rounds = 15;
+    bool check_only = false;
+};
+
+/// One run of one row.
+class Trial {
+public:
+    Trial(const Settings& settings, Result& result) : settings_(settings), result_(result) {}
+
+    /// The extent of each of `rank` axes at the chosen scale, given that at full size.
+    std::size_t scaled(std::size_t extent, int rank = 1) const;
+
+    /// Runs each side once and hands its `count` outputs to `check`, which throws if they are
+    /// wrong. Then times the sides.
+    template <class T, class Check>
+    void compare(Work work, std::size_t count, const Check& check, const Side<T>& weft,
+                 const std::optional<Side<T>>& peer) {
+        result_.work = std::move(work);
+        std::vector<Contender> contenders;
+        std::vector<T> output(count);
+        const auto admit = [&](const Side<T>& side) {
+            try {
+                side.start();
+                side.read(output);
+                check(std::span<const T>(output));
+            } catch (const std::exception& error) {
+                throw std::runtime_error(side.name + ": " + error.what());
+            }
+            contenders.push_back(side);
+        };
+        admit(weft);
+        if (peer) {
+            admit(*peer);
+        }
+        time(contenders);
+    }
+
+private:
+    void time(std::span<const Contender> contenders);
+
+    const Settings& settings_;
+    Result& result_;
+};
+
+/// Weft's side of a row: `start` launches the work that fills `output`.
+template <class T>
+Side<T> weft_side(const weft::Vec<T>& output, std::function<void()> start) {
+    return {{"Weft", std::move(start), [&output] { output.device().wait(); }},
+            [&output](std::span<T> values) { output.copy_to(values); }};
+}
+
+/// A global of this type adds a row to weft-bench.
+struct Row {
+    Row(const char* name, void (*run)(Trial&));
+
+    static std::vector<Row>& all();
+
+    const char* name;
+    void (*run)(Trial&);
+};
+
+}  // namespace bench

@@ -1,0 +1,18 @@
+find_package(glm REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(stb REQUIRED IMPORTED_TARGET stb)
+
+function(weft_add_example name)
+  add_executable(${name} ${name}/main.cpp)
+  target_link_libraries(${name} PRIVATE weft::weft ${ARGN})
+  target_compile_options(${name} PRIVATE -Wall -Wextra)
+  weft_add_kernels(${name})
+  set_property(GLOBAL APPEND PROPERTY WEFT_BUNDLED_PROGRAMS ${name})
+endfunction()
+
+weft_add_example(saxpy)
+weft_add_example(raymarch glm::glm PkgConfig::stb)
+
+if(WEFT_BUILD_TESTS)
+  weft_register_test(raymarch COMMAND raymarch /dev/null PER_API)
+endif()

@@ -1,0 +1,57 @@
+# shellcheck shell=bash
+# What the scripts beside this file share: the packages they need, and the build folder.
+set -euo pipefail
+
+root=$(realpath "$(dirname "${BASH_SOURCE[0]}")/..")
+build=${WEFT_BUILD_DIR:-$root/build}
+jobs=${WEFT_JOBS:-$(nproc)}
+
+declare -A packages=(
+    [build]="g++ cmake ninja-build pkg-config clang-19 llvm-19-dev libclc-19 libtbb-dev
+             libboost-context-dev glslang-dev spirv-tools libfmt-dev libxxhash-dev
+             nlohmann-json3-dev libcli11-dev opencl-c-headers libvulkan-dev libglm-dev libstb-dev"
+    [test]="make python3 libgtest-dev libgmock-dev libeigen3-dev"
+    [drivers]="ocl-icd-libopencl1 pocl-opencl-icd mesa-vulkan-drivers vulkan-validationlayers"
+    [bundle]="patchelf"
+    [lint]="git clang-format-19 clang-tidy-19 shellcheck python3-venv"
+)
+
+# install_packages GROUP...: installs those of the groups' packages that are missing.
+install_packages() {
+    if ! command -v apt-get >/dev/null; then
+        echo "There is no apt-get here, so install what these Debian packages hold yourself:"
+        for group in "$@"; do
+            echo "${packages[$group]}" | xargs
+        done
+        return
+    fi
+    local group package missing=()
+    for group in "$@"; do
+        for package in ${packages[$group]}; do
+            if [[ $(dpkg-query -Wf '${db:Status-Status}' "$package" 2>&1) != installed* ]]; then
+                missing+=("$package")
+            fi
+        done
+    done
+    if ((${#missing[@]} == 0)); then
+        return
+    fi
+    echo "Installing ${missing[*]}"
+    local apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq)
+    if ((EUID != 0)); then
+        apt=(sudo "${apt[@]}")
+    fi
+    "${apt[@]}" update
+    "${apt[@]}" install -y --no-install-recommends "${missing[@]}"
+}
+
+# configure ON|OFF: prepares the build folder, with or without the tests and benchmarks.
+configure() {
+    cmake -S "$root" -B "$build" -G Ninja --log-level=WARNING \
+        -DWEFT_BUILD_EXAMPLES=ON -DWEFT_BUILD_TESTS="$1" -DWEFT_BUILD_BENCHMARKS="$1"
+}
+
+# build_targets TARGET...
+build_targets() {
+    cmake --build "$build" --parallel "$jobs" --target "$@"
+}

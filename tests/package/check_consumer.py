@@ -1,0 +1,103 @@
+"""Installs Weft, moves it, and builds, runs and rebuilds the project in consumer/ against it."""
+
+import argparse
+import re
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+from commands import HERE, expect, run
+
+NO_DRIVERS = {
+    "CUDA_VISIBLE_DEVICES": "",
+    "OCL_ICD_VENDORS": "/nonexistent",
+    "VK_ICD_FILENAMES": "/nonexistent",
+    "WEFT_DEVICE": "",
+}
+
+
+def build(folder: Path, *arguments: str) -> list[str]:
+    """Returns the sources whose kernels were compiled."""
+    output = run("cmake", "--build", folder, *arguments)
+    return sorted(re.findall(r"Compiling the kernels of (\S+)", output))
+
+
+def present_apis(probe: Path) -> list[str]:
+    def is_present(api: str) -> bool:
+        command = ["env", f"WEFT_DEVICE={api}", str(probe)]
+        return subprocess.run(command, capture_output=True, check=False).returncode == 0
+
+    return ["cpu", *filter(is_present, ["cuda", "opencl", "vulkan"])]
+
+
+def check_output(output: str, api: str, from_header: int, configuration: str) -> None:
+    from_configuration = 7 if configuration == "Release" else 8
+    for line in [
+        f"device {api}",
+        f"flags [{from_header}, 2, 3, 4, 5, 6, {from_configuration}, 9]\n",
+        "contracted 0\n",
+        "math-errno kept\n",
+        "others 20 21 22\n",
+    ]:
+        expect(line in output, f"{line!r} on {api}", output)
+    named = re.search(r"^unmarked .*weft_add_kernels", output, re.MULTILINE | re.DOTALL)
+    expect(named is not None, "an error that names weft_add_kernels", output)
+
+
+def check(arguments: argparse.Namespace, scratch: Path) -> None:
+    prefix = scratch / "moved prefix"
+    run("cmake", "--install", arguments.weft_build, "--prefix", scratch / "prefix")
+    (scratch / "prefix").rename(prefix)
+
+    source = shutil.copytree(HERE / "consumer", scratch / "the source")
+    folder = scratch / "the build"
+    configure: list[str | Path] = [
+        *("cmake", "-G", arguments.generator, "-S", source, "-B", folder),
+        f"-DCMAKE_PREFIX_PATH={prefix}",
+        f"-DCMAKE_CXX_COMPILER={arguments.compiler}",
+        f"-DCMAKE_BUILD_TYPE={arguments.configuration}",
+    ]
+    run(*configure)
+    compiled = build(folder)
+    everything = ["late.cpp", "library.cpp", "library.cpp", "main.cpp"]
+    expect(compiled == everything, f"the kernels of {everything}", compiled)
+
+    app = folder / "app/app"
+    apis = present_apis(arguments.probe)
+    for api in apis:
+        check_output(run(app, WEFT_DEVICE=api), api, 1, arguments.configuration)
+    check_output(run(app, **NO_DRIVERS), "cpu", 1, arguments.configuration)
+    libraries = run("ldd", app)
+    unwanted = re.findall(r"lib(?:LLVM|clang|cuda|nvrtc|OpenCL|vulkan)\S*", libraries)
+    expect(not unwanted, "no compiler or driver among the program's libraries", libraries)
+
+    run(*configure)
+    compiled = build(folder)
+    expect(not compiled, "no kernels compiled when nothing changed", compiled)
+
+    (source / "include/settings.hpp").write_text("constexpr int from_header = 100;\n")
+    compiled = build(folder)
+    expect(compiled == ["main.cpp"], "only the kernels that use the changed header", compiled)
+    for api in apis:
+        check_output(run(app, WEFT_DEVICE=api), api, 100, arguments.configuration)
+
+    (prefix / "bin/weftc").touch()
+    compiled = build(folder, "--target", "from_static")
+    expect(compiled == ["library.cpp"], "kernels compiled again by a new weftc", compiled)
+    print("ran on", ", ".join(apis))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("weft_build", type=Path)
+    parser.add_argument("probe", type=Path)
+    parser.add_argument("compiler")
+    parser.add_argument("configuration", choices=["Debug", "Release"])
+    parser.add_argument("generator")
+    with tempfile.TemporaryDirectory() as scratch:
+        check(parser.parse_args(), Path(scratch))
+
+
+if __name__ == "__main__":
+    main()

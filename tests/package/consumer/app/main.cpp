@@ -1,0 +1,51 @@
+// Prints what its kernels saw. <weft/weft.hpp> and <string_view> come as precompiled headers.
+#include <iostream>
+#include <span>
+
+#include "generated.hpp"
+#include "settings.hpp"
+
+int from_late();
+int from_static();
+int from_shared();
+int from_unmarked();
+
+#ifdef NDEBUG
+constexpr int from_configuration = 7;
+#else
+constexpr int from_configuration = 8;
+#endif
+
+// late.cpp has a kernel of the same name and type.
+static void kernel(std::span<int> out) {
+    int i = 0;
+    for (const int value : {from_header, FROM_CXX_FLAGS, FROM_SHELL, FROM_SOURCE, FROM_FOLDER,
+                            from_generated, from_configuration}) {
+        out[i++] = value;
+    }
+    out[i] = std::string_view(TEXT) == "a 'b';$c" ? 9 : -1;
+}
+
+int main() {
+    std::cout << "device " << weft::Device::current().id() << '\n';
+
+    weft::Vec<int> flags(8);
+    weft::launch<kernel>(1, flags);
+    std::cout << "flags " << flags << '\n';
+
+    // A fused multiply-add would keep the 2^-26 that rounding the product loses.
+    weft::Vec<float> x{1 + 0x1p-13F};
+    weft::launch(1, [](float& a, float b) { a = a * a - b; }, x, 1 + 0x1p-12F);
+    std::cout << "contracted " << (x.get(0) != 0) << '\n';
+
+#ifndef __NO_MATH_ERRNO__
+    std::cout << "math-errno kept\n";
+#endif
+    std::cout << "others " << from_late() << ' ' << from_static() << ' ' << from_shared() << '\n';
+
+    try {
+        from_unmarked();
+    } catch (const weft::CompileError& error) {
+        std::cout << "unmarked " << error.what() << '\n';
+    }
+}

@@ -1,0 +1,87 @@
+// Launches that must not compile. Each is refused with the one message that the comment above it
+// is a part of; check_mismatches.py compiles them all at once.
+#include <array>
+#include <span>
+#include <string>
+#include <utility>
+
+#include <weft/weft.hpp>
+
+using weft::launch;
+using weft::TileMem;
+using weft::TileThread;
+
+// Each instance is a different kernel, since a compiler reports a fault in a template only once.
+template <class... Parameters>
+void kernel(Parameters...) {}
+
+struct Named {
+    std::string name;
+    void operator()() const {}
+    void method() {}
+};
+
+struct Large {
+    std::array<char, 65537> bytes;
+};
+
+template <std::size_t... I>
+void launch_with_many(std::index_sequence<I...>) {
+    launch<kernel<decltype(I)...>>(1, I...);
+}
+
+void mismatches(weft::Vec<float>& floats, const weft::Vec<int>& constant, Large& large, int value) {
+    // refused: element type differs
+    launch<kernel<double&>>(1, floats);
+    // refused: the buffer is const
+    launch<kernel<int&>>(1, constant);
+    // refused: can't have a fixed extent
+    launch<kernel<std::span<float, 4>>>(1, floats);
+    // refused: a buffer binds to
+    launch<kernel<float>>(1, floats);
+    // refused: not per element
+    launch<kernel<const TileThread&, float&>>(1, floats);
+
+    // refused: needs a Vec or a Slice
+    launch<kernel<int&>>(1, value);
+    // refused: can't follow a host pointer
+    launch<kernel<int*>>(1, &value);
+    auto capturing = [value] { return value; };
+    // refused: this lambda captures
+    launch<kernel<decltype(capturing)>>(1, capturing);
+    // refused: a value parameter must be trivially copyable
+    launch<kernel<std::string>>(1, "text");
+    // refused: does not convert
+    launch<kernel<int>>(1, large);
+    // refused: limited to 64 KiB
+    launch<kernel<const Large&>>(1, large);
+    // refused: can't be an rvalue reference
+    launch<kernel<int&&>>(1, value);
+
+    // refused: binds to a TileMem<T> parameter
+    launch<kernel<const TileThread&, std::span<int>>>(1, weft::tile_mem<int>(1));
+    // refused: needs tile_mem<T>(count)
+    launch<kernel<const TileThread&, TileMem<int>>>(1, weft::tile_mem<float>(1));
+    // refused: takes const TileThread& first
+    launch<kernel<TileMem<char>>>(1, weft::tile_mem<char>(1));
+
+    // refused: too few arguments
+    launch<kernel<int, int>>(1, value);
+    // refused: too many arguments
+    launch<kernel<short>>(1, value, value);
+    // refused: at most 64 arguments
+    launch_with_many(std::make_index_sequence<65>{});
+    // refused: take the thread as
+    launch<kernel<weft::Thread&>>(1);
+    // refused: this generic kernel
+    launch(1, [](auto&, std::span<float>) {}, floats, floats, floats);
+
+    // refused: launch a function as
+    launch(1, &kernel<long>, value);
+    // refused: a kernel lambda can't capture
+    launch(1, [value](float& x) { x = value; }, floats);
+    // refused: a function object must be trivially copyable
+    launch(1, Named{});
+    // refused: takes a free or static member function
+    launch<&Named::method>(1);
+}
