@@ -26,6 +26,7 @@ include(cmake/WeftInternal.cmake)
 include(cmake/WeftKernels.cmake)
 
 add_subdirectory(src)
+add_subdirectory(tools)
 
 add_executable(weft::weftc ALIAS weftc)
 

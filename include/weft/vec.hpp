@@ -78,6 +78,12 @@ public:
         return *this;
     }
 
+    /// Keeps its device.
+    Vec& operator=(std::initializer_list<T> values) {
+        const Vec source(values, this->device());
+        return *this = source;
+    }
+
     void swap(Vec& other) noexcept { std::swap(*this, other); }
     friend void swap(Vec& first, Vec& second) noexcept { first.swap(second); }
 

@@ -7,9 +7,12 @@
 #include <weft/constant.hpp>
 #include <weft/device.hpp>
 #include <weft/error.hpp>
+#include <weft/flow.hpp>
 #include <weft/half.hpp>
 #include <weft/launch.hpp>
+#include <weft/param.hpp>
 #include <weft/profile.hpp>
+#include <weft/program.hpp>
 #include <weft/slice.hpp>
 #include <weft/space.hpp>
 #include <weft/stream.hpp>

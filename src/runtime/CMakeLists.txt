@@ -15,15 +15,21 @@ add_library(weft_runtime OBJECT
   disk_cache.cpp
   errors.cpp
   faults.cpp
+  flow.cpp
   hardware.cpp
   kernel_name.cpp
   kernel_table.cpp
   launch.cpp
   launch_checks.cpp
+  linked_flow.cpp
   operation.cpp
   parallel.cpp
+  param.cpp
   printer.cpp
   profiler.cpp
+  program.cpp
+  raw_layout.cpp
+  recording.cpp
   routine.cpp
   routine_cache.cpp
   scheduler.cpp
@@ -34,6 +40,7 @@ add_library(weft_runtime OBJECT
   trace.cpp
   transfer.cpp)
 weft_internal_target(weft_runtime)
+weft_embed(weft_runtime raw_prelude raw_prelude.inc)
 # Calls within the library are then direct, and can be inlined.
 target_compile_options(weft_runtime PRIVATE -fno-semantic-interposition)
 target_link_options(weft PRIVATE LINKER:-Bsymbolic-functions)

@@ -2,6 +2,7 @@
 // or report is decided above it. Failures are thrown as Weft's errors.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -74,6 +75,8 @@ struct KernelSignature {
     /// What the start of a buffer must be a multiple of.
     std::size_t buffer_alignment = 1;
     std::size_t max_buffer_bytes = SIZE_MAX;
+    /// What the size of the argument block must be a multiple of.
+    std::uint32_t block_multiple = 1;
 };
 
 /// A compiled kernel. It keeps its module alive.
@@ -92,6 +95,8 @@ public:
 struct Source {
     /// What logs and profilers call it.
     std::string name;
+    /// Macros that come first; in GLSL, right after `#version`.
+    std::string preamble;
     std::string text;
     ir::FloatMode float_mode = ir::FloatMode::contract;
     /// In the compiler's own spelling.
@@ -196,8 +201,13 @@ public:
 class Backend : public Resource {
 public:
     struct Traits {
-        /// The most tiles in one dispatch.
+        /// The most tiles in one dispatch, given a tile's width.
+        Extents grid_limit(std::size_t tile_width) const {
+            return {std::min(max_grid[0], max_row_threads / tile_width), max_grid[1], max_grid[2]};
+        }
+
         Extents max_grid{};
+        std::size_t max_row_threads = SIZE_MAX;
         /// The most threads along each axis of a raw program's tile.
         Extents max_tile{};
         /// The largest argument block of a raw program.
@@ -206,6 +216,8 @@ public:
         /// queue is called by several threads at once.
         bool host = false;
         bool can_wire = true;
+        /// Whether `link` gives something faster than running the commands one by one.
+        bool graphs = false;
         /// All that a compiled binary depends on, beside its source.
         std::string compiler;
         NativeDevice native;
@@ -221,7 +233,7 @@ public:
 
     /// A new queue if `native` is null.
     virtual std::unique_ptr<Queue> open_queue(void* native) = 0;
-    /// Null where the API has nothing faster than running the commands one by one.
+    /// Null without `Traits::graphs`.
     virtual std::unique_ptr<Graph> link(std::span<const GraphNode> /*nodes*/) { return nullptr; }
 
     virtual Executable build(const KernelSite& site, const ir::Kernel& kernel,

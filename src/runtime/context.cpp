@@ -55,7 +55,7 @@ void Context::retire(std::shared_ptr<const void> object) {
     {
         const std::scoped_lock lock(retired_mutex_);
         retired_.emplace_back().object = std::move(object);
-        retired_.back().tickets = scheduler.ends();
+        retired_.back().tickets = scheduler.ends(Scheduler::Reach::own_work);
     }
     collect_retired();
 }
@@ -69,8 +69,8 @@ void Context::collect_retired() {
     retired_.erase(retired_.begin(), in_use);
 }
 
-bool Context::wait(Deadline deadline) {
-    for (const Ticket ticket : scheduler.ends()) {
+bool Context::wait(Scheduler::Reach reach, Deadline deadline) {
+    for (const Ticket ticket : scheduler.ends(reach)) {
         if (!scheduler.wait(ticket, deadline)) {
             return false;
         }

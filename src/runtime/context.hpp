@@ -37,7 +37,7 @@ public:
     void retire(std::shared_ptr<const void> object);
 
     /// Waits for all streams; false if the deadline came first. It reports nothing.
-    bool wait(Deadline deadline = {});
+    bool wait(Scheduler::Reach reach, Deadline deadline = {});
 
     DeviceState& device;
     const std::unique_ptr<Backend> backend;

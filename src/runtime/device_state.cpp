@@ -2,6 +2,7 @@
 #include "runtime/device_state.hpp"
 
 #include <pthread.h>
+#include <unistd.h>
 
 #include <cstdlib>
 #include <vector>
@@ -34,41 +35,38 @@ unsigned count_forks() {
     return forks;
 }
 
-/// Drivers crash if they are unloaded under running work.
-void finish_work(bool report) {
+/// Drivers crash if they are unloaded under running work. With no new work, it calls none of them.
+void finish_work() {
     std::unique_lock lock(process().mutex);
     const std::vector<DeviceState*> opened = process().opened;
     lock.unlock();
     for (DeviceState* device : opened) {
-        if (Context* context = device->context_if_usable()) {
-            try {
-                context->wait();
-                context->callbacks.wait(std::nullopt, {});
-                if (report) {
-                    context->printer.drain();
-                    context->faults.throw_any();
-                }
-            } catch (const std::exception& error) {
-                if (report) {
-                    fmt::print(stderr, "weft: unreported on {}: {}\n", device->id, error.what());
-                }
-            }
+        if (device->forked()) {
+            continue;
+        }
+        try {
+            Context& context = device->context();
+            context.wait(Scheduler::Reach::own_work);
+            context.callbacks.wait(std::nullopt, {});
+            context.printer.drain();
+            context.faults.throw_any();
+        } catch (const std::exception& error) {
+            fmt::print(stderr, "weft: unreported on {}: {}\n", device->id, error.what());
         }
     }
-}
-
-void leave_drivers() {
-    finish_work(true);
-    if (!exiting) {
+    if (!exiting.exchange(true)) {
         finish_profile();
     }
-    exiting = true;
 }
 
-/// `exit` destroys its thread's objects before all others, which include those that a driver's
-/// compiler made after `leave_drivers` was registered.
+/// `exit` destroys its thread's objects first, while all of a driver's globals are still whole. An
+/// exit handler would come after those that the driver made later than the handler was registered.
 struct MainThread {
-    ~MainThread() { finish_work(false); }
+    ~MainThread() {
+        if (gettid() == getpid()) {
+            finish_work();
+        }
+    }
 };
 
 thread_local MainThread main_thread;
@@ -95,8 +93,8 @@ Context& DeviceState::context() {
     if (context_ == nullptr) {
         context_ = new Context(*this, adapter.open());
         process().opened.push_back(this);
-        // Registered after the driver's own handlers, so that it runs before them.
-        std::atexit(leave_drivers);
+        // For an exit from another thread, and for what the destructors of globals launch.
+        std::atexit(finish_work);
     }
     return *context_;
 }

@@ -19,11 +19,14 @@ public:
 
     const DeviceInfo& info() const { return adapter.info; }
 
+    /// Whether its driver was started by a parent process.
+    bool forked() const;
+
     /// Opens the device at first use. Throws `DeviceError` in the child of a `fork`.
     Context& context();
 
     /// For destructors. Null if it was never opened, or its driver must be left alone: in the
-    /// child of a `fork`, or once the process has begun to unload drivers.
+    /// child of a `fork`, or once the process has begun to exit.
     Context* context_if_usable() const;
 
     /// Frees a driver's object once the work submitted so far has ended.
@@ -34,8 +37,6 @@ public:
     Storage empty_storage{*this};
 
 private:
-    bool forked() const;
-
     const unsigned forks_when_listed_;
     std::mutex mutex_;
     std::atomic<Context*> context_ = nullptr;

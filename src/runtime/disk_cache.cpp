@@ -143,6 +143,7 @@ std::string cache_key(const Backend::Traits& traits, const Source& source) {
     const auto add = [&](std::string_view part) { key += fmt::format("{}:{}", part.size(), part); };
     add(traits.compiler);
     add(source.name);
+    add(source.preamble);
     add(source.text);
     std::ranges::for_each(source.options, add);
     return key;

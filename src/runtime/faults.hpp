@@ -32,9 +32,11 @@ public:
     /// Zeroed `ir::FaultRecord`s, for the next work on `stream`.
     Buffer take_records(StreamState& stream, std::size_t count);
 
+    bool active() const { return active_.load(std::memory_order_acquire); }
+
     /// Work that can't fault.
     void note(std::span<const Access> accesses) {
-        if (active_.load(std::memory_order_acquire)) {
+        if (active()) {
             note_while_active(accesses);
         }
     }

@@ -61,8 +61,11 @@ Geometry choose_geometry(const Space& space, bool flat, std::size_t max_tile_siz
 }
 
 /// All the facts but those of the arguments, so that it allocates nothing.
-ir::Specialization facts_of(const Call& call, const Geometry& geometry, const Extents& max_grid) {
+ir::Specialization facts_of(const Call& call, const Geometry& geometry,
+                            const Backend::Traits& traits) {
     constexpr std::size_t narrow_limit = std::size_t{1} << 31;
+    const Extents max_grid =
+        traits.grid_limit(geometry.tile[0] * geometry.tile[1] * geometry.tile[2]);
     ir::Specialization facts{.rank = 1};
     std::size_t threads = 1;
     for (std::uint8_t axis = 0; axis < 3; ++axis) {
@@ -136,13 +139,14 @@ std::shared_ptr<const Routine> build(DeviceState& device, const KernelSite& site
     for (std::uint32_t i = 0; i < call.parameters.size(); ++i) {
         facts.arguments.push_back(argument_facts(call, i));
     }
+    Executable executable = device.context().backend->build(site, kernel, facts);
+    const TileExtents tile{executable.program.tile_size, 1, 1};
     auto routine = std::make_shared<Routine>(
         device, kernel.name, std::vector(call.parameters.begin(), call.parameters.end()),
-        device.context().backend->build(site, kernel, facts));
+        std::move(executable), tile);
     const ir::Program& program = *routine->program;
     routine->coverage = {std::size_t{facts.tile[0]} * program.elements_per_thread, facts.tile[1],
                          facts.tile[2]};
-    routine->tile = {program.tile_size, 1, 1};
     for (std::size_t i = 0; i < program.buffers.size(); ++i) {
         routine->operands.push_back({Operand::Kind::memory, nullptr, i, 0});
     }
@@ -173,8 +177,7 @@ void submit(Action action, KernelSite& site, const Space& space, const Argument*
     }
 
     const Geometry geometry = choose_geometry(space, state.flat, info.max_tile_size);
-    const ir::Specialization facts =
-        facts_of(call, geometry, device.context().backend->traits().max_grid);
+    const ir::Specialization facts = facts_of(call, geometry, device.context().backend->traits());
     RoutineKey key(scratch);
     key.add(&device);
     write_key(key, call, facts, aliased);

@@ -61,7 +61,7 @@ void execute(const Launch& launch) {
     try {
         ticket = context.scheduler.submit(stream, accesses, [&](Queue& queue) {
             span.measure(queue, [&] {
-                encode(launch, services, context.backend->traits().max_grid, scratch,
+                encode(launch, services, scratch,
                        [&](const Dispatch& dispatch) { queue.execute(dispatch); });
             });
         });

@@ -58,12 +58,15 @@ void write_fields(const Launch& launch, const Services& services, bool spilled,
 }  // namespace
 
 Routine::Routine(DeviceState& owner, std::string kernel_name,
-                 std::vector<Parameter> kernel_parameters, Executable executable)
+                 std::vector<Parameter> kernel_parameters, Executable executable,
+                 const TileExtents& hardware_tile)
     : device(owner),
       program(std::make_shared<ir::Program>(std::move(executable.program))),
       name(std::move(kernel_name)),
       parameters(std::move(kernel_parameters)),
-      kernel(std::move(executable.kernel)) {
+      kernel(std::move(executable.kernel)),
+      tile(hardware_tile),
+      max_grid(owner.context().backend->traits().grid_limit(tile[0])) {
     for (const ir::ProgramBuffer& buffer : program->buffers) {
         can_fault |= buffer.source == Origin::fault;
         prints |= buffer.source == Origin::print_log;
@@ -108,10 +111,13 @@ std::pmr::vector<std::byte> encode_spill(const Launch& launch, const Services& s
     return spill;
 }
 
-void encode(const Launch& launch, const Services& services, const Extents& max_grid,
-            Scratch& scratch, FunctionRef<void(const Dispatch&)> emit) {
+void encode(const Launch& launch, const Services& services, Scratch& scratch,
+            FunctionRef<void(const Dispatch&)> emit) {
     const Routine& routine = *launch.routine;
-    std::pmr::vector<Operand> operands(routine.operands.begin(), routine.operands.end(), &scratch);
+    std::pmr::polymorphic_allocator<> allocator(&scratch);
+    const std::span operands(allocator.allocate_object<Operand>(routine.operands.size()),
+                             routine.operands.size());
+    std::ranges::uninitialized_copy(routine.operands, operands);
     for (Operand& operand : operands) {
         if (operand.kind == Operand::Kind::memory || operand.kind == Operand::Kind::range) {
             const BufferRange range = range_of(launch, services, operand.offset);
@@ -119,24 +125,25 @@ void encode(const Launch& launch, const Services& services, const Extents& max_g
                        range.offset, range.bytes};
         }
     }
-    const std::size_t block_bytes = routine.program->direct_bytes;
-    const std::span block(static_cast<std::byte*>(scratch.allocate(block_bytes)), block_bytes);
-    std::ranges::fill(block, std::byte{0});
-
     Extents tiles;
     for (std::size_t axis = 0; axis < 3; ++axis) {
         tiles[axis] = (launch.extents[axis] - 1) / routine.coverage[axis] + 1;
     }
-    Dispatch dispatch{routine.kernel.get(),      {},    routine.tile,
-                      routine.tile_memory_bytes, block, operands};
+    Dispatch dispatch{routine.kernel.get(),      {}, routine.tile,
+                      routine.tile_memory_bytes, {}, operands};
     Extents first{};
     for (first[2] = 0; first[2] < tiles[2]; first[2] += dispatch.grid[2]) {
         for (first[1] = 0; first[1] < tiles[1]; first[1] += dispatch.grid[1]) {
             for (first[0] = 0; first[0] < tiles[0]; first[0] += dispatch.grid[0]) {
                 for (std::size_t axis = 0; axis < 3; ++axis) {
-                    dispatch.grid[axis] = std::min(max_grid[axis], tiles[axis] - first[axis]);
+                    dispatch.grid[axis] =
+                        std::min(routine.max_grid[axis], tiles[axis] - first[axis]);
                 }
-                write_fields(launch, services, false, first, block.data());
+                const std::size_t bytes = routine.program->direct_bytes;
+                auto* block = static_cast<std::byte*>(scratch.allocate(bytes));
+                std::memset(block, 0, bytes);
+                write_fields(launch, services, false, first, block);
+                dispatch.block = {block, bytes};
                 emit(dispatch);
             }
         }

@@ -29,11 +29,8 @@ private:
 
 class Routine {
 public:
-    /// How to make an `Operand`: `offset` is, for a buffer, an index into the program's buffers.
-    using OperandRule = Operand;
-
     Routine(DeviceState& owner, std::string kernel_name, std::vector<Parameter> kernel_parameters,
-            Executable executable);
+            Executable executable, const TileExtents& hardware_tile);
     Routine(const Routine&) = delete;
     Routine& operator=(const Routine&) = delete;
     /// Its launches may still be in flight.
@@ -47,9 +44,11 @@ public:
     std::shared_ptr<const DeviceKernel> kernel;
     /// The threads of the space that one tile covers, and the tile that the driver is given.
     Extents coverage{1, 1, 1};
-    TileExtents tile{1, 1, 1};
+    TileExtents tile;
+    Extents max_grid;
     std::size_t tile_memory_bytes = 0;
-    std::vector<OperandRule> operands;
+    /// Each launch completes these; until then a buffer's `offset` is its index in the program.
+    std::vector<Operand> operands;
     std::optional<Buffer> tables;
     bool can_fault = false;
     bool prints = false;
@@ -81,8 +80,9 @@ void for_each_range(const Launch& launch, const Services& services,
 std::pmr::vector<std::byte> encode_spill(const Launch& launch, const Services& services,
                                          Scratch& scratch);
 
-/// Calls `emit` for each dispatch: one, unless the tiles exceed the API's grid.
-void encode(const Launch& launch, const Services& services, const Extents& max_grid,
-            Scratch& scratch, FunctionRef<void(const Dispatch&)> emit);
+/// Calls `emit` for each dispatch: one, unless the tiles exceed the API's grid. Its arguments
+/// last as long as `scratch`.
+void encode(const Launch& launch, const Services& services, Scratch& scratch,
+            FunctionRef<void(const Dispatch&)> emit);
 
 }  // namespace weft::detail

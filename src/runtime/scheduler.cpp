@@ -151,12 +151,13 @@ Ticket Scheduler::end_of(StreamState& stream) {
     return submit(stream, {}, [](Queue& /*queue*/) {});
 }
 
-std::vector<Ticket> Scheduler::ends() {
+std::vector<Ticket> Scheduler::ends(Reach reach) {
     std::vector<Ticket> tickets;
     const std::scoped_lock lock(mutex_);
     for (StreamState& stream : streams_) {
         if (stream.queue != nullptr && !backend_.traits().host) {
-            tickets.push_back({&stream, stream.borrowed ? ++stream.submitted : stream.submitted});
+            stream.submitted += stream.borrowed && reach == Reach::all_work ? 1 : 0;
+            tickets.push_back({&stream, stream.submitted});
         }
     }
     return tickets;

@@ -69,6 +69,9 @@ Deadline deadline_after(std::chrono::duration<double> timeout);
 
 class Scheduler {
 public:
+    /// Whether the end of a stream is past what others have put on its native queue.
+    enum class Reach : std::uint8_t { own_work, all_work };
+
     explicit Scheduler(Backend& backend);
 
     /// The calling thread's.
@@ -83,9 +86,9 @@ public:
     Ticket submit(StreamState& stream, std::span<const Access> accesses,
                   FunctionRef<void(Queue&)> enqueue);
 
-    /// The end of a stream, past whatever others have put on its native queue.
+    /// Past all work.
     Ticket end_of(StreamState& stream);
-    std::vector<Ticket> ends();
+    std::vector<Ticket> ends(Reach reach);
 
     /// Holds `stream` back until `ticket`.
     void order(StreamState& stream, Ticket ticket);

@@ -79,7 +79,8 @@ bool wait_until(DeviceState& device, Ticket ticket, Deadline deadline) {
 bool wait_for_all(DeviceState& device, Deadline deadline) {
     refuse_while_recording("wait");
     Context& context = device.context();
-    if (!context.wait(deadline) || !context.callbacks.wait(std::nullopt, deadline)) {
+    if (!context.wait(Scheduler::Reach::all_work, deadline) ||
+        !context.callbacks.wait(std::nullopt, deadline)) {
         return false;
     }
     context.printer.drain();

@@ -11,9 +11,17 @@
 #include <weft/detail/parameter.hpp>
 #include <weft/detail/type_name.hpp>
 #include <weft/device_copyable.hpp>
+#include <weft/param.hpp>
 #include <weft/tile_mem.hpp>
 
 namespace weft::detail {
+
+/// A `Param`'s value at a launch.
+template <class T>
+struct Sample {
+    T value;
+    const ParamCell* cell;
+};
 
 /// A bound parameter. `T` is the element or the value, const where the kernel only reads it.
 template <Binding How, class T>
@@ -41,6 +49,8 @@ struct Slot {
     static decltype(auto) convert(Given& given) {
         if constexpr (How == Binding::constant) {
             return static_cast<std::remove_const_t<T>>(given.value);
+        } else if constexpr (std::is_same_v<const Given, const Param<std::remove_const_t<T>>>) {
+            return Sample<T>{given.get(), &given.cell()};
         } else if constexpr (How == Binding::value && !std::is_same_v<const Given, T>) {
             return static_cast<std::remove_const_t<T>>(given);
         } else {
@@ -55,6 +65,9 @@ struct Slot {
             argument.buffer = BufferTraits<const Converted>::range(converted);
         } else if constexpr (How == Binding::tile_memory) {
             argument.tile_memory_count = converted.count;
+        } else if constexpr (std::is_same_v<Converted, Sample<T>>) {
+            argument.value = __builtin_addressof(converted.value);
+            argument.cell = converted.cell;
         } else {
             argument.value = __builtin_addressof(converted);
         }
@@ -79,13 +92,17 @@ template <class P>
 inline constexpr bool is_written_reference =
     std::is_lvalue_reference_v<P> && !std::is_const_v<std::remove_reference_t<P>>;
 
-/// The value in a launch argument, with or without `constant` around it.
+/// The value in a launch argument, with or without `constant` or `Param` around it.
 template <class A>
 struct ValueOf : std::type_identity<A> {};
 template <class T>
 struct ValueOf<Constant<T>> : std::type_identity<T> {};
 template <class T>
 struct ValueOf<const Constant<T>> : std::type_identity<T> {};
+template <class T>
+struct ValueOf<Param<T>> : std::type_identity<T> {};
+template <class T>
+struct ValueOf<const Param<T>> : std::type_identity<T> {};
 
 /// Makes a `static_assert` wait until its branch is taken.
 template <class>
@@ -154,6 +171,10 @@ constexpr auto match_value() {
         return Mismatch{};
     } else if constexpr (!std::is_convertible_v<typename ValueOf<Given>::type&, Plain>) {
         static_assert(fits<Plain>, "weft: the argument does not convert to the parameter's type");
+        return Mismatch{};
+    } else if constexpr (is_instance<std::remove_const_t<Given>, Param> &&
+                         !std::is_same_v<const Given, const Param<Plain>>) {
+        static_assert(fits<Plain>, "weft: a Param<T> binds to a parameter of exactly type T");
         return Mismatch{};
     } else if constexpr (sizeof(Plain) > max_value_bytes) {
         static_assert(fits<Plain>, "weft: a value is limited to 64 KiB; put it in a Vec");

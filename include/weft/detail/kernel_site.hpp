@@ -76,12 +76,16 @@ struct KernelSite {
     KernelSite* next = nullptr;
 };
 
+class ParamCell;
+
 /// One argument of a launch. Its `Parameter` says which member holds.
 struct Argument {
     BufferRange buffer;
     /// Valid until the launch call returns.
     const void* value = nullptr;
     std::size_t tile_memory_count = 0;
+    /// Where a flow finds later values, if the argument is a `Param`.
+    const ParamCell* cell = nullptr;
 };
 
 enum class Action : std::uint8_t { run, compile };

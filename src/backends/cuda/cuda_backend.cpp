@@ -58,6 +58,7 @@ public:
                             attribute(device, Attribute::max_block_y),
                             attribute(device, Attribute::max_block_z)};
         traits_.max_block_bytes = max_parameter_bytes;
+        traits_.graphs = true;
         traits_.compiler = fmt::format("{} {} {}", info.driver, info.name, architecture.number);
         // The primary context is the one that other libraries use.
         check(driver().cuDevicePrimaryCtxRetain(&context_, device), "opening a device");

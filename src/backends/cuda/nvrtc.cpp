@@ -121,7 +121,8 @@ std::string compile_with_nvrtc(const Source& source, Architecture architecture) 
     ProgramHandle program = nullptr;
     // A kernel's name may hold characters that the assembler refuses in a file's.
     const char* file = source.raw ? source.name.c_str() : "kernel.cu";
-    check(api.nvrtcCreateProgram(&program, source.text.c_str(), file, 0, nullptr, nullptr));
+    const std::string text = source.preamble + source.text;
+    check(api.nvrtcCreateProgram(&program, text.c_str(), file, 0, nullptr, nullptr));
     const std::unique_ptr<OpaqueProgram, DestroyProgram> owner(program);
 
     const std::vector<std::string> options = options_for(source, architecture);

@@ -137,9 +137,10 @@ std::string options_for(cl_device_id device, const Source& source) {
 std::shared_ptr<Module> compile_program(cl_context context, cl_device_id device,
                                         const Source& source) {
     const std::string options = options_for(device, source);
-    const char* text = source.text.c_str();
+    std::array texts{source.preamble.c_str(), source.text.c_str()};
     return std::make_shared<OpenclProgram>(
-        create("creating a program", cl().clCreateProgramWithSource, context, 1, &text, nullptr),
+        create("creating a program", cl().clCreateProgramWithSource, context, texts.size(),
+               texts.data(), nullptr),
         device, source.name, options);
 }
 

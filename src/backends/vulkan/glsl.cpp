@@ -10,7 +10,8 @@
 
 namespace weft::detail::vulkan {
 
-std::vector<std::uint32_t> compile_glsl(const std::string& name, const std::string& text) {
+std::vector<std::uint32_t> compile_glsl(const std::string& name, const std::string& text,
+                                        const std::string& preamble) {
     [[maybe_unused]] static const bool started = glslang::InitializeProcess();
     constexpr auto rules = static_cast<EShMessages>(EShMsgSpvRules | EShMsgVulkanRules);
     // The device's own limits are checked at the launch.
@@ -20,6 +21,7 @@ std::vector<std::uint32_t> compile_glsl(const std::string& name, const std::stri
     glslang::TShader shader(EShLangCompute);
     const char* const texts = text.c_str();
     shader.setStrings(&texts, 1);
+    shader.setPreamble(preamble.c_str());
     shader.setEnvInput(glslang::EShSourceGlsl, EShLangCompute, glslang::EShClientVulkan, 100);
     shader.setEnvClient(glslang::EShClientVulkan, glslang::EShTargetVulkan_1_2);
     shader.setEnvTarget(glslang::EShTargetSpv, glslang::EShTargetSpv_1_5);

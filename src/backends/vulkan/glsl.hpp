@@ -8,7 +8,8 @@
 
 namespace weft::detail::vulkan {
 
-std::vector<std::uint32_t> compile_glsl(const std::string& name, const std::string& text);
+std::vector<std::uint32_t> compile_glsl(const std::string& name, const std::string& text,
+                                        const std::string& preamble = "");
 
 /// Drivers trust what they are given, and crash on what is malformed.
 void validate_spirv(std::span<const std::uint32_t> words);

@@ -27,7 +27,8 @@ public:
         const VkPhysicalDeviceLimits& limits = gpu_.physical.limits();
         KernelSignature signature{.parameters = entry.push_constants,
                                   .descriptors = entry.bindings.size(),
-                                  .max_tile_size = limits.maxComputeWorkGroupInvocations};
+                                  .max_tile_size = limits.maxComputeWorkGroupInvocations,
+                                  .block_multiple = 4};
         for (std::size_t axis = 0; axis < 3; ++axis) {
             signature.tile[axis] = entry.tile_constants[axis] ? 0 : entry.tile[axis];
         }

@@ -26,6 +26,7 @@ public:
             traits_.max_tile[axis] = limits.maxComputeWorkGroupSize[axis];
         }
         traits_.max_block_bytes = limits.maxPushConstantsSize;
+        traits_.graphs = true;
         traits_.compiler = fmt::format("{} {} {}", glsl_compiler_version(), info.driver, info.name);
         traits_.native = {gpu_.handle, device, instance().handle, gpu_.physical.queue_family};
     }
@@ -51,7 +52,7 @@ public:
         if (!source.options.empty()) {
             fail<InvalidArgument>("Program: GLSL takes no options, and got {}", source.options[0]);
         }
-        return load_shader(gpu_, compile_glsl(source.name, source.text));
+        return load_shader(gpu_, compile_glsl(source.name, source.text, source.preamble));
     }
 
     std::shared_ptr<Module> load(std::string_view binary, bool raw) override {
@@ -70,7 +71,8 @@ public:
 private:
     void probe(ir::Target& target) override {
         const std::unique_ptr<DeviceKernel> kernel =
-            compile_cached(*this, {"the fma probe", std::string(embedded::probe_fma())})
+            compile_cached(*this,
+                           {.name = "the fma probe", .text = std::string(embedded::probe_fma())})
                 ->kernel("main", {1, 1, 1});
         const std::unique_ptr<Memory> result = allocate(2 * sizeof(float), Placement::staging);
         if (result == nullptr) {

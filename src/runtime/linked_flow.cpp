@@ -1,0 +1,166 @@
+#include "runtime/linked_flow.hpp"
+
+#include <algorithm>
+#include <tuple>
+
+#include "ir/report.hpp"
+#include "runtime/context.hpp"
+#include "runtime/device_state.hpp"
+#include "runtime/storage.hpp"
+
+namespace weft::detail {
+namespace {
+
+constexpr std::size_t record_bytes = sizeof(ir::FaultRecord);
+
+const Routine* routine_of(const Step& step) {
+    const auto* launch = std::get_if<StoredLaunch>(&step.operation);
+    return launch == nullptr ? nullptr : launch->view().routine.get();
+}
+
+std::size_t count_routines(const Recording& recording, bool Routine::* property) {
+    return std::ranges::count_if(recording.steps, [&](const Step& step) {
+        return routine_of(step) != nullptr && routine_of(step)->*property;
+    });
+}
+
+}  // namespace
+
+std::unique_ptr<LinkedFlow> LinkedFlow::link(const Recording& recording) {
+    if (recording.device == nullptr || !recording.device->context().backend->traits().graphs ||
+        count_routines(recording, &Routine::prints) != 0) {
+        return nullptr;
+    }
+    return std::make_unique<LinkedFlow>(recording);
+}
+
+LinkedFlow::LinkedFlow(const Recording& recording)
+    : recording_(recording), device_(*recording.device), placed_(recording.steps.size()) {
+    reserve_services();
+    gather_accesses();
+    // Holds every dispatch's arguments until the graph has copied them.
+    Scratch scratch;
+    std::vector<GraphNode> nodes;
+    for (std::size_t i = 0; i < placed_.size(); ++i) {
+        const Step& step = recording.steps[i];
+        std::vector<std::size_t> dependencies;
+        for (const std::size_t earlier : step.dependencies) {
+            for (std::size_t node = placed_[earlier].first_node; node < placed_[earlier].end_node;
+                 ++node) {
+                dependencies.push_back(node);
+            }
+        }
+        const auto add = [&](const Command& command) { nodes.push_back({command, dependencies}); };
+        placed_[i].first_node = nodes.size();
+        if (const auto* launch = std::get_if<StoredLaunch>(&step.operation)) {
+            upload_spill(launch->view(), placed_[i]);
+            encode(launch->view(), placed_[i].services, scratch, add);
+        } else if (const auto* copy = std::get_if<RangeCopy>(&step.operation)) {
+            add(lower(*copy));
+        } else {
+            add(lower(std::get<RangeFill>(step.operation)));
+        }
+        placed_[i].end_node = nodes.size();
+    }
+    graph_ = device_.context().backend->link(nodes);
+}
+
+LinkedFlow::~LinkedFlow() { device_.retire(std::move(graph_)); }
+
+void LinkedFlow::reserve_services() {
+    Context& context = device_.context();
+    if (const std::size_t count = count_routines(recording_, &Routine::can_fault); count != 0) {
+        fault_records_ = context.allocate_internal(count * record_bytes);
+        context.zero(context.scheduler.current_stream(), fault_records_->range());
+        accesses_.push_back(access_to(fault_records_->range(), true));
+    }
+    std::size_t records = 0;
+    for (std::size_t i = 0; i < placed_.size(); ++i) {
+        const Routine* routine = routine_of(recording_.steps[i]);
+        Placed& placed = placed_[i];
+        if (routine != nullptr && routine->can_fault) {
+            placed.services.fault =
+                part(fault_records_->range(), record_bytes * records++, record_bytes);
+        }
+        if (routine != nullptr && routine->program->spilled_bytes != 0) {
+            placed.spill = context.allocate_internal(routine->program->spilled_bytes);
+            placed.services.spill = placed.spill->range();
+            accesses_.push_back(access_to(placed.services.spill, false));
+        }
+    }
+}
+
+void LinkedFlow::gather_accesses() {
+    std::vector<Access> all = std::exchange(accesses_, {});
+    for (const Step& step : recording_.steps) {
+        all.insert(all.end(), step.accesses.begin(), step.accesses.end());
+    }
+    std::ranges::sort(all, {}, [](const Access& access) {
+        return std::tuple(access.storage, access.footprint.written, access.footprint.begin);
+    });
+    for (const Access& access : all) {
+        Access* last = accesses_.empty() ? nullptr : &accesses_.back();
+        if (last != nullptr && last->storage == access.storage &&
+            last->footprint.written == access.footprint.written &&
+            last->footprint.end >= access.footprint.begin) {
+            last->footprint.end = std::max(last->footprint.end, access.footprint.end);
+        } else {
+            accesses_.push_back(access);
+        }
+    }
+}
+
+void LinkedFlow::upload_spill(const Launch& launch, const Placed& placed) {
+    if (placed.spill) {
+        Context& context = device_.context();
+        Scratch scratch;
+        context.staging.upload(context.scheduler.current_stream(), placed.services.spill,
+                               encode_spill(launch, placed.services, scratch).data());
+    }
+}
+
+void LinkedFlow::update(std::size_t step) {
+    const Launch launch = std::get<StoredLaunch>(recording_.steps[step].operation).view();
+    upload_spill(launch, placed_[step]);
+    Scratch scratch;
+    std::size_t node = placed_[step].first_node;
+    encode(launch, placed_[step].services, scratch,
+           [&](const Dispatch& dispatch) { graph_->update(node++, dispatch); });
+}
+
+void LinkedFlow::run() {
+    for (const std::size_t step : outdated_) {
+        update(step);
+    }
+    outdated_.clear();
+    Context& context = device_.context();
+    StreamState& stream = context.scheduler.current_stream();
+    std::optional<Buffer> records;
+    if (fault_records_) {
+        records = context.faults.take_records(stream, fault_records_->range().bytes / record_bytes);
+    }
+    const Ticket ticket = context.scheduler.submit(stream, accesses_, [&](Queue& queue) {
+        graph_->run(queue);
+        if (records) {
+            queue.barrier();
+            queue.execute(lower(RangeCopy{records->range(), fault_records_->range()}));
+            queue.barrier();
+            queue.execute(lower(RangeFill{fault_records_->range(), 0}));
+        }
+    });
+    if (!records && !context.faults.active()) {
+        return;
+    }
+    for (std::size_t i = 0; i < placed_.size(); ++i) {
+        const Step& step = recording_.steps[i];
+        if (const BufferRange& fault = placed_[i].services.fault; fault.bytes != 0) {
+            context.faults.watch(std::get<StoredLaunch>(step.operation).view(),
+                                 Buffer(part(records->range(), fault.offset, record_bytes)), ticket,
+                                 step.accesses);
+        } else {
+            context.faults.note(step.accesses);
+        }
+    }
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,53 @@
+// A recording as the driver's own graph, which runs for the price of one launch.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <set>
+#include <vector>
+
+#include "runtime/recording.hpp"
+
+namespace weft::detail {
+
+class LinkedFlow {
+public:
+    /// Null if the device has no graphs, or a kernel prints. `recording` must outlive it.
+    static std::unique_ptr<LinkedFlow> link(const Recording& recording);
+
+    explicit LinkedFlow(const Recording& recording);
+    LinkedFlow(const LinkedFlow&) = delete;
+    LinkedFlow& operator=(const LinkedFlow&) = delete;
+    ~LinkedFlow();
+
+    /// Notes that a step's values have changed.
+    void invalidate(std::size_t step) { outdated_.insert(step); }
+
+    void run();
+
+private:
+    struct Placed {
+        /// A launch past the API's grid is several nodes.
+        std::size_t first_node = 0;
+        std::size_t end_node = 0;
+        std::optional<Buffer> spill;
+        Services services;
+    };
+
+    void reserve_services();
+    void gather_accesses();
+    void upload_spill(const Launch& launch, const Placed& placed);
+    void update(std::size_t step);
+
+    const Recording& recording_;
+    DeviceState& device_;
+    std::vector<Placed> placed_;
+    /// The graph writes these; each run then moves them to records of its own.
+    std::optional<Buffer> fault_records_;
+    std::vector<Access> accesses_;
+    std::set<std::size_t> outdated_;
+    std::shared_ptr<Graph> graph_;
+};
+
+}  // namespace weft::detail

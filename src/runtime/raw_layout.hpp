@@ -1,0 +1,23 @@
+// Fits a launch's arguments to a kernel of a raw program.
+#pragma once
+
+#include <vector>
+
+#include "ir/specialize.hpp"
+#include "runtime/backend.hpp"
+#include "runtime/launch_checks.hpp"
+
+namespace weft::detail {
+
+struct RawLayout {
+    /// Only its buffers, its fields and the size of its block are set.
+    ir::Program program;
+    /// See `Routine::operands`.
+    std::vector<Operand> operands;
+};
+
+/// Throws `InvalidArgument` for an argument that doesn't match the signature.
+RawLayout lay_out_raw(const Call& call, const KernelSignature& signature,
+                      std::size_t max_block_bytes);
+
+}  // namespace weft::detail

@@ -1,0 +1,163 @@
+#include <algorithm>
+#include <thread>
+
+#include "runtime/kernels.hpp"
+#include "runtime/support.hpp"
+
+namespace weft::test {
+namespace {
+
+using Words = std::vector<Word>;
+
+TEST(Launch, RunsEachThreadOnce) {
+    const std::size_t too_large = 4 * Device::current().info().max_tile_size;
+    for (const Space& space : {Space(1, 100'000), Space(3, 5, 7), Space(33, 9).tile(too_large, 3),
+                               Space(2, 70'000).tile(2, 1), Space(0, 5)}) {
+        Vec<Word> counts(space.size() + 1);
+        launch_visit(space, counts);
+        Words expected(space.size(), 1);
+        expected.push_back(0);
+        EXPECT_TRUE(counts.to_vector() == expected) << space.width() << " by " << space.height();
+    }
+}
+
+TEST(Launch, PrecompilingRunsNothing) {
+    Vec<Word> x{1}, y{2};
+    precompile_mix(1, x, y);
+    EXPECT_EQ(y.get(0), 2);
+}
+
+TEST(Launch, OneRangeBoundTwiceIsOneElement) {
+    Vec y(iota<Word>(1000));
+    launch_mix(1000, y, y, 5);
+    EXPECT_EQ(y.get(999), mixed(999, 999, 5));
+}
+
+TEST(Launch, OnlyTheElementsInTheSpaceCountAsTouched) {
+    Vec y(iota<Word>(8));
+    launch_mix(4, y.slice(4, 4), y, 0);
+    EXPECT_EQ(y.to_vector(), (Words{4, 36, 68, 100, 4, 5, 6, 7}));
+}
+
+TEST(Launch, RefusesMisuseBeforeAnythingRuns) {
+    Vec x(iota<Word>(8)), y(iota<Word>(8));
+    const DeviceInfo& info = Device::current().info();
+    EXPECT_TRUE(throws<InvalidArgument>([&] { launch_mix(8, x, y.slice(0, 7), 0); },
+                                        {"mix", "argument 2", "7 elements", "8 threads"}));
+    EXPECT_TRUE(throws<InvalidArgument>([&] { launch_mix(4, y.slice(1, 4), y, 0); },
+                                        {"argument 2", "overlap", "[4, 20)"}));
+    EXPECT_TRUE(throws<InvalidArgument>([&] { launch_add_reversed(y, y); }, {"overlap"}));
+    EXPECT_TRUE(throws<InvalidArgument>(
+        [&] { launch_reverse_tiles(Space(8).tile(info.max_tile_size, 2), y, 8); },
+        {"reverse_tiles", "too large", std::to_string(info.max_tile_size)}));
+    for (const std::size_t count : {info.tile_memory / sizeof(Word) + 1, SIZE_MAX / 2}) {
+        EXPECT_TRUE(
+            throws<InvalidArgument>([&] { launch_reverse_tiles(Space(8).tile(8), y, count); },
+                                    {"argument 2", std::to_string(info.tile_memory)}));
+    }
+    const Slice<Word> stale = x;
+    x.reserve(100);
+    EXPECT_TRUE(
+        throws<InvalidArgument>([&] { launch_mix(8, stale, y, 0); }, {"argument 1", "stale"}));
+
+    launch_reverse_tiles(Space(8).tile(4), y, 4);
+    EXPECT_EQ(y.to_vector(), (Words{3, 2, 1, 0, 7, 6, 5, 4}));
+}
+
+TEST(Launch, RunsWhereItsBuffersAre) {
+    const std::optional<Device> other = another_device();
+    if (!other) {
+        GTEST_SKIP() << "there is only one device";
+    }
+    Vec<Word> here{1}, there({2}, *other);
+    EXPECT_TRUE(throws<InvalidArgument>([&] { launch_mix(1, here, there, 0); },
+                                        {"different devices", other->id()}));
+    launch_mix(1, there, there, 0);
+    EXPECT_EQ(there.get(0), mixed(2, 2, 0));
+}
+
+TEST(Launch, CarriesAValueLargerThanTheArgumentBlock) {
+    Vec<Word> first(2048), second(2048);
+    Table table{};
+    std::ranges::copy(iota<Word>(2048), table.entries.begin());
+    launch_look_up(first, table);
+    table.entries.fill(7);
+    launch_look_up(second, table);
+    EXPECT_EQ(first.to_vector(), iota<Word>(2048));
+    EXPECT_EQ(second.to_vector(), Words(2048, 7));
+}
+
+TEST(Launch, WorksFromManyThreads) {
+    const Vec<Word> ones(1000, 1);
+    std::vector<std::jthread> threads;
+    for (const Word salt : iota<Word>(4)) {
+        threads.emplace_back([&ones, salt] {
+            Word expected = 0;
+            Vec<Word> y(1000);
+            for (int i = 0; i < 200; ++i) {
+                Vec<Word> copy = y;
+                launch_mix(1000, ones, copy, salt);
+                y = std::move(copy);
+                expected = mixed(1, expected, salt);
+            }
+            EXPECT_EQ(y.to_vector(), Words(1000, expected));
+        });
+    }
+}
+
+TEST(Launch, PrintsInProgramOrder) {
+    const Vec<Word> x{7, 8};
+    testing::internal::CaptureStdout();
+    launch_show(x.slice(0, 1));
+    launch_show(x.slice(1, 1));
+    Device::current().wait();
+    launch_show(x.slice(0, 1));
+    x.get(0);
+    EXPECT_EQ(testing::internal::GetCapturedStdout(), "word 7\nword 8\nword 7\n");
+}
+
+TEST(Launch, SaysWhenPrintedTextWasDropped) {
+    if (Device::current().api() == Api::cpu) {
+        GTEST_SKIP() << "the cpu device prints directly";
+    }
+    const Vec<Word> x(100'000);
+    testing::internal::CaptureStdout();
+    testing::internal::CaptureStderr();
+    launch_show(x);
+    Device::current().wait();
+    const auto lines = std::ranges::count(testing::internal::GetCapturedStdout(), '\n');
+    EXPECT_NE(
+        testing::internal::GetCapturedStderr().find(std::to_string(100'000 - lines) + " calls"),
+        std::string::npos);
+}
+
+TEST(Large, RunsMoreThanFourBillionThreads) {
+    if (Device::current().info().software) {
+        GTEST_SKIP() << "a software driver takes minutes";
+    }
+    Vec<Word> counts(17);
+    launch_sample((std::size_t{1} << 32) + 1, counts);
+    Words expected(16, 256);
+    expected.push_back(1);
+    EXPECT_EQ(counts.to_vector(), expected);
+}
+
+TEST(Large, ReachesPastFourBillionElements) {
+    constexpr std::size_t boundary = std::size_t{1} << 32;
+    const DeviceInfo& info = Device::current().info();
+    if (info.max_buffer < boundary + 100) {
+        EXPECT_TRUE(throws<OutOfMemory>([] { Vec<std::uint8_t>(boundary + 100); }, {"largest"}));
+        return;
+    }
+    if (info.software || info.memory < 4 * boundary) {
+        GTEST_SKIP() << "the device is too small or too slow";
+    }
+    Vec<std::uint8_t> bytes(boundary + 100, 1);
+    launch_bump_bytes(bytes);
+    launch_bump_bytes(bytes.slice(boundary + 1, 2));
+    EXPECT_EQ(bytes.slice(boundary - 1, 5).to_vector(), (std::vector<std::uint8_t>{2, 2, 3, 3, 2}));
+    EXPECT_EQ(bytes.slice(0, 4).to_vector(), std::vector<std::uint8_t>(4, 2));
+}
+
+}  // namespace
+}  // namespace weft::test

@@ -1,0 +1,116 @@
+// What needs a process of its own. Each death test starts this program afresh.
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <fstream>
+
+#include <weft/flow.hpp>
+#include <weft/stream.hpp>
+
+#include "runtime/disk_cache.hpp"
+#include "runtime/kernels.hpp"
+#include "runtime/support.hpp"
+
+namespace weft::test {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct Globals {
+    std::optional<Vec<Word>> vec;
+    std::optional<Stream> stream;
+    std::optional<Instant> instant;
+    Flow flow;
+} globals;
+
+[[noreturn]] void exit_with_work_in_flight() {
+    globals.vec.emplace(1000);
+    globals.stream.emplace();
+    globals.flow = record([] { launch_spin(*globals.vec, 50'000); });
+    globals.stream->run([] { globals.flow.run(); });
+    globals.instant = globals.stream->mark();
+    launch_mix(1000, *globals.vec, *globals.vec, 1);
+    std::exit(0);
+}
+
+TEST(Process, GlobalsOutliveMainInSilence) {
+    EXPECT_EXIT(exit_with_work_in_flight(), testing::ExitedWithCode(0), "^$");
+}
+
+TEST(Process, PrintsTheProfileAndUnthrownFaultsAtExit) {
+    const ScopedVariable profile("WEFT_PROFILE", "shapes");
+    const auto body = [] {
+        Vec<Word> y(6);
+        launch_mix(Space(3, 2), y, y, 0);
+        launch_guarded(6, y, y, 0);
+        std::exit(0);
+    };
+    EXPECT_EXIT(body(), testing::ExitedWithCode(0), "a bad word.* 1 .*mix \\[3x2x1\\]");
+}
+
+TEST(Process, AGpuRefusesTheChildOfAFork) {
+    if (Device::current().api() == Api::cpu) {
+        GTEST_SKIP() << "the cpu device has no driver";
+    }
+    std::optional<Vec<Word>> y = Vec<Word>{4};
+    Device::current().wait();
+    const pid_t child = fork();
+    if (child == 0) {
+        const bool refused = throws<DeviceError>([&] { y->get(0); }, {"fork"});
+        y.reset();
+        _exit(refused ? 0 : 1);
+    }
+    int status = -1;
+    waitpid(child, &status, 0);
+    EXPECT_EQ(status, 0);
+    EXPECT_EQ(y->get(0), 4);
+}
+
+// The cache tests run this in other processes.
+TEST(Process, LaunchesOneKernel) {
+    Vec<Word> y{1, 2};
+    launch_add_constant(y, 40);
+    EXPECT_EQ(y.to_vector(), (std::vector<Word>{41, 42}));
+}
+
+/// Whether `count` processes at once all get the right result.
+bool run_processes(int count, const fs::path& cache) {
+    const ScopedVariable folder("WEFT_CACHE_DIR", cache);
+    std::vector<FILE*> children(count);
+    const std::string command =
+        "exec /proc/" + std::to_string(getpid()) + "/exe --gtest_filter=Process.LaunchesOneKernel";
+    for (FILE*& child : children) {
+        child = popen(command.c_str(), "r");
+    }
+    bool passed = true;
+    for (FILE* child : children) {
+        while (std::fgetc(child) != EOF) {
+        }
+        passed &= pclose(child) == 0;
+    }
+    return passed;
+}
+
+TEST(Process, TheKernelCacheSurvivesRacesAndDamage) {
+    if (Device::current().api() == Api::cpu) {
+        GTEST_SKIP() << "the cpu device compiles nothing";
+    }
+    const ScratchFolder folder;
+    const detail::DiskCache cache(folder.path(), SIZE_MAX);
+    ASSERT_TRUE(run_processes(8, folder.path()));
+    const detail::DiskCache::Usage whole = cache.usage();
+    // Vulkan's other entry is its probe.
+    EXPECT_EQ(whole.entries, Device::current().api() == Api::vulkan ? 2 : 1);
+
+    for (const fs::directory_entry& entry : fs::directory_iterator(folder.path())) {
+        fs::resize_file(entry.path(), entry.file_size() / 2);
+    }
+    EXPECT_TRUE(run_processes(1, folder.path()));
+    EXPECT_GT(cache.usage().bytes, whole.bytes * 3 / 4);
+
+    std::ofstream(folder.path() / "file") << "in the way";
+    EXPECT_TRUE(run_processes(1, folder.path() / "file" / "cache"));
+}
+
+}  // namespace
+}  // namespace weft::test
