@@ -23,6 +23,7 @@ add_executable(weft-bench
   rows/elementwise.cpp
   rows/simulation.cpp
   rows/raymarch.cpp
+  rows/runtime.cpp
   rows/tiles.cpp)
 weft_internal_target(weft-bench)
 target_link_libraries(weft-bench PRIVATE weft_bench_main glm::glm)
@@ -38,6 +39,7 @@ if(CMAKE_CUDA_COMPILER)
     cuda/elementwise.cu
     cuda/gpu.cu
     cuda/raymarch.cu
+    cuda/runtime.cu
     cuda/simulation.cu
     cuda/tiles.cu)
   target_include_directories(weft_bench_cuda PRIVATE . ${weft_SOURCE_DIR}/examples)

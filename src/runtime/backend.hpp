@@ -210,6 +210,8 @@ public:
         std::size_t max_row_threads = SIZE_MAX;
         /// The most threads along each axis of a raw program's tile.
         Extents max_tile{};
+        /// What the local arrays of all a tile's threads may take together.
+        std::size_t max_tile_stack = SIZE_MAX;
         /// The largest argument block of a raw program.
         std::size_t max_block_bytes = 0;
         /// Whether its memory is the host's, and commands end before `execute` returns. Such a

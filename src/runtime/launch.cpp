@@ -22,11 +22,17 @@ namespace weft::detail {
 class KernelState {
 public:
     explicit KernelState(const KernelSite& site)
-        : kernel(find_kernel(site)), flat(!site.cooperative && !ir::depends_on_shape(*kernel)) {}
+        : kernel(find_kernel(site)), flat(!site.cooperative && !ir::depends_on_shape(*kernel)) {
+        for (const ir::Root& root : kernel->roots) {
+            local_bytes += root.kind == ir::RootKind::local ? root.size : 0;
+        }
+    }
 
     const std::shared_ptr<const ir::Kernel> kernel;
     /// Whether it can run over one dimension, whatever its space.
     const bool flat;
+    /// Of one thread's local arrays.
+    std::size_t local_bytes = 0;
     RoutineCache routines;
 };
 
@@ -41,6 +47,19 @@ KernelState& state_of(KernelSite& site) {
         }
     }
     return *state;
+}
+
+std::size_t tile_size_limit(const KernelState& state, const DeviceInfo& info,
+                            const Backend::Traits& traits) {
+    if (state.local_bytes <= traits.max_tile_stack / info.max_tile_size) {
+        return info.max_tile_size;
+    }
+    if (state.local_bytes > traits.max_tile_stack) {
+        fail<InvalidArgument>("launch of {}: its local arrays take {} bytes, and {} allows {}",
+                              state.kernel->name, state.local_bytes, info.name,
+                              traits.max_tile_stack);
+    }
+    return traits.max_tile_stack / state.local_bytes;
 }
 
 /// How a space is dispatched.
@@ -165,19 +184,21 @@ void submit(Action action, KernelSite& site, const Space& space, const Argument*
     DeviceState* const owner = check_buffers(call);
     DeviceState& device = owner != nullptr ? *owner : Device::current().state();
     const DeviceInfo& info = device.info();
+    const Backend::Traits& traits = device.context().backend->traits();
+    const std::size_t max_tile_size = tile_size_limit(state, info, traits);
     fit_elements(call, space);
     const bool aliased = check_overlaps(call);
     if (site.cooperative) {
         const Tile tile = space.tile();
-        check_tile(call, {tile.x(), tile.y(), tile.z()}, info.max_tile_size, device);
+        check_tile(call, {tile.x(), tile.y(), tile.z()}, max_tile_size, device);
         check_tile_memory(call, info.tile_memory, device);
     }
     if (space.size() == 0) {
         return;
     }
 
-    const Geometry geometry = choose_geometry(space, state.flat, info.max_tile_size);
-    const ir::Specialization facts = facts_of(call, geometry, device.context().backend->traits());
+    const Geometry geometry = choose_geometry(space, state.flat, max_tile_size);
+    const ir::Specialization facts = facts_of(call, geometry, traits);
     RoutineKey key(scratch);
     key.add(&device);
     write_key(key, call, facts, aliased);

@@ -88,8 +88,8 @@ void check_tile(const Call& call, const Extents& tile, std::size_t max_size,
                 const DeviceState& device) {
     if (std::ranges::max(tile) > max_size || tile[0] * tile[1] * tile[2] > max_size) {
         fail<InvalidArgument>(
-            "launch of {}: a tile of {} x {} x {} threads is too large; {} allows {}", call.name,
-            tile[0], tile[1], tile[2], device.id, max_size);
+            "launch of {}: a tile of {} x {} x {} threads is too large; {} allows this kernel {}",
+            call.name, tile[0], tile[1], tile[2], device.id, max_size);
     }
 }
 

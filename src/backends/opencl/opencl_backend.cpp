@@ -48,6 +48,10 @@ public:
         // OpenCL states no limit, but drivers have CUDA's, or count threads in 32 bits.
         traits_.max_grid = {INT32_MAX, 65535, 65535};
         traits_.max_row_threads = std::size_t{1} << 31;
+        if (info.software) {
+            // PoCL keeps them on one thread's stack, and crashes past its end.
+            traits_.max_tile_stack = std::size_t{2} << 20;
+        }
         traits_.max_tile = property<Extents>(device, CL_DEVICE_MAX_WORK_ITEM_SIZES);
         traits_.max_block_bytes = property<std::size_t>(device, CL_DEVICE_MAX_PARAMETER_SIZE);
         traits_.compiler = fmt::format("{} {} {}", info.driver, info.name,
