@@ -5,10 +5,11 @@ include(GNUInstallDirs)
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/weft)
 file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 
-set_target_properties(weft weftc PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
-set_target_properties(weftc PROPERTIES INSTALL_RPATH $ORIGIN/${bin_to_lib})
+set_target_properties(weft weftc weft_cli PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+set_target_properties(weftc weft_cli PROPERTIES INSTALL_RPATH $ORIGIN/${bin_to_lib})
 
 install(TARGETS weft weftc EXPORT weft INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(TARGETS weft_cli)
 install(DIRECTORY include/weft TYPE INCLUDE)
 install(FILES LICENSE TYPE DOC)
 

@@ -10,7 +10,7 @@ declare -A packages=(
     [build]="g++ cmake ninja-build pkg-config clang-19 llvm-19-dev libclc-19 libtbb-dev
              libboost-context-dev glslang-dev spirv-tools libfmt-dev libxxhash-dev
              nlohmann-json3-dev libcli11-dev opencl-c-headers libvulkan-dev libglm-dev libstb-dev"
-    [test]="make python3 libgtest-dev libgmock-dev libeigen3-dev"
+    [test]="make python3 locales libgtest-dev libgmock-dev libeigen3-dev"
     [drivers]="ocl-icd-libopencl1 pocl-opencl-icd mesa-vulkan-drivers vulkan-validationlayers"
     [bundle]="patchelf"
     [lint]="git clang-format-19 clang-tidy-19 shellcheck python3-venv"

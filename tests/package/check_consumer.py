@@ -49,6 +49,7 @@ def check(arguments: argparse.Namespace, scratch: Path) -> None:
     prefix = scratch / "moved prefix"
     run("cmake", "--install", arguments.weft_build, "--prefix", scratch / "prefix")
     (scratch / "prefix").rename(prefix)
+    run(prefix / "bin/weft", "--version")
 
     source = shutil.copytree(HERE / "consumer", scratch / "the source")
     folder = scratch / "the build"
