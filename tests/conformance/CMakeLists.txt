@@ -14,6 +14,9 @@ weft_add_conformance_test(language control_test.cpp integers_test.cpp layout_tes
 weft_add_conformance_test(libraries eigen_test.cpp glm_test.cpp standard_library_test.cpp)
 target_link_libraries(conformance_libraries PRIVATE Eigen3::Eigen glm::glm)
 target_compile_definitions(conformance_libraries PRIVATE EIGEN_DONT_VECTORIZE)
+# g++ 12 takes an empty std::optional for an uninitialised read.
+set_source_files_properties(standard_library_test.cpp PROPERTIES
+  COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 weft_add_conformance_test(math complex_test.cpp floats_test.cpp math_test.cpp)
 weft_add_conformance_test(tiles atomics_test.cpp faults_test.cpp tiles_test.cpp)
 

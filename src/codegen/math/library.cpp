@@ -2,6 +2,7 @@
 // edges, or absent for `double`. Clang compiles this file, and `weft-math-builder` links it with
 // libclc and translates each `weft_library_` function to portable IR.
 
+#include <algorithm>
 #include <bit>
 #include <cstdint>
 
@@ -99,6 +100,18 @@ WEFT_LIBRARY(tanh, tanh(x))
 WEFT_LIBRARY(tgamma, tgamma(x))
 
 extern "C" {
+
+double weft_library_rint_f64(double x) {
+    const double size = __builtin_fabs(x);
+    return size < 0x1p52 ? __builtin_copysign(size + 0x1p52 - 0x1p52, x) : x;
+}
+
+double weft_library_trunc_f64(double x) {
+    const auto bits = std::bit_cast<std::uint64_t>(x);
+    const int exponent = static_cast<int>(bits >> 52 & 0x7FF) - 1023;
+    const int fraction_bits = exponent < 0 ? 63 : 52 - std::min(exponent, 52);
+    return std::bit_cast<double>(bits >> fraction_bits << fraction_bits);
+}
 
 // For drivers whose `fma` rounds twice. The method is Boldo and Melquiond's; in `double` it is
 // exact unless the product overflows or its error underflows.

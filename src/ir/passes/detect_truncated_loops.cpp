@@ -5,9 +5,14 @@
 
 namespace weft::detail::ir {
 
+Value opaque_zero(Builder& builder) {
+    const Value first_layer = builder.builtin(Builtin::first_tile, 2);
+    return builder.op(Op::trunc, builder.op_with(Op::lshr, first_layer, 32));
+}
+
 // Once a thread has used up its iterations, each of its loops ends after the first. A flag set at
 // a loop's exits would not show that, since the driver's optimiser concludes that it is always set.
-// So the thread ends with a loop of two iterations, a count which the optimiser can't know.
+// So the thread ends with a loop of eight iterations, a count which the optimiser can't know.
 void detect_truncated_loops(Kernel& kernel) {
     if (!kernel.contains(Op::loop) && !kernel.contains(Op::atomic)) {
         return;
@@ -17,15 +22,14 @@ void detect_truncated_loops(Kernel& kernel) {
     replay(b, code, [&](Builder&, const Instruction& in, Value) { return b.emit(in); });
 
     b.set_location(0);
-    const Value zero = b.op(Op::trunc, b.op_with(Op::lshr, b.builtin(Builtin::first_tile, 2), 32));
-    const Variable left = b.variable_from(b.op_with(Op::add, zero, 2));
+    const Variable left = b.variable_from(b.op_with(Op::add, opaque_zero(b), 8));
     const Variable product = b.variable_from(b.u32(1));
     b.loop([&] {
         b.set(product, b.op_with(Op::mul, b.get(product), 3));
         b.set(left, b.op_with(Op::sub, b.get(left), 1));
         b.break_if(b.op_with(Op::eq, b.get(left), 0));
     });
-    b.when(b.invert(b.op_with(Op::eq, b.get(product), 9)), [&] {
+    b.when(b.invert(b.op_with(Op::eq, b.get(product), 6561)), [&] {
         b.fault(MessageKind::device_error,
                 "the driver ended a loop early; it allows a thread 65,535 iterations in all");
     });

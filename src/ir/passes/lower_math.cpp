@@ -16,9 +16,9 @@ bool is_native(MathFunction function, Type type, FloatMode mode) {
     case floor:
     case fmax:
     case fmin:
+    case sqrt: return true;
     case rint:
-    case sqrt:
-    case trunc: return true;
+    case trunc: return type == Type::f32;  // Mesa's for `double` are wrong on large values and -0.
     case cos:
     case exp:
     case exp2:
@@ -44,6 +44,10 @@ public:
             }
             return function == MathFunction::sqrt && rounds_exactly ? in_double(b, in) : b.emit(in);
         }
+        case Op::fadd:
+        case Op::fsub:
+        case Op::fmul: return b.emit(mode_ == FloatMode::fast ? in : with_zeros_hidden(b, in));
+        case Op::select: return b.emit(with_saturation_hidden(b, in));
         case Op::fdiv: return rounds_exactly ? in_double(b, in) : b.emit(in);
         case Op::fma: return target_->fused_fma ? b.emit(in) : call(b, "fma", in);
         case Op::half_to_float:
@@ -57,6 +61,29 @@ public:
     }
 
 private:
+    /// Mesa folds `x * 0` and `x + 0` even where they are `precise`, and so loses NaNs and signs.
+    static Instruction with_zeros_hidden(Builder& b, Instruction in) {
+        for (Value& operand : std::span(in.operands).first(2)) {
+            if (b.constant_of(operand) == 0) {
+                operand = b.op(Op::from_bits, b.resize(opaque_zero(b), integer_for(size_of(in.type))));
+            }
+        }
+        return in;
+    }
+
+    /// NVIDIA's compiler spots a sum or difference that saturates, and then fails or miscompiles it.
+    static Instruction with_saturation_hidden(Builder& b, Instruction in) {
+        const auto is_sum = [&](Value value) { return b.at(value).op == Op::add || b.at(value).op == Op::sub; };
+        for (const std::size_t side : {1, 2}) {
+            const Value limit = in.operands.at(side);
+            const bool is_limit = b.constant_of(limit) || b.at(limit).op == Op::select;
+            if (is_limit && is_sum(in.operands.at(3 - side))) {
+                in.operands.at(side) = b.op(Op::bit_xor, limit, b.resize(opaque_zero(b), in.type));
+            }
+        }
+        return in;
+    }
+
     /// Vulkan allows these some ULPs of error, which rounding from `double` removes.
     static Value in_double(Builder& b, Instruction in) {
         in.type = Type::f64;
@@ -116,6 +143,11 @@ private:
             }
             in.immediate += in.op == Op::get || in.op == Op::set ? first_variable : 0;
             in.root = has_root(in.op) ? roots[in.root] : 0;
+            if (in.op == Op::load && b.kernel().roots[in.root].kind == RootKind::table) {
+                // For a NaN, some routines read their tables anywhere, and then drop the result.
+                const std::uint64_t last = b.kernel().roots[in.root].size - in.bytes;
+                in.operands[0] = b.op_with(Op::umin, in.operands[0], last);
+            }
             return inner.lower(b, in);
         });
         return builder.get(result);

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "ir/builder.hpp"
 #include "ir/kernel.hpp"
 #include "ir/specialize.hpp"
 #include "ir/target.hpp"
@@ -50,6 +51,9 @@ void add_buffer_addresses(Program& program, const Target& target);
 
 /// Makes arrays of words from the roots that the language can't address by byte.
 void index_by_words(Kernel& kernel, const Target& target);
+
+/// A u32 that is 0, though no driver's optimiser can tell.
+Value opaque_zero(Builder& builder);
 
 /// Adds a buffer to a program, and returns its root.
 std::uint32_t add_buffer(Program& program, ProgramBuffer buffer, unsigned alignment = wide_bytes);
