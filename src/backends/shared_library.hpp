@@ -16,7 +16,7 @@ public:
     SharedLibrary(std::initializer_list<const char*> names) {
         std::string reason;
         for (const char* name : names) {
-            handle_ = dlopen(name, RTLD_NOW | RTLD_LOCAL);
+            handle_ = dlopen(name, RTLD_LAZY | RTLD_LOCAL);
             if (handle_ != nullptr) {
                 name_ = name;
                 return;

@@ -61,6 +61,12 @@ void complete(StreamState& stream, std::uint64_t number) {
     while (!stream.fences.empty() && stream.fences.front().number <= number) {
         stream.fences.pop_front();
     }
+    // A driver may be slower to admit this, and a fault there would then miss its reader.
+    while (!stream.implied.empty() && stream.implied.front().first <= number) {
+        const Ticket other = stream.implied.front().second;
+        stream.implied.pop_front();
+        complete(*other.stream, other.number);
+    }
 }
 
 void poll(StreamState& stream) {
@@ -186,6 +192,10 @@ void Scheduler::order_locked(StreamState& stream, Ticket ticket) {
         stream.queue->wait(*fence.event);
         awaited = fence.number;
         poll(*ticket.stream);
+        while (!stream.implied.empty() && stream.implied.front().second.known_done()) {
+            stream.implied.pop_front();
+        }
+        stream.implied.emplace_back(stream.submitted + 1, Ticket{ticket.stream, fence.number});
     }
 }
 

@@ -46,6 +46,8 @@ struct StreamState {
     std::uint64_t behind_barrier = 0;
     /// For each other stream, the last submission that this one has waited for.
     std::vector<std::uint64_t> awaited;
+    /// Other streams' work, each with the submission whose end proves that it has ended too.
+    std::deque<std::pair<std::uint64_t, Ticket>> implied;
     /// Recorded only when something must wait, so that a plain launch pays for no event.
     std::deque<Fence> fences;
 };

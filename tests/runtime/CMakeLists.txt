@@ -9,6 +9,7 @@ weft_add_kernels(runtime_test_kernels)
 
 weft_add_test(runtime_test PER_API
   SOURCES
+    failure_test.cpp
     fault_test.cpp
     flow_test.cpp
     launch_test.cpp

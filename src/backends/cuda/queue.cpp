@@ -1,5 +1,6 @@
 #include "backends/cuda/queue.hpp"
 
+#include <algorithm>
 #include <vector>
 
 #include "backends/cuda/module.hpp"
@@ -131,6 +132,32 @@ private:
     Owned<StreamHandle, &Driver::cuStreamDestroy_v2> owned_;
 };
 
+/// The driver launches a chain of nodes for little more than the price of one, but pays again for
+/// each branch. So independent nodes are strung into a few chains, which still overlap.
+class Chains {
+public:
+    /// Puts the next node at the end of a chain, and returns all that it must then follow.
+    std::vector<std::size_t> place(std::vector<std::size_t> dependencies) {
+        const auto continued = std::ranges::find_first_of(ends_, dependencies);
+        if (continued != ends_.end()) {
+            ends_.erase(continued);
+        } else if (ends_.size() == max_chains) {
+            dependencies.push_back(ends_.front());
+            ends_.erase(ends_.begin());
+        }
+        ends_.push_back(placed_++);
+        return dependencies;
+    }
+
+private:
+    /// Of 2, 4, 8 and 16, the fastest for small kernels on an H100.
+    static constexpr std::size_t max_chains = 8;
+
+    /// Oldest first.
+    std::vector<std::size_t> ends_;
+    std::size_t placed_ = 0;
+};
+
 class CudaGraph final : public Graph {
 public:
     CudaGraph(ContextHandle context, std::span<const GraphNode> nodes) : context_(context) {
@@ -138,11 +165,12 @@ public:
         GraphHandle graph = nullptr;
         check(driver().cuGraphCreate(&graph, 0), "creating a graph");
         graph_ = {graph, {context_}};
+        Chains chains;
         for (const GraphNode& node : nodes) {
-            std::vector<NodeHandle> after(node.dependencies.size());
-            for (std::size_t i = 0; i < after.size(); ++i) {
-                after[i] = nodes_[node.dependencies[i]];
-            }
+            const std::vector<std::size_t> earlier = chains.place(node.dependencies);
+            std::vector<NodeHandle> after(earlier.size());
+            std::ranges::transform(earlier, after.begin(),
+                                   [&](std::size_t i) { return nodes_[i]; });
             NodeHandle* added = &nodes_.emplace_back();
             check(std::visit([&](const auto& command) { return add(added, after, command); },
                              node.command),

@@ -8,6 +8,7 @@
 #include "backends/opencl/program.hpp"
 #include "backends/opencl/queue.hpp"
 #include "runtime/errors.hpp"
+#include "runtime/files.hpp"
 #include "runtime/hardware.hpp"
 
 #include <CL/cl_ext.h>
@@ -219,21 +220,43 @@ void list_platform(Listing& listing, cl_platform_id platform) {
     }
 }
 
-}  // namespace
+/// The loader skips a driver that doesn't load, and doesn't say so.
+void explain_skipped_drivers(Listing& listing) {
+    const std::string chosen = environment("OCL_ICD_VENDORS");
+    std::error_code error;
+    for (std::filesystem::directory_iterator
+             file(chosen.empty() ? "/etc/OpenCL/vendors" : chosen, error),
+         end;
+         !error && file != end; file.increment(error)) {
+        if (file->path().extension() == ".icd") {
+            listing.attempt([&] {
+                const std::string library(trim(read_file(file->path())));
+                const SharedLibrary driver{library.c_str()};
+            });
+        }
+    }
+}
 
-Listing list_adapters() {
+void list_platforms(Listing& listing) {
     cl_uint count = 0;
     const cl_int status = cl().clGetPlatformIDs(0, nullptr, &count);
+    explain_skipped_drivers(listing);
     if (status == CL_PLATFORM_NOT_FOUND_KHR || (status == CL_SUCCESS && count == 0)) {
         fail<DeviceError>("the OpenCL loader found no driver");
     }
     check(status, "listing drivers");
     std::vector<cl_platform_id> platforms(count);
     check(cl().clGetPlatformIDs(count, platforms.data(), nullptr), "listing drivers");
-    Listing listing;
     for (cl_platform_id platform : platforms) {
         listing.attempt([&] { list_platform(listing, platform); });
     }
+}
+
+}  // namespace
+
+Listing list_adapters() {
+    Listing listing;
+    listing.attempt([&] { list_platforms(listing); });
     return listing;
 }
 

@@ -1,0 +1,59 @@
+// The parts of the CUDA back end that need no GPU.
+#include <cstddef>
+
+#include "backends/cuda/driver.hpp"
+#include "backends/cuda/nvrtc.hpp"
+#include "runtime/support.hpp"
+
+#if __has_include(<cuda.h>)
+#include <cuda.h>
+#endif
+
+namespace weft::detail::cuda {
+namespace {
+
+using test::throws;
+
+TEST(Nvrtc, ANewerGpuGetsPtxForTheNewestKnownArchitecture) {
+    constexpr std::array known{75, 90, 80};
+    EXPECT_EQ(choose_architecture(80, known), (Architecture{80, true}));
+    EXPECT_EQ(choose_architecture(120, known), (Architecture{90, false}));
+    EXPECT_TRUE(throws<DeviceError>([&] { choose_architecture(61, known); }, {"6.1"}));
+}
+
+TEST(Nvrtc, HonoursTheArchitectureAndTheFloatMode) {
+    try {
+        nvrtc_version();
+    } catch (const DeviceError& error) {
+        GTEST_SKIP() << error.what();
+    }
+    Source source{.text =
+                      "__global__ void f(float* x) { x[0] = x[1] * x[2] + x[3] / x[4] * x[5]; }"};
+    const Architecture future = architecture_for(990);
+    const auto ptx_has = [&](ir::FloatMode mode, const char* instruction) {
+        source.float_mode = mode;
+        return compile_with_nvrtc(source, future).find(instruction) != std::string::npos;
+    };
+    EXPECT_TRUE(ptx_has(ir::FloatMode::contract, "fma.rn"));
+    EXPECT_FALSE(ptx_has(ir::FloatMode::exact, "fma.rn"));
+    EXPECT_TRUE(ptx_has(ir::FloatMode::fast, "div.approx"));
+    EXPECT_TRUE(compile_with_nvrtc(source, {90, true}).starts_with("\177ELF"));
+}
+
+TEST(Driver, OurDeclarationsMatchTheToolkits) {
+#ifdef CUDA_VERSION
+    EXPECT_EQ(sizeof(KernelNode), sizeof(CUDA_KERNEL_NODE_PARAMS_v1));
+    EXPECT_EQ(offsetof(KernelNode, shared_bytes),
+              offsetof(CUDA_KERNEL_NODE_PARAMS_v1, sharedMemBytes));
+    EXPECT_EQ(sizeof(FillNode), sizeof(CUDA_MEMSET_NODE_PARAMS));
+    EXPECT_EQ(offsetof(FillNode, width), offsetof(CUDA_MEMSET_NODE_PARAMS, width));
+    EXPECT_EQ(sizeof(CopyNode), sizeof(CUDA_MEMCPY3D));
+    EXPECT_EQ(offsetof(CopyNode, to.address), offsetof(CUDA_MEMCPY3D, dstDevice));
+    EXPECT_EQ(offsetof(CopyNode, bytes), offsetof(CUDA_MEMCPY3D, WidthInBytes));
+#else
+    GTEST_SKIP() << "there is no CUDA toolkit";
+#endif
+}
+
+}  // namespace
+}  // namespace weft::detail::cuda
