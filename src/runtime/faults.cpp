@@ -93,7 +93,7 @@ void FaultLedger::watch(const Launch& launch, Buffer record, Ticket ticket,
 void FaultLedger::add(const Launch& launch, const ThreadFault& fault, StreamState& stream,
                       std::span<const Access> accesses) {
     const KernelFault error(describe(launch.routine->name, launch.space, launch.extents, fault));
-    Fault kept{std::make_exception_ptr(error), {&stream, 0}};
+    Fault kept{std::make_exception_ptr(error), context_.scheduler.end_of(stream)};
     kept.spoil(accesses);
     const std::scoped_lock lock(mutex_);
     log(accesses, std::nullopt);

@@ -138,7 +138,7 @@ Ticket Scheduler::submit(StreamState& stream, std::span<const Access> accesses,
                          FunctionRef<void(Queue&)> enqueue) {
     if (backend_.traits().host) {
         enqueue(*stream.queue);
-        return {&stream, 0};
+        return {&stream, ++stream.completed};
     }
     const std::scoped_lock lock(mutex_);
     for (const Access& access : accesses) {

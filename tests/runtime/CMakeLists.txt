@@ -18,6 +18,7 @@ weft_add_test(runtime_test PER_API
     profile_test.cpp
     program_test.cpp
     random_graph_test.cpp
+    soak_test.cpp
     stream_test.cpp
     vec_test.cpp
   LIBRARIES runtime_test_kernels fmt::fmt nlohmann_json::nlohmann_json)

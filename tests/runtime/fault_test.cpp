@@ -48,6 +48,14 @@ TEST_F(Fault, FollowsDataAcrossStreams) {
     EXPECT_TRUE(throws<KernelFault>([&] { side.wait(); }));
 }
 
+TEST_F(Fault, IsNotThrownByAnEarlierInstant) {
+    const Instant before = device.mark();
+    launch_bad();
+    const Instant after = device.mark();
+    before.wait();
+    EXPECT_TRUE(throws<KernelFault>([&] { after.wait(); }));
+}
+
 TEST_F(Fault, SurvivesThousandsOfLaterLaunches) {
     launch_bad();
     for (int i = 0; i < 5000; ++i) {

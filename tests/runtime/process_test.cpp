@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <fstream>
+#include <sstream>
 
 #include <weft/flow.hpp>
 #include <weft/stream.hpp>
@@ -46,6 +47,24 @@ TEST(Process, PrintsTheProfileAndUnthrownFaultsAtExit) {
         std::exit(0);
     };
     EXPECT_EXIT(body(), testing::ExitedWithCode(0), "a bad word.* 1 .*mix \\[3x2x1\\]");
+}
+
+[[noreturn]] void exit_with_the_number_of_apis_loaded() {
+    const Vec<Word> y(1);
+    std::stringstream maps;
+    maps << std::ifstream("/proc/self/maps").rdbuf();
+    int count = 0;
+    for (const char* library : {"libnvrtc.so", "libOpenCL.so", "libvulkan.so"}) {
+        count += maps.str().find(library) != std::string::npos ? 1 : 0;
+    }
+    std::exit(count);
+}
+
+TEST(Process, NamingAnApiStartsNoOther) {
+    const Api api = Device::current().api();
+    const ScopedVariable device("WEFT_DEVICE", to_string(api));
+    EXPECT_EXIT(exit_with_the_number_of_apis_loaded(),
+                testing::ExitedWithCode(api == Api::cpu ? 0 : 1), "");
 }
 
 TEST(Process, AGpuRefusesTheChildOfAFork) {

@@ -79,6 +79,10 @@ std::vector<std::string> options_for(const Source& source, Architecture architec
                 fmt::format("{}_{}", architecture.native ? "sm" : "compute", architecture.number));
     add_default("-std", "--std", "c++17");
     options.emplace_back("--generate-line-info");
+    // It leaves out textures and the device runtime, which take an eighth of a small kernel's time.
+    if (!source.raw && nvrtc_version() >= std::array{12, 4}) {
+        options.emplace_back("--minimal");
+    }
     if (source.float_mode == ir::FloatMode::exact) {
         options.emplace_back("--fmad=false");
     } else if (source.float_mode == ir::FloatMode::fast) {
