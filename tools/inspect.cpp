@@ -114,7 +114,7 @@ void inspect(const std::string& program, const std::string& target, const std::s
     if (kernels.empty()) {
         fail<InvalidArgument>("no kernel's name in {} contains \"{}\"", program, filter);
     }
-    std::ranges::stable_sort(kernels, {}, &ir::Kernel::name);
+    std::ranges::sort(kernels, {}, &ir::Kernel::name);
     for (const ir::Kernel& kernel : kernels) {
         if (target.empty()) {
             fmt::print("{}({}){}\n", kernel.name, describe_parameters(kernel),

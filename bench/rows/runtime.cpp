@@ -20,7 +20,10 @@ constexpr std::size_t links = 100;
 void add(const int& in, int amount, int& out) { out = in + amount; }
 
 void check_ramp(std::span<const int> actual) {
-    check_each(actual, [](std::size_t i) { return Expected{static_cast<double>(i / width + 1)}; });
+    check_each(actual, [](std::size_t i) {
+        const std::size_t link = i / width;
+        return Expected{static_cast<double>(link + 1)};
+    });
 }
 
 void run_launch(Trial& trial) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <map>
 #include <mutex>
 #include <optional>
 #include <tuple>
@@ -21,6 +22,10 @@ auto rank(const Adapter& adapter) {
     return std::tuple(info.software, info.api == Api::cpu, adapter.integrated, info.api,
                       -gibibytes);
 }
+
+/// Equal ranks keep the order in which they were added.
+template <class T>
+using Ranking = std::multimap<decltype(rank({})), T>;
 
 std::optional<Device> select_by_api(std::string_view text,
                                     FunctionRef<const ApiDevices&(Api)> list) {
@@ -75,9 +80,12 @@ std::string describe_choices(FunctionRef<const ApiDevices&(Api)> list) {
 }  // namespace
 
 ApiDevices enrol(Listing listing) {
-    std::ranges::stable_sort(listing.adapters, {}, rank);
+    Ranking<Adapter> ranking;
+    for (const Adapter& adapter : listing.adapters) {
+        ranking.emplace(rank(adapter), adapter);
+    }
     ApiDevices enrolled{.problems = std::move(listing.problems)};
-    for (Adapter& adapter : listing.adapters) {
+    for (auto& [place, adapter] : ranking) {
         apply_overrides(adapter.info);
         const Api api = adapter.info.api;
         std::string id =
@@ -116,16 +124,19 @@ bool same_processor(const DeviceInfo& first, const DeviceInfo& second) {
 }
 
 std::vector<Device> distinct_processors(std::span<const Device> devices) {
-    std::vector<Device> distinct;
+    Ranking<Device> ranking;
     for (const Device device : devices) {
-        if (std::ranges::none_of(distinct, [&](Device other) {
-                return same_processor(device.info(), other.info());
+        if (std::ranges::none_of(ranking, [&](const auto& other) {
+                return same_processor(device.info(), other.second.info());
             })) {
-            distinct.push_back(device);
+            ranking.emplace(rank(device.state().adapter), device);
         }
     }
-    std::ranges::stable_sort(distinct, {},
-                             [](Device device) { return rank(device.state().adapter); });
+    std::vector<Device> distinct;
+    distinct.reserve(ranking.size());
+    for (const auto& [place, device] : ranking) {
+        distinct.push_back(device);
+    }
     return distinct;
 }
 

@@ -31,9 +31,8 @@ constexpr KnownGpu known_gpus[] = {
 
 template <class Number>
 bool parse_number(std::string_view text, Number& number, int base) {
-    const char* const end = text.data() + text.size();
-    const auto parsed = std::from_chars(text.data(), end, number, base);
-    return parsed.ec == std::errc{} && parsed.ptr == end;
+    const auto parsed = std::from_chars(text.data(), text.data() + text.size(), number, base);
+    return parsed.ec == std::errc{} && parsed.ptr == text.data() + text.size();
 }
 
 /// In lower case, with a space for each hyphen and at both ends, so that only whole words match.

@@ -199,7 +199,7 @@ std::vector<profile::Row> profile::report() {
     for (const auto& [name, row] : profiler().rows) {
         rows.push_back(row);
     }
-    std::ranges::stable_sort(rows, std::greater{}, &Row::seconds);
+    std::ranges::sort(rows, std::greater{}, &Row::seconds);
     return rows;
 }
 
