@@ -12,11 +12,13 @@
 namespace weft::detail::frontend {
 namespace {
 
-/// Loop counters stay 32 bits wide, and keep their loops: a closed form needs wider arithmetic.
+/// Loop counters keep their width, their loops (a closed form needs wider arithmetic) and their
+/// tests with `<`, from which the JIT bounds them.
 bool set_llvm_options() {
     auto& options = llvm::cl::getRegisteredOptions();
-    for (const auto& [name, value] :
-         {std::pair("replexitval", "never"), {"indvars-widen-indvars", "false"}}) {
+    for (const auto& [name, value] : {std::pair("replexitval", "never"),
+                                      {"indvars-widen-indvars", "false"},
+                                      {"disable-lftr", "true"}}) {
         if (options.lookup(name) == nullptr || options[name]->addOccurrence(0, name, value)) {
             throw std::logic_error(std::string("this LLVM lacks the option ") + name);
         }

@@ -11,12 +11,14 @@ add_library(weft_ir OBJECT
   passes/contain_faults.cpp
   passes/contract.cpp
   passes/detect_truncated_loops.cpp
+  passes/hide_idioms.cpp
   passes/index_by_words.cpp
   passes/lay_out_arguments.cpp
   passes/lower_atomics.cpp
   passes/lower_math.cpp
   passes/lower_reports.cpp
   passes/merge_accesses.cpp
+  passes/narrow_counters.cpp
   passes/offsets.cpp
   passes/place_threads.cpp
   passes/remove_dead_code.cpp

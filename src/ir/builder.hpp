@@ -41,6 +41,11 @@ public:
     /// No integer `value` is above this, read as unsigned.
     std::uint64_t upper_bound(Value value) const { return bounds_[value]; }
 
+    /// Tells the builder a bound that it can't see for itself, and that holds wherever `value` is.
+    void assume_at_most(Value value, std::uint64_t bound) {
+        bounds_[value] = std::min(bounds_[value], bound);
+    }
+
     /// The source line of the instructions that follow.
     void set_location(std::uint32_t location) { location_ = location; }
 

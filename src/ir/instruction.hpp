@@ -32,8 +32,10 @@ enum class Builtin : std::uint8_t {
     tile_position,
     subgroup_size,
     local_index,
-    // Specialising adds these three, and leaves only `local_index` and `hardware_tile`.
+    // Specialising adds these, and leaves only `local_index` and the first two.
     hardware_tile,
+    /// 0, though no driver's optimiser can tell.
+    opaque_zero,
     first_tile,
     print_tag,
 };

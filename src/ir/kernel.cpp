@@ -30,7 +30,7 @@ std::string_view name(Type type) {
 std::string_view name(Builtin builtin) {
     constexpr std::array names{"extent",        "position",      "index",       "tile_extent",
                                "tile_position", "subgroup_size", "local_index", "hardware_tile",
-                               "first_tile",    "print_tag"};
+                               "opaque_zero",   "first_tile",    "print_tag"};
     return names.at(static_cast<std::size_t>(builtin));
 }
 

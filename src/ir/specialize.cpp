@@ -72,6 +72,7 @@ Program specialize(const Kernel& kernel, const Specialization& facts, const Targ
 
     bind_facts(code, facts, target);
     remove_dead_code(code);
+    narrow_counters(code, facts);
     contain_faults(code);
     if (target.truncates_loops) {
         detect_truncated_loops(code);
@@ -93,6 +94,9 @@ Program specialize(const Kernel& kernel, const Specialization& facts, const Targ
     lower_atomics(code, target);
     add_buffer_addresses(program, target);
     index_by_words(code, target);
+    if (target.language == Language::glsl) {
+        hide_idioms(code, target);
+    }
     remove_dead_code(code);
 
     verify(code);

@@ -95,6 +95,46 @@ TEST(Control, RecursionOfKnownDepth) {
     expect_native([](U64 a, U64 /*b*/) { return results(power(a, 11)); });
 }
 
+void leave_early(std::span<std::uint32_t> scratch, const std::uint32_t& in, std::uint32_t& out) {
+    std::uint32_t loaded = 0;
+    int left = 5;
+    do {
+        weft::atomic_add(scratch[left], 1);
+        loaded = in;
+    } while (loaded % 3 != 0 && --left > 0);
+    out = loaded;
+}
+
+TEST(Control, ValueLoadedInALoopOutlivesIt) {
+    const std::vector<std::uint32_t> values{0xFFFFFFF0, 0, 1, 3, 0x8000, 7, 9, 10};
+    Vec<std::uint32_t> out(values.size());
+    launch<leave_early>(values.size(), Vec<std::uint32_t>(6), Vec<std::uint32_t>(values), out);
+    EXPECT_EQ(out.to_vector(), values);
+}
+
+void count_far(const Thread& t, std::span<const int> values, U64 stride, U64& out) {
+    for (std::size_t i = t.index(); i < values.size(); i += t.size()) {
+        out += i;
+    }
+    for (U64 i = t.index(); i < 5 * stride; i += stride) {
+        out += i;
+    }
+    for (U64 i = t.index(); i < 0x180000000; i += 0x7FFFFFFF) {
+        out ^= i;
+    }
+}
+
+TEST(Control, CountersThatOutgrow32Bits) {
+    const std::vector<int> values(100);
+    Vec<U64> out(7);
+    launch<count_far>(out.size(), Vec<int>(values), 3'000'000'000, out);
+    for (std::size_t i = 0; i < out.size(); ++i) {
+        U64 expected = 0;
+        count_far(Thread(out.size(), i), values, 3'000'000'000, expected);
+        EXPECT_EQ(out.get(i), expected);
+    }
+}
+
 void count_up(const std::uint32_t& limit, std::uint32_t& state) {
     for (std::uint32_t i = 0; i < limit; ++i) {
         state = state * 1664525 + 1013904223;

@@ -77,6 +77,19 @@ TEST(Int128, Arithmetic) {
     });
 }
 
+void compare_extended(const TileThread& t, std::span<const std::uint32_t> in,
+                      std::span<std::uint32_t> out) {
+    const auto id = static_cast<std::uint32_t>(t.local_index());
+    out[id] = __int128_t{id} > __int128_t{static_cast<short>(in[id])} ? 1 : in[id + 1];
+}
+
+TEST(Int128, ComparesWithAShort) {
+    Vec<std::uint32_t> out(4);
+    launch<compare_extended>(Space(4).tile(4), Vec<std::uint32_t>{0xFFFFFFF1, 5, 0x8000, 7, 9},
+                             out);
+    EXPECT_EQ(out.to_vector(), (std::vector<std::uint32_t>{1, 0x8000, 1, 9}));
+}
+
 TEST(Int128, ConvertsToAndFromFloats) {
     expect_native([](U64 a, U64 b) {
         const auto x = static_cast<__int128_t>(__uint128_t{a} << 64 | b) >> b % 100;

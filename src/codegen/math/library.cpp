@@ -5,6 +5,9 @@
 #include <algorithm>
 #include <bit>
 #include <cstdint>
+#include <initializer_list>
+#include <limits>
+#include <numbers>
 
 #include <weft/detail/half_bits.hpp>
 
@@ -29,6 +32,7 @@
 #define WEFT_DECLARE_1 WEFT_LIBCLC
 #define WEFT_DECLARE_2 WEFT_LIBCLC_2
 #include "ir/math.def"
+WEFT_LIBCLC(sinpi)
 
 namespace {
 
@@ -66,6 +70,53 @@ double round_to_odd(Exact sum) {
     return inexact ? std::bit_cast<double>((bits - (rounded_outwards ? 1 : 0)) | 1) : sum.rounded;
 }
 
+/// The gamma function as `root * root * rest`, which holds values past the type's range.
+template <class T>
+struct Gamma {
+    T root;
+    T rest;
+};
+
+/// For a positive `x`: Stirling's series, after `x` has been stepped up to where that is accurate.
+template <class T>
+Gamma<T> positive_gamma(T x) {
+    constexpr T start = sizeof(T) == 4 ? 4 : 10;
+    T product = 1;
+    T steps = 0;
+    for (; x + steps < start; ++steps) {
+        product *= x + steps;
+    }
+    const T y = x + steps;
+    const T lost = x - (y - steps);
+    T series = 0;
+    for (const double term :
+         {1.0 / 156, -691.0 / 360360, 1.0 / 1188, -1.0 / 1680, 1.0 / 1260, -1.0 / 360, 1.0 / 12}) {
+        series = series / (y * y) + static_cast<T>(term);
+    }
+    const auto root_of_two_pi = static_cast<T>(2.5066282746310005024);
+    const T correction = exp(series / y + lost * log(y));
+    const T half_decay = exp(-y / 2);
+    return {pow(y, y / 2 - T{0.25}) * half_decay, root_of_two_pi * correction / product};
+}
+
+/// libclc's is the exponential of `lgamma`, which loses most of its digits for a large `x`.
+template <class T>
+T gamma(T x) {
+    using Limits = std::numeric_limits<T>;
+    constexpr T past_range = sizeof(T) == 4 ? 44 : 190;
+    const T size = x < 0 ? -x : x;
+    if (!(size >= Limits::epsilon())) {
+        return 1 / x;
+    }
+    const auto [root, rest] = positive_gamma(std::min(size, past_range));
+    if (x > 0) {
+        return root * rest * root;
+    }
+    const T sine = sinpi(x);
+    return sine != 0 ? std::numbers::pi_v<T> / (size * sine * rest * root) / root
+                     : Limits::quiet_NaN();
+}
+
 }  // namespace
 
 WEFT_LIBRARY(acos, acos(x))
@@ -86,7 +137,7 @@ WEFT_LIBRARY(exp2, exp2(x))
 WEFT_LIBRARY(expm1, expm1(x))
 WEFT_LIBRARY_2(fmod, fmod(x, y))
 WEFT_LIBRARY_2(hypot, hypot(x, y))
-WEFT_LIBRARY(lgamma, lgamma(x))
+WEFT_LIBRARY(lgamma, __builtin_isinf(x) ? x* x : lgamma(x))
 WEFT_LIBRARY(log, log(x))
 WEFT_LIBRARY(log10, log10(x))
 WEFT_LIBRARY(log1p, log1p(x))
@@ -97,7 +148,7 @@ WEFT_LIBRARY(sin, sin(x))
 WEFT_LIBRARY(sinh, sinh(x))
 WEFT_LIBRARY(tan, tan(x))
 WEFT_LIBRARY(tanh, tanh(x))
-WEFT_LIBRARY(tgamma, tgamma(x))
+WEFT_LIBRARY(tgamma, gamma(x))
 
 extern "C" {
 

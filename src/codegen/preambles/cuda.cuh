@@ -41,6 +41,8 @@ typedef uint4 u32x4;
 #define mad_f64(a, b, c) (a * b + c)
 #define math_f32(name) name##f
 #define math_f64(name) name
+// CUDA's own overflows when one side is the largest double.
+#define hypot(a, b) fmin(hypot(a, b), fabs(a) + fabs(b))
 
 #define atomic_fetch_exchange(type, place, value) atomicExch(&place, value)
 #define atomic_fetch_add(type, place, value) atomicAdd(&place, value)

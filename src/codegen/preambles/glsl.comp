@@ -29,6 +29,7 @@
 
 #define local_index(axis) gl_LocalInvocationID.x
 #define hardware_tile(axis) gl_WorkGroupID[axis]
+#define opaque_zero(axis) (gl_NumWorkGroups.x == 0u ? gl_NumWorkGroups.y : 0u)
 #define tile_barrier() groupMemoryBarrier(); barrier()
 #define device_fence memoryBarrier
 #define shuffle_u32 subgroupShuffle

@@ -67,7 +67,7 @@ void bind_facts(Kernel& kernel, const Specialization& facts, const Target& targe
             if (kernel.roots[in.root].kind == RootKind::tile) {
                 return b.u64(facts.arguments[portable[in.root].index].count);
             }
-            return facts.large ? b.emit(in) : b.op(Op::zext, b.op(Op::trunc, b.emit(in)));
+            return b.emit(in);
         case Op::builtin:
             if (in.mode_as<Builtin>() == Builtin::tile_extent) {
                 return b.u32(facts.tile.at(in.immediate));

@@ -5,11 +5,6 @@
 
 namespace weft::detail::ir {
 
-Value opaque_zero(Builder& builder) {
-    const Value first_layer = builder.builtin(Builtin::first_tile, 2);
-    return builder.op(Op::trunc, builder.op_with(Op::lshr, first_layer, 32));
-}
-
 // Once a thread has used up its iterations, each of its loops ends after the first. A flag set at
 // a loop's exits would not show that, since the driver's optimiser concludes that it is always set.
 // So the thread ends with a loop of eight iterations, a count which the optimiser can't know.
@@ -22,7 +17,7 @@ void detect_truncated_loops(Kernel& kernel) {
     replay(b, code, [&](Builder&, const Instruction& in, Value) { return b.emit(in); });
 
     b.set_location(0);
-    const Variable left = b.variable_from(b.op_with(Op::add, opaque_zero(b), 8));
+    const Variable left = b.variable_from(b.op_with(Op::add, b.builtin(Builtin::opaque_zero), 8));
     const Variable product = b.variable_from(b.u32(1));
     b.loop([&] {
         b.set(product, b.op_with(Op::mul, b.get(product), 3));

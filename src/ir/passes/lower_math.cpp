@@ -44,10 +44,6 @@ public:
             }
             return function == MathFunction::sqrt && rounds_exactly ? in_double(b, in) : b.emit(in);
         }
-        case Op::fadd:
-        case Op::fsub:
-        case Op::fmul: return b.emit(mode_ == FloatMode::fast ? in : with_zeros_hidden(b, in));
-        case Op::select: return b.emit(with_saturation_hidden(b, in));
         case Op::fdiv: return rounds_exactly ? in_double(b, in) : b.emit(in);
         case Op::fma: return target_->fused_fma ? b.emit(in) : call(b, "fma", in);
         case Op::half_to_float:
@@ -61,29 +57,6 @@ public:
     }
 
 private:
-    /// Mesa folds `x * 0` and `x + 0` even where they are `precise`, and so loses NaNs and signs.
-    static Instruction with_zeros_hidden(Builder& b, Instruction in) {
-        for (Value& operand : std::span(in.operands).first(2)) {
-            if (b.constant_of(operand) == 0) {
-                operand = b.op(Op::from_bits, b.resize(opaque_zero(b), integer_for(size_of(in.type))));
-            }
-        }
-        return in;
-    }
-
-    /// NVIDIA's compiler spots a sum or difference that saturates, and then fails or miscompiles it.
-    static Instruction with_saturation_hidden(Builder& b, Instruction in) {
-        const auto is_sum = [&](Value value) { return b.at(value).op == Op::add || b.at(value).op == Op::sub; };
-        for (const std::size_t side : {1, 2}) {
-            const Value limit = in.operands.at(side);
-            const bool is_limit = b.constant_of(limit) || b.at(limit).op == Op::select;
-            if (is_limit && is_sum(in.operands.at(3 - side))) {
-                in.operands.at(side) = b.op(Op::bit_xor, limit, b.resize(opaque_zero(b), in.type));
-            }
-        }
-        return in;
-    }
-
     /// Vulkan allows these some ULPs of error, which rounding from `double` removes.
     static Value in_double(Builder& b, Instruction in) {
         in.type = Type::f64;

@@ -3,7 +3,6 @@
 
 #include <cstdint>
 
-#include "ir/builder.hpp"
 #include "ir/kernel.hpp"
 #include "ir/specialize.hpp"
 #include "ir/target.hpp"
@@ -15,6 +14,9 @@ void remove_dead_code(Kernel& kernel);
 
 /// Folds in what a launch knows: constants, the tile, tile memory and arguments that coincide.
 void bind_facts(Kernel& kernel, const Specialization& facts, const Target& target);
+
+/// In a launch that is not large, counts positions and the loops over them in 32 bits.
+void narrow_counters(Kernel& kernel, const Specialization& facts);
 
 /// A thread of a cooperative kernel goes on after a fault, so as to reach its barriers. This keeps
 /// it from leaving its memory, and from looping for ever.
@@ -52,8 +54,8 @@ void add_buffer_addresses(Program& program, const Target& target);
 /// Makes arrays of words from the roots that the language can't address by byte.
 void index_by_words(Kernel& kernel, const Target& target);
 
-/// A u32 that is 0, though no driver's optimiser can tell.
-Value opaque_zero(Builder& builder);
+/// Disguises the patterns that Vulkan drivers' optimisers are known to get wrong.
+void hide_idioms(Kernel& kernel, const Target& target);
 
 /// Adds a buffer to a program, and returns its root.
 std::uint32_t add_buffer(Program& program, ProgramBuffer buffer, unsigned alignment = wide_bytes);

@@ -1,0 +1,93 @@
+#include <set>
+#include <utility>
+
+#include "ir/builder.hpp"
+#include "ir/passes/passes.hpp"
+
+namespace weft::detail::ir {
+namespace {
+
+/// The same value, by way of an operation that no optimiser sees through.
+Value hidden(Builder& b, Value value) {
+    const Type type = b.type(value);
+    const Type bits = integer_for(size_of(type));
+    const Value zero = b.resize(b.builtin(Builtin::opaque_zero), bits);
+    return b.reinterpret(b.op(Op::bit_xor, b.reinterpret(value, bits), zero), type);
+}
+
+/// The instruction under any masks and changes of width.
+Instruction underlying(const Builder& b, Value value) {
+    const Instruction in = b.at(value);
+    const bool wraps = in.op == Op::bit_and || in.op == Op::zext || in.op == Op::trunc;
+    return wraps ? underlying(b, in.operands[0]) : in;
+}
+
+/// Whether operand `side` completes a pattern that must not be recognised.
+bool gives_away(const Builder& b, const Instruction& in, std::size_t side) {
+    const Value operand = in.operands.at(side);
+    const Instruction source = underlying(b, operand);
+    switch (in.op) {
+    // Mesa folds `x * 0` and `x + 0` even where they are `precise`, and loses NaNs and signs.
+    case Op::fadd:
+    case Op::fsub:
+    case Op::fmul: return b.constant_of(operand) == 0 && b.kernel().float_mode != FloatMode::fast;
+    // Mesa misjudges the sign of a number that was extended twice.
+    case Op::ashr: return side == 0 && in.type == Type::u64;
+    // NVIDIA's compiler fails on, or miscompiles, a sum that saturates,
+    case Op::select: {
+        const Op other = side == 0 ? Op::select : b.at(in.operands.at(3 - side)).op;
+        return (other == Op::add || other == Op::sub) &&
+               (source.op == Op::constant || source.op == Op::select);
+    }
+    // a swap of two bytes,
+    case Op::bit_or: return source.op == Op::shl && b.constant_of(source.operands[1]) == 8;
+    // and a test of whether a product overflows.
+    case Op::eq:
+    case Op::ult:
+        return b.type(operand) == Type::u64 &&
+               (source.op == Op::lshr ? underlying(b, source.operands[0]) : source).op == Op::mul;
+    default: return false;
+    }
+}
+
+/// lavapipe goes on overwriting what a thread loaded in a loop while its neighbours iterate, unless
+/// the value leaves the loop through a phi. A second exit, never taken, makes one for each
+/// variable.
+void add_unused_exit(Builder& b, std::span<const Instruction> body) {
+    std::set<Variable> assigned;
+    for (const Instruction& in : body) {
+        if (in.op == Op::set) {
+            assigned.insert(static_cast<Variable>(in.immediate));
+        }
+    }
+    const Value never = b.op_with(Op::eq, b.builtin(Builtin::opaque_zero), 1);
+    b.when(never, [&] {
+        for (const Variable variable : assigned) {
+            b.set(variable, b.constant(b.kernel().variables[variable], 0));
+        }
+        b.emit({.op = Op::break_});
+    });
+}
+
+}  // namespace
+
+void hide_idioms(Kernel& kernel, const Target& target) {
+    const std::vector<Instruction> code = std::exchange(kernel.code, {});
+    const std::vector<std::size_t> ends = match_blocks(code);
+    Builder builder(kernel);
+    replay(builder, code, [&](Builder& b, const Instruction& in, Value original) {
+        Instruction disguised = in;
+        for (std::size_t side = 0; side < in.inputs().size(); ++side) {
+            if (gives_away(b, in, side)) {
+                disguised.operands.at(side) = hidden(b, in.operands.at(side));
+            }
+        }
+        const Value value = b.emit(disguised);
+        if (in.op == Op::loop && target.truncates_loops) {
+            add_unused_exit(b, std::span(code).subspan(original, ends[original] - original));
+        }
+        return value;
+    });
+}
+
+}  // namespace weft::detail::ir
