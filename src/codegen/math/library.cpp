@@ -117,6 +117,16 @@ T gamma(T x) {
                      : Limits::quiet_NaN();
 }
 
+/// libclc's squares a tiny `x`, which underflows, and gives -infinity its own sign.
+template <class T>
+T log_gamma(T x) {
+    const T size = x < 0 ? -x : x;
+    if (size < std::numeric_limits<T>::epsilon()) {
+        return -log(size);
+    }
+    return size > std::numeric_limits<T>::max() ? size : lgamma(x);
+}
+
 }  // namespace
 
 WEFT_LIBRARY(acos, acos(x))
@@ -137,7 +147,7 @@ WEFT_LIBRARY(exp2, exp2(x))
 WEFT_LIBRARY(expm1, expm1(x))
 WEFT_LIBRARY_2(fmod, fmod(x, y))
 WEFT_LIBRARY_2(hypot, hypot(x, y))
-WEFT_LIBRARY(lgamma, __builtin_isinf(x) ? x* x : lgamma(x))
+WEFT_LIBRARY(lgamma, log_gamma(x))
 WEFT_LIBRARY(log, log(x))
 WEFT_LIBRARY(log10, log10(x))
 WEFT_LIBRARY(log1p, log1p(x))

@@ -17,6 +17,7 @@ typedef uint4 u32x4;
 
 #define local_index(axis) threadIdx.x
 #define hardware_tile(axis) (axis == 0 ? blockIdx.x : axis == 1 ? blockIdx.y : blockIdx.z)
+#define opaque_zero(axis) threadIdx.y
 #define tile_barrier __syncthreads
 #define device_fence __threadfence
 #define shuffle_u32(value, lane) __shfl_sync(~0u, value, lane)
@@ -54,13 +55,13 @@ typedef uint4 u32x4;
 #define atomic_fetch_max(type, place, value) atomicMax(&place, value)
 #define atomic_compare_exchange(type, place, expected, desired) atomicCAS(&place, expected, desired)
 
-static __device__ f32 half_to_float_f32(u32 bits) {
+inline __device__ f32 half_to_float_f32(u32 bits) {
     f32 value;
     asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(u16(bits)));
     return value;
 }
 
-static __device__ u32 float_to_half_u32(f32 value) {
+inline __device__ u32 float_to_half_u32(f32 value) {
     u16 bits;
     asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(value));
     return bits;

@@ -22,6 +22,10 @@ Instruction underlying(const Builder& b, Value value) {
     return wraps ? underlying(b, in.operands[0]) : in;
 }
 
+bool picks_constant(const Builder& b, const Instruction& in) {
+    return in.op == Op::select && b.constant_of(in.operands[1]) && b.constant_of(in.operands[2]);
+}
+
 /// Whether operand `side` completes a pattern that must not be recognised.
 bool gives_away(const Builder& b, const Instruction& in, std::size_t side) {
     const Value operand = in.operands.at(side);
@@ -33,11 +37,17 @@ bool gives_away(const Builder& b, const Instruction& in, std::size_t side) {
     case Op::fmul: return b.constant_of(operand) == 0 && b.kernel().float_mode != FloatMode::fast;
     // Mesa misjudges the sign of a number that was extended twice.
     case Op::ashr: return side == 0 && in.type == Type::u64;
-    // NVIDIA's compiler fails on, or miscompiles, a sum that saturates,
+    // NVIDIA's compiler fails on, or miscompiles, a three-way comparison,
+    case Op::add:
+    case Op::sub: return picks_constant(b, source);
+    // that again or a sum that saturates,
     case Op::select: {
-        const Op other = side == 0 ? Op::select : b.at(in.operands.at(3 - side)).op;
-        return (other == Op::add || other == Op::sub) &&
-               (source.op == Op::constant || source.op == Op::select);
+        if (side == 0 || !is_integer(in.type)) {
+            return false;
+        }
+        const Instruction other = underlying(b, in.operands.at(3 - side));
+        return (other.op == Op::add || other.op == Op::sub || picks_constant(b, other)) &&
+               (source.op == Op::constant || picks_constant(b, source));
     }
     // a swap of two bytes,
     case Op::bit_or: return source.op == Op::shl && b.constant_of(source.operands[1]) == 8;

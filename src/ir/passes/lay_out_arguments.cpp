@@ -85,6 +85,11 @@ public:
             if (const auto wanted = field_read_by(kernel, in)) {
                 return read_field(b, *program_, *target_, find_field(*program_, *wanted), in);
             }
+            // A whole field that is masked would make a driver multiply in 64 bits.
+            if (const Instruction field = in.op == Op::trunc ? b.at(in.operands[0]) : Instruction{};
+                field.op == Op::load && field.root == block) {
+                return b.load(Type::u32, 4, address_of(field));
+            }
             if (const auto moved = moved_.find(in.root); has_root(in.op) && moved != moved_.end()) {
                 in.root = moved->second.root;
                 if (is_access(in.op)) {

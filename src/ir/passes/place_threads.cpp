@@ -37,6 +37,15 @@ private:
         const std::uint32_t tile_size = tile[0] * tile[1] * tile[2];
         // The minimum changes nothing, but tells the builder and the driver how small it is.
         local_index_ = b_.op_with(Op::umin, b_.builtin(Builtin::local_index), tile_size - 1);
+        if (b_.kernel().cooperative && tile_size > tile[0]) {
+            // Knowing that the row is the index's upper bits, LLVM folds the addresses in a row of
+            // tile memory unevenly, and then fails to merge their loads.
+            const Value zero = b_.builtin(Builtin::opaque_zero);
+            const Value row = b_.op(Op::add, b_.op_with(Op::udiv, local_index_, tile[0]), zero);
+            const Value start =
+                b_.op_with(Op::mul, b_.op_with(Op::umin, row, tile_size / tile[0] - 1), tile[0]);
+            local_index_ = b_.op(Op::add, start, b_.op_with(Op::urem, local_index_, tile[0]));
+        }
         Value rest = local_index_;
         Value inside = b_.boolean(true);
         for (unsigned axis = 0; axis < 3; ++axis) {
