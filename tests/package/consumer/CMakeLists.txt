@@ -9,4 +9,6 @@ add_subdirectory(app)
 
 # This comes after the target's own folder has ended.
 target_sources(app PRIVATE late.cpp)
-set_source_files_properties(late.cpp TARGET_DIRECTORY app PROPERTIES COMPILE_OPTIONS -ffast-math)
+set_source_files_properties(late.cpp TARGET_DIRECTORY app PROPERTIES
+  COMPILE_OPTIONS -ffast-math
+  SKIP_PRECOMPILE_HEADERS ON)

@@ -1,5 +1,7 @@
 #include <span>
 
+#include <weft/weft.hpp>
+
 static void kernel(std::span<int> out) {
 #ifdef __FAST_MATH__
     out[0] = 20;
