@@ -1,0 +1,24 @@
+find_package(Python3 3.10 REQUIRED)
+
+add_library(weft_fuzz_runner SHARED runner.cpp)
+weft_internal_target(weft_fuzz_runner)
+target_include_directories(weft_fuzz_runner PUBLIC .)
+target_link_libraries(weft_fuzz_runner PUBLIC weft::weft weft_test_main)
+
+file(GLOB generator CONFIGURE_DEPENDS *.py generator/*.py)
+set(sources "")
+foreach(first 0 24)
+  set(source ${CMAKE_CURRENT_BINARY_DIR}/seeds_${first}.cpp)
+  add_custom_command(OUTPUT ${source}
+    COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/fuzz.py write ${source}
+      --first ${first} --count 24
+    DEPENDS ${generator}
+    VERBATIM)
+  list(APPEND sources ${source})
+endforeach()
+
+weft_add_test(fuzz_test SOURCES ${sources} PER_API KERNELS LIBRARIES weft_fuzz_runner TIMEOUT 600)
+# The native call is the reference, so it is best left unoptimised.
+target_compile_options(fuzz_test PRIVATE -O0 -w -ffp-contract=off)
+
+weft_add_script_test(fuzz_shrink check_shrink.py)

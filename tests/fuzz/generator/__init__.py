@@ -1,0 +1,6 @@
+"""Writes random kernels whose results the C++ standard fixes, one for each seed.
+
+Expressions have no side effects and are defined for all operands. Every variable is declared and
+initialised at the top of its function, and every loop is bounded. So a `goto` may land anywhere,
+and a kernel stays well defined when the shrinker drops or replaces any node.
+"""
