@@ -59,7 +59,11 @@ private:
     Value access_counter(Builder& b, const Instruction& in, Value original) {
         const auto variable = static_cast<Variable>(in.immediate);
         if (in.op == Op::get) {
-            return narrowed(b, b.get(variable), limit - 1);
+            // The builder may hand back the value last assigned, whose bound holds only under a
+            // guard.
+            const Value value = b.get(variable);
+            const bool is_read = b.at(value).op == Op::get && b.at(value).immediate == variable;
+            return is_read ? narrowed(b, value, limit - 1) : b.op(Op::zext, value);
         }
         if (bound_here(b, (*code_)[original].operands[0]) >= limit) {
             (*narrow_)[variable] = false;
