@@ -198,6 +198,10 @@ std::optional<std::uint32_t> argument_number(const llvm::Value& object) {
     return std::stoul(global->getAttribute(argument_attribute).getValueAsString().str());
 }
 
+bool is_buffer(const llvm::Value* object) {
+    return argument_number(*object) && !is_tile_memory(*object);
+}
+
 bool is_scratch(const llvm::Value& object) { return object.getName() == scratch_marker; }
 
 bool is_tile_memory(const llvm::Value& object) {

@@ -18,6 +18,8 @@ ir::Kernel read_entry(llvm::Function& entry);
 /// The parameter whose memory `object` is, after `read_entry`.
 std::optional<std::uint32_t> argument_number(const llvm::Value& object);
 
+/// Whether `object` is an argument's memory that the host can see too.
+bool is_buffer(const llvm::Value* object);
 bool is_scratch(const llvm::Value& object);
 bool is_tile_memory(const llvm::Value& object);
 

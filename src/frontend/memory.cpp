@@ -125,13 +125,8 @@ Value Memory::device_address(const llvm::Value* pointer) {
 
 Value Memory::to_integer(const llvm::Value* pointer) {
     // Only the tagged form can be turned back into a pointer.
-    const bool may_return =
-        pointers_.rebuilds() && !llvm::all_of(values_->current().users(), [](auto* user) {
-            return llvm::isa<llvm::ICmpInst>(user) ||
-                   (llvm::Operator::getOpcode(user) == llvm::Instruction::Sub &&
-                    llvm::all_of(user->operand_values(), llvm::IsaPred<llvm::PtrToIntInst>));
-        });
-    return may_return ? stored_form(pointer).front() : device_address(pointer);
+    const bool tagged = pointers_.rebuilds() && pointers_.may_become_pointer(values_->current());
+    return tagged ? stored_form(pointer).front() : device_address(pointer);
 }
 
 std::pair<Value, Value> Memory::comparable(const llvm::Value* a, const llvm::Value* b) {
@@ -272,9 +267,6 @@ Parts Memory::load(const llvm::LoadInst& instruction) {
 void Memory::store(const llvm::StoreInst& instruction) {
     const llvm::Value* pointer = instruction.getPointerOperand();
     const llvm::Value* value = instruction.getValueOperand();
-    const auto is_buffer = [](const llvm::Value* object) {
-        return argument_number(*object) && !is_tile_memory(*object);
-    };
     if (value->getType()->isPointerTy() && !pointees(value).objects.empty() &&
         llvm::any_of(pointees(pointer).objects, is_buffer)) {
         throw Refusal(Code::host_pointer, instruction,

@@ -15,19 +15,22 @@
 #include "frontend/faults.hpp"
 #include "frontend/library_calls.hpp"
 #include "frontend/pipeline.hpp"
+#include "frontend/pointers.hpp"
 
 namespace weft::detail::frontend {
 namespace {
 
 // `default<O2>` would leave vectors, switches and 65-bit loop counts, which drivers make anew for
-// their own hardware where they want them.
+// their own hardware where they want them. `memcpyopt` would undo `replace_library_calls` each
+// round.
 #define WEFT_SIMPLIFY "sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg"
 
 constexpr const char* main_passes = WEFT_SIMPLIFY
     ",sccp,loop-mssa(loop-rotate,licm),simplifycfg,"
-    "loop(indvars,loop-deletion,loop-unroll-full),sroa,gvn,memcpyopt,dse," WEFT_SIMPLIFY;
+    "loop(indvars,loop-deletion,loop-unroll-full),sroa,gvn,dse," WEFT_SIMPLIFY;
 
-constexpr const char* final_passes = "scalarize-all," WEFT_SIMPLIFY ",adce";
+constexpr const char* final_passes =
+    "lower-constant-intrinsics,scalarize-all," WEFT_SIMPLIFY ",adce";
 
 /// A recursion counts as bounded if it ends within this many levels and instructions.
 constexpr unsigned max_rounds = 64;
@@ -179,6 +182,18 @@ void expand_wide_divisions(llvm::Function& entry) {
     }
 }
 
+/// Gives each difference of pointers casts of its own. Shared with another use, one of the two
+/// might be translated with its tag and the other without.
+void unshare_pointer_differences(llvm::Function& entry) {
+    for (llvm::Instruction* difference :
+         find_all<llvm::Instruction>(entry, is_pointer_difference)) {
+        for (llvm::Use& operand : difference->operands()) {
+            operand = llvm::IRBuilder<>(difference)
+                          .Insert(llvm::cast<llvm::Instruction>(operand)->clone());
+        }
+    }
+}
+
 void expand_constant_expressions(llvm::Function& entry) {
     std::vector<llvm::Constant*> globals;
     for (llvm::GlobalValue& global : entry.getParent()->global_values()) {
@@ -274,6 +289,7 @@ void optimize(llvm::Function& entry, bool cooperative) {
     llvm::EliminateUnreachableBlocks(entry);
     run_passes(entry, "fix-irreducible,loop-simplify");
     expand_constant_expressions(entry);
+    unshare_pointer_differences(entry);
 }
 
 }  // namespace weft::detail::frontend

@@ -36,6 +36,12 @@ const llvm::Constant* initializer_of(const llvm::Value* object) {
 
 }  // namespace
 
+bool is_pointer_difference(const llvm::Value& value) {
+    return llvm::Operator::getOpcode(&value) == llvm::Instruction::Sub &&
+           llvm::all_of(llvm::cast<llvm::User>(value).operand_values(),
+                        llvm::IsaPred<llvm::PtrToIntInst>);
+}
+
 bool Pointees::merge(const Pointees& other) {
     const bool grew = (other.null && !null) || (other.host && !host) || (other.rebuilt && !rebuilt);
     null |= other.null;
@@ -59,6 +65,7 @@ Pointers::Pointers(const llvm::Function& function) {
         note_escapes(instruction);
     }
     // A table's pointers can be copied out of it as plain bytes.
+    // NOLINTNEXTLINE(modernize-loop-convert): the set grows as it is walked.
     for (std::size_t i = 0; i < escaped_.objects.size(); ++i) {
         if (const llvm::Constant* contents = initializer_of(escaped_.objects[i])) {
             add_constant(escaped_, *contents);
@@ -72,6 +79,27 @@ Pointees Pointers::pointees(const llvm::Value* pointer) const {
         add_constant(found, *constant);
     }
     return found;
+}
+
+bool Pointers::may_become_pointer(const llvm::Value& integer) const {
+    llvm::SmallPtrSet<const llvm::Value*, 8> seen;
+    llvm::SmallVector<const llvm::Value*> work{&integer};
+    while (!work.empty()) {
+        for (const llvm::User* user : work.pop_back_val()->users()) {
+            if (const auto* store = llvm::dyn_cast<llvm::StoreInst>(user)) {
+                const Pointees into = pointees(store->getPointerOperand());
+                if (into.rebuilt || !llvm::all_of(into.objects, is_buffer)) {
+                    return true;
+                }
+            } else if (llvm::isa<llvm::IntToPtrInst>(user)) {
+                return true;
+            } else if (!llvm::isa<llvm::ICmpInst, llvm::GetElementPtrInst>(user) &&
+                       !is_pointer_difference(*user) && seen.insert(user).second) {
+                work.push_back(user);
+            }
+        }
+    }
+    return false;
 }
 
 Pointees Pointers::loaded_from(const llvm::Value* address) const {

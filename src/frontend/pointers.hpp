@@ -23,6 +23,9 @@ struct Pointees {
     bool merge(const Pointees& other);
 };
 
+/// Whether a value is one pointer minus another.
+bool is_pointer_difference(const llvm::Value& value);
+
 class Pointers {
 public:
     explicit Pointers(const llvm::Function& function);
@@ -34,6 +37,9 @@ public:
 
     /// Whether the function makes any pointer from bytes or from an integer.
     bool rebuilds() const { return rebuilds_; }
+
+    /// Whether an integer may find its way into a pointer, directly or through a thread's memory.
+    bool may_become_pointer(const llvm::Value& integer) const;
 
 private:
     Pointees derive(const llvm::Instruction& instruction) const;

@@ -52,7 +52,7 @@ bool KernelName::is_lambda_of(std::string_view variable, const KernelName& other
 }
 
 std::string readable_type(std::string_view mangled_pointer) {
-    const std::string name = demangle(std::string(mangled_pointer.substr(1)));
+    std::string name = demangle(std::string(mangled_pointer.substr(1)));
     const std::size_t function = name.find(", &");
     if (!name.starts_with("weft::detail::FunctionKernel<") || function == std::string::npos) {
         return name;

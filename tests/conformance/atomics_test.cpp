@@ -38,9 +38,9 @@ T update(std::span<T> cells, T value) {
 template <class T>
 void expect_updated(const Vec<T>& cells, const Vec<T>& tickets) {
     std::vector<T> expected(cells.size(), 1);
-    std::vector<T> expected_tickets;
+    std::vector<T> expected_tickets(tickets.size());
     for (std::size_t i = 0; i < tickets.size(); ++i) {
-        expected_tickets.push_back(update<T>(expected, value_of<T>(i)));
+        expected_tickets[i] = update<T>(expected, value_of<T>(i));
     }
     EXPECT_EQ(cells.to_vector(), expected);
     std::vector<T> actual_tickets = tickets.to_vector();

@@ -135,6 +135,24 @@ TEST(Control, CountersThatOutgrow32Bits) {
     }
 }
 
+void read_if_inside(const Thread& t, std::span<int> values, const unsigned& i, int& out, U64& top) {
+    if (i < values.size()) {
+        std::size_t j = i;
+        if (t.y() != 0) {
+            values[0] = 1;
+            j = t.x();
+        }
+        out = values[j];
+    }
+    top = U64{i} * 2 >> 32;
+}
+
+TEST(Control, GuardBoundsAnIndexOnlyInsideIt) {
+    Vec<U64> tops(2);
+    launch<read_if_inside>(2, Vec<int>(4), Vec<unsigned>{3, 0x80000001}, Vec<int>(2), tops);
+    EXPECT_EQ(tops.to_vector(), (std::vector<U64>{0, 1}));
+}
+
 void count_up(const std::uint32_t& limit, std::uint32_t& state) {
     for (std::uint32_t i = 0; i < limit; ++i) {
         state = state * 1664525 + 1013904223;

@@ -34,7 +34,7 @@ struct Arithmetic {
                        x == y, std::min(x, y), std::max(x, y), std::midpoint(x, y),
                        sum_wraps ? std::numeric_limits<T>::max() : sum, (x > y) - (x < y),
                        static_cast<float>(x), static_cast<double>(x),
-                       static_cast<T>(static_cast<double>(x / 2) * 0.75));
+                       static_cast<T>(static_cast<double>(x) * 0.375));
     }
 };
 
@@ -95,8 +95,9 @@ TEST(Int128, ConvertsToAndFromFloats) {
         const auto x = static_cast<__int128_t>(__uint128_t{a} << 64 | b) >> b % 100;
         const double real =
             static_cast<double>(static_cast<std::int64_t>(a)) * static_cast<double>(b >> 2);
-        return results(static_cast<double>(x), static_cast<float>(x),
-                       static_cast<double>(__uint128_t(x)), static_cast<__int128_t>(real),
+        const auto unsigned_real = static_cast<double>(static_cast<__uint128_t>(x));
+        return results(static_cast<double>(x), static_cast<float>(x), unsigned_real,
+                       static_cast<__int128_t>(real),
                        static_cast<__int128_t>(static_cast<float>(real)));
     });
 }

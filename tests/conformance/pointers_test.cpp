@@ -76,6 +76,20 @@ TEST(Pointers, TellThatTwoArgumentsAreOneBuffer) {
     EXPECT_EQ(positions.to_vector(), (std::vector<std::ptrdiff_t>{0, 1, 2, 3}));
 }
 
+void measure(std::span<const float> values, const int& which, std::array<std::size_t, 2>& out) {
+    const std::array rows{values.data(), values.data() + 7, values.data() + 1};
+    const float* row = rows[which];
+    out = {static_cast<std::size_t>(row - values.data()),
+           reinterpret_cast<std::uintptr_t>(row) % 16};
+}
+
+TEST(Pointers, KeepTheirAddressesThroughALocalArray) {
+    const Vec<float> values(9);
+    Vec<std::array<std::size_t, 2>> out(3);
+    launch<measure>(3, values.slice(1, 8), Vec<int>{0, 1, 2}, out);
+    EXPECT_EQ(out.to_vector(), (std::vector<std::array<std::size_t, 2>>{{0, 4}, {7, 0}, {1, 8}}));
+}
+
 struct Shape {
     virtual U64 area() const = 0;
 

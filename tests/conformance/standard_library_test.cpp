@@ -101,6 +101,16 @@ TEST(StandardLibrary, Algorithms) {
     });
 }
 
+TEST(StandardLibrary, BinarySearch) {
+    expect_native([](U64 a, U64 b) {
+        static constexpr std::array sorted{1, 3, 3, 8, 13, 21, 22};
+        const auto* last = std::next(sorted.begin(), static_cast<int>(a % 8));
+        const auto wanted = static_cast<int>(b % 23);
+        return results(std::upper_bound(sorted.begin(), last, wanted) - sorted.begin(),
+                       std::binary_search(sorted.begin(), last, wanted));
+    });
+}
+
 TEST(StandardLibrary, Ranges) {
     expect_native([](U64 a, U64 b) {
         const auto values = digits<12>(a);

@@ -53,7 +53,7 @@ public:
     /// The printed elements, and the device, size, capacity, address and bytes.
     std::string describe() const {
         const std::size_t capacity = buffer_.range().bytes / sizeof(T);
-        const std::string memory = describe_memory(range(), size_, capacity);
+        std::string memory = describe_memory(range(), size_, capacity);
         if constexpr (printable()) {
             return format_as(*this) + " " + memory;
         } else {

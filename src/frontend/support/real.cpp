@@ -66,6 +66,7 @@ int exponent_of(T x) {
     if (F::magnitude(x) == F::infinity) {
         return std::numeric_limits<int>::max();
     }
+    // NOLINTNEXTLINE(bugprone-branch-clone): the two differ on other processors.
     return F::magnitude(x) == 0 ? FP_ILOGB0 : FP_ILOGBNAN;
 }
 
