@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 import tempfile
 import unittest
@@ -14,17 +15,24 @@ KERNEL = """#include <weft/launch.hpp>
 inline void go() { weft::launch(1, [](const weft::Thread&) {}); }
 """
 
+Result = subprocess.CompletedProcess[str]
 
-def run_weftc(source, output, *flags, symbol="table"):
+
+def run_weftc(source: Path, output: Path, *flags: str, symbol: str = "table") -> Result:
     command = [os.environ["WEFTC"], "--host-compiler", os.environ["CXX"], "--dump-ir"]
-    command += ["--symbol", symbol, "--output", output, source]
+    command += ["--symbol", symbol, "--output", str(output), str(source)]
     command += ["--", f"-I{ROOT / 'include'}", *flags]
     return subprocess.run(command, capture_output=True, text=True, check=False)
 
 
 class Refusals(unittest.TestCase):
+    result: Result
+    wrote_output: bool
+    found: dict[int, tuple[str, ...]]
+    expected: dict[int, tuple[str, ...]]
+
     @classmethod
-    def setUpClass(cls):
+    def setUpClass(cls) -> None:
         with tempfile.TemporaryDirectory() as folder:
             output = Path(folder) / "out.cpp"
             cls.result = run_weftc(REFUSED, output)
@@ -39,22 +47,22 @@ class Refusals(unittest.TestCase):
             if (match := re.search(r"; +// ([EW]\d+) (.*)", line))
         }
 
-    def test_fails_and_writes_nothing(self):
+    def test_fails_and_writes_nothing(self) -> None:
         self.assertEqual(self.result.returncode, 1, self.result.stderr)
         self.assertFalse(self.wrote_output)
 
-    def test_each_is_reported_at_its_line(self):
+    def test_each_is_reported_at_its_line(self) -> None:
         for line, (code, words) in self.expected.items():
             with self.subTest(line=line):
                 found_code, text = self.found.get(line, ("nothing", ""))
                 self.assertEqual(found_code, code, text)
                 self.assertIn(words, text)
 
-    def test_nothing_else_is_reported(self):
+    def test_nothing_else_is_reported(self) -> None:
         self.assertEqual({n: d for n, d in self.found.items() if n not in self.expected}, {})
         self.assertEqual(self.result.stderr.count("[weft-"), len(self.expected))
 
-    def test_shows_source_chain_and_advice(self):
+    def test_shows_source_chain_and_advice(self) -> None:
         self.assertRegex(
             self.result.stderr,
             r"kernel 'uses_vector' allocates.*\n"
@@ -65,31 +73,32 @@ class Refusals(unittest.TestCase):
             r".*note: use std::array",
         )
 
-    def test_every_code_is_tested_and_documented(self):
+    def test_every_code_is_tested_and_documented(self) -> None:
         documented = set(re.findall(r"weft-([EW]\d+)", (ROOT / "docs/errors.md").read_text()))
         self.assertEqual({code for code, _ in self.expected.values()}, documented)
 
 
 class CommandLine(unittest.TestCase):
-    def setUp(self):
-        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory(prefix="a $b ")))
+    def setUp(self) -> None:
+        self.folder = Path(tempfile.mkdtemp(prefix="a $b "))
+        self.addCleanup(shutil.rmtree, self.folder)
         self.source = self.folder / "main.cpp"
         self.output = self.folder / "out.cpp"
 
-    def test_finds_launches_in_headers(self):
+    def test_finds_launches_in_headers(self) -> None:
         (self.folder / "work.hpp").write_text(KERNEL)
         self.source.write_text('#include "work.hpp"\n')
         result = run_weftc(self.source, self.output, "-ffp-contract=off", "-fconcepts-ts")
         self.assertIn("kernel lambda at work.hpp:2 (floats: exact)", result.stdout, result.stderr)
         self.assertIn("work.hpp", (self.folder / "out.cpp.d").read_text())
 
-    def test_only_preprocesses_a_file_that_launches_nothing(self):
+    def test_only_preprocesses_a_file_that_launches_nothing(self) -> None:
         self.source.write_text("#include <weft/weft.hpp>\nthis would not compile\n")
         result = run_weftc(self.source, self.output)
         self.assertEqual((result.returncode, result.stdout), (0, ""), result.stderr)
         self.assertIn("weft.hpp", (self.folder / "out.cpp.d").read_text())
 
-    def test_bad_input_is_not_called_a_bug(self):
+    def test_bad_input_is_not_called_a_bug(self) -> None:
         self.source.write_text(KERNEL + "int broken(\n")
         for result, words in [
             (run_weftc(self.source, self.output), "main.cpp:3"),
