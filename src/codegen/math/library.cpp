@@ -11,6 +11,8 @@
 
 #include <weft/detail/half_bits.hpp>
 
+#include "ir/float_format.hpp"
+
 #define WEFT_LIBRARY(name, ...)                                                 \
     extern "C" float weft_library_##name##_f32(float x) { return __VA_ARGS__; } \
     extern "C" double weft_library_##name##_f64(double x) { return __VA_ARGS__; }
@@ -127,6 +129,62 @@ T log_gamma(T x) {
     return size > std::numeric_limits<T>::max() ? size : lgamma(x);
 }
 
+/// libclc's exponentials flush a denormal `float` result. Below `limit`, this takes the power of
+/// `x + 32` and scales it by `factor`, the power of -32.
+template <class T>
+T down_to_denormals(T x, T (*power)(T), int limit, double factor) {
+    const bool lifted = sizeof(T) == 4 && x < limit;
+    const T result = power(lifted ? x + 32 : x);
+    return lifted ? result * static_cast<T>(factor) : result;
+}
+
+/// The same for `erfc`, whose asymptotic series is accurate by the time that it nears them.
+template <class T>
+T error_complement(T x) {
+    if constexpr (sizeof(T) == 4) {
+        if (x > 9 && x < 11) {
+            // The square of the upper bits is exact.
+            const auto upper = std::bit_cast<T>(std::bit_cast<std::uint32_t>(x) & ~0xFFFU);
+            const T u = 1 / (2 * x * x);
+            const T series = 1 - u * (1 - 3 * u * (1 - 5 * u * (1 - 7 * u)));
+            const T lifted = exp(32 - upper * upper) * exp((upper - x) * (upper + x)) * series / x;
+            return lifted * static_cast<T>(1.2664165549094176e-14 * std::numbers::inv_sqrtpi);
+        }
+    }
+    return erfc(x);
+}
+
+/// `fmod`, or with `to_nearest` `remainder`, by long division of the significands. libclc's flush
+/// denormals, and need a true `fma` near the largest `double`.
+template <class T>
+T exact_remainder(T x, T y, bool to_nearest) {
+    using F = weft::detail::ir::Format<T>;
+    using Bits = typename F::Bits;
+    if (F::magnitude(x) >= F::infinity || F::magnitude(y) > F::infinity || F::magnitude(y) == 0) {
+        return std::numeric_limits<T>::quiet_NaN();
+    }
+    const auto top = F::split(x);
+    const auto bottom = F::split(y);
+    // It counts in halves of y's last place, and modulo twice y, which keeps the quotient's parity.
+    int shift = top.exponent - bottom.exponent + 1;
+    if (!F::is_ordinary(x) || !F::is_ordinary(y) || shift < 0) {
+        return x;
+    }
+    constexpr int room = 8 * sizeof(T) - F::fraction_bits - 3;
+    const Bits divisor = 2 * bottom.significand;
+    Bits rest = top.significand;
+    for (; shift > 0; shift -= room) {
+        rest = (rest << std::min(shift, room)) % (2 * divisor);
+    }
+    const bool odd = rest >= divisor;
+    rest -= odd ? divisor : 0;
+    const bool rounds_up = to_nearest && (2 * rest > divisor || (2 * rest == divisor && odd));
+    const T size = weft::detail::ir::scale(static_cast<T>(rounds_up ? divisor - rest : rest),
+                                           bottom.exponent - 1 - F::fraction_bits);
+    return F::with_sign_of(std::bit_cast<T>(std::bit_cast<Bits>(x) ^ (rounds_up ? F::sign : 0)),
+                           F::magnitude(size));
+}
+
 }  // namespace
 
 WEFT_LIBRARY(acos, acos(x))
@@ -140,12 +198,12 @@ WEFT_LIBRARY(cbrt, cbrt(x))
 WEFT_LIBRARY(cos, cos(x))
 WEFT_LIBRARY(cosh, cosh(x))
 WEFT_LIBRARY(erf, erf(x))
-WEFT_LIBRARY(erfc, erfc(x))
-WEFT_LIBRARY(exp, exp(x))
-WEFT_LIBRARY(exp10, exp10(x))
-WEFT_LIBRARY(exp2, exp2(x))
+WEFT_LIBRARY(erfc, error_complement(x))
+WEFT_LIBRARY(exp, down_to_denormals(x, exp, -87, 1.2664165549094176e-14))
+WEFT_LIBRARY(exp10, down_to_denormals(x, exp10, -37, 1e-32))
+WEFT_LIBRARY(exp2, down_to_denormals(x, exp2, -125, 0x1p-32))
 WEFT_LIBRARY(expm1, expm1(x))
-WEFT_LIBRARY_2(fmod, fmod(x, y))
+WEFT_LIBRARY_2(fmod, exact_remainder(x, y, false))
 WEFT_LIBRARY_2(hypot, hypot(x, y))
 WEFT_LIBRARY(lgamma, log_gamma(x))
 WEFT_LIBRARY(log, log(x))
@@ -153,7 +211,7 @@ WEFT_LIBRARY(log10, log10(x))
 WEFT_LIBRARY(log1p, log1p(x))
 WEFT_LIBRARY(log2, log2(x))
 WEFT_LIBRARY_2(pow, pow(x, y))
-WEFT_LIBRARY_2(remainder, remainder(x, y))
+WEFT_LIBRARY_2(remainder, exact_remainder(x, y, true))
 WEFT_LIBRARY(sin, sin(x))
 WEFT_LIBRARY(sinh, sinh(x))
 WEFT_LIBRARY(tan, tan(x))

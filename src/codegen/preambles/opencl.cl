@@ -63,6 +63,13 @@ TYPE(f64, double)
 #define math_f32(name) name
 #define math_f64(name) name
 
+#if WEFT_F64
+// PoCL's for `float` is past OpenCL's bound where the result is denormal.
+static inline double wide_tgamma(double x) { return tgamma(x); }
+#undef tgamma
+#define tgamma wide_tgamma
+#endif
+
 #define ATOMIC_u32(name) atomic_##name
 #define ATOMIC_i32(name) atomic_##name
 #define ATOMIC_u64(name) atom_##name
