@@ -95,7 +95,7 @@ Program specialize(const Kernel& kernel, const Specialization& facts, const Targ
     add_buffer_addresses(program, target);
     index_by_words(code, target);
     if (target.language == Language::glsl) {
-        hide_idioms(code, target);
+        hide_idioms(program, target);
     }
     remove_dead_code(code);
 

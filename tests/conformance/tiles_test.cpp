@@ -155,6 +155,16 @@ TYPED_TEST(Collectives, SpanTheTile) {
     }
 }
 
+void sum_if_zero(const TileThread& t, std::span<const int> flags, std::span<int> out) {
+    out[t.index()] = flags[t.tile_index()] == 0 ? t.sum(1) : 30;
+}
+
+TEST(TileThreads, OddTilesMaySkipTheirBarriers) {
+    Vec<int> out(90);
+    launch<sum_if_zero>(Space(90).tile(30), Vec<int>{1, 0, 1}, out);
+    EXPECT_EQ(out.to_vector(), std::vector(90, 30));
+}
+
 void exchange(const TileThread& t, std::span<std::array<U64, 3>> out) {
     out[t.index()] = {t.subgroup_size(), t.shuffle(U64{t.index()} << 31, t.lane() + 1),
                       t.ballot(t.index() % 3 == 0)};

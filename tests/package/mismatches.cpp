@@ -53,6 +53,8 @@ void mismatches(weft::Vec<float>& floats, const weft::Vec<int>& constant, Large&
     launch<kernel<std::string>>(1, "text");
     // refused: does not convert
     launch<kernel<int>>(1, large);
+    // refused: exactly type T
+    launch<kernel<int>>(1, weft::Param<short>(1));
     // refused: limited to 64 KiB
     launch<kernel<const Large&>>(1, large);
     // refused: can't be an rvalue reference

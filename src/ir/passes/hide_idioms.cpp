@@ -81,10 +81,19 @@ void add_unused_exit(Builder& b, std::span<const Instruction> body) {
 
 }  // namespace
 
-void hide_idioms(Kernel& kernel, const Target& target) {
+void hide_idioms(Program& program, const Target& target) {
+    Kernel& kernel = program.kernel;
+    const bool has_idle_lanes =
+        target.truncates_loops && kernel.contains(Op::barrier) && program.tile_size % 16 != 0;
     const std::vector<Instruction> code = std::exchange(kernel.code, {});
     const std::vector<std::size_t> ends = match_blocks(code);
     Builder builder(kernel);
+    if (has_idle_lanes) {
+        // lavapipe lets the lanes past a tile's end branch on the zeros that they load. If that
+        // takes them through more barriers than the others, their neighbours never finish.
+        const Value lane = hidden(builder, builder.builtin(Builtin::local_index));
+        builder.op(Op::if_, builder.op_with(Op::ult, lane, program.tile_size));
+    }
     replay(builder, code, [&](Builder& b, const Instruction& in, Value original) {
         Instruction disguised = in;
         for (std::size_t side = 0; side < in.inputs().size(); ++side) {
@@ -98,6 +107,9 @@ void hide_idioms(Kernel& kernel, const Target& target) {
         }
         return value;
     });
+    if (has_idle_lanes) {
+        builder.emit({.op = Op::end_if});
+    }
 }
 
 }  // namespace weft::detail::ir

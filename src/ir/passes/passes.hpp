@@ -55,7 +55,7 @@ void add_buffer_addresses(Program& program, const Target& target);
 void index_by_words(Kernel& kernel, const Target& target);
 
 /// Disguises the patterns that Vulkan drivers' optimisers are known to get wrong.
-void hide_idioms(Kernel& kernel, const Target& target);
+void hide_idioms(Program& program, const Target& target);
 
 /// Adds a buffer to a program, and returns its root.
 std::uint32_t add_buffer(Program& program, ProgramBuffer buffer, unsigned alignment = wide_bytes);
