@@ -2,6 +2,7 @@
 
 #include <random>
 #include <thread>
+#include <utility>
 
 #include <weft/flow.hpp>
 #include <weft/stream.hpp>
@@ -48,13 +49,19 @@ std::size_t heap_after_churning(std::size_t operations) {
 }
 
 TEST(Soak, MemoryStaysFlatUnderFourThreads) {
+    constexpr std::size_t slack = 4 << 20;
     const Device device = Device::current();
     const std::size_t operations = device.info().software ? 20'000 : 1'000'000;
     const std::size_t active = device.memory().active;
-    const std::size_t warm = heap_after_churning(operations / 5);
-    const std::size_t later = heap_after_churning(operations);
-    EXPECT_EQ(device.memory().active, active);
-    EXPECT_LT(later, warm + (4 << 20));
+    // Pools grow to the most work that was ever in flight, which depends on scheduling, so one
+    // round may set a new peak. A leak grows the heap in every round.
+    std::size_t before = 0;
+    std::size_t after = heap_after_churning(operations / 5);
+    for (int round = 0; round < 4 && after >= before + slack; ++round) {
+        before = std::exchange(after, heap_after_churning(operations));
+        EXPECT_EQ(device.memory().active, active);
+    }
+    EXPECT_LT(after, before + slack);
 }
 
 }  // namespace
