@@ -14,10 +14,11 @@ target_link_libraries(weft_bench_harness
   PRIVATE fmt::fmt nlohmann_json::nlohmann_json TBB::tbb)
 
 # Apart from the rows, so that weftc need not read CLI11.
-add_library(weft_bench_main OBJECT main.cpp torch.cpp)
+add_library(weft_bench_main OBJECT main.cpp torch.cpp host/peers.cpp)
 weft_internal_target(weft_bench_main)
 weft_embed(weft_bench_main torch_peer torch_peer.py)
-target_link_libraries(weft_bench_main PUBLIC weft_bench_harness PRIVATE CLI11::CLI11 fmt::fmt)
+weft_embed(weft_bench_main openmp_loops host/loops.cpp)
+target_link_libraries(weft_bench_main PUBLIC weft_bench_harness PRIVATE CLI11::CLI11 fmt::fmt ${CMAKE_DL_LIBS})
 
 # Neither is timed, and optimising their libraries' templates makes them slow to build.
 set_source_files_properties(main.cpp report.cpp PROPERTIES COMPILE_OPTIONS -O0)
@@ -25,6 +26,7 @@ set_source_files_properties(main.cpp report.cpp PROPERTIES COMPILE_OPTIONS -O0)
 add_executable(weft-bench
   rows/algorithms.cpp
   rows/arrays.cpp
+  rows/cpu.cpp
   rows/elementwise.cpp
   rows/simulation.cpp
   rows/raymarch.cpp

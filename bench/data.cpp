@@ -4,6 +4,7 @@
 #include <tbb/blocked_range.h>
 #include <tbb/parallel_for.h>
 
+#include <numeric>
 #include <random>
 #include <stdexcept>
 
@@ -27,6 +28,23 @@ std::vector<float> random_floats(std::size_t count, float low, float high) {
 std::vector<std::uint8_t> random_bytes(std::size_t count) {
     const Random random;
     return tabulate(count, [=](std::size_t i) { return std::uint8_t(random.bits(i)); });
+}
+
+void check_product(std::span<const float> a, std::span<const float> b, std::span<const float> c,
+                   std::size_t n) {
+    const auto apply = [](std::span<const float> matrix, const std::vector<double>& vector) {
+        return tabulate(matrix.size() / vector.size(), [&](std::size_t row) {
+            return std::inner_product(vector.begin(), vector.end(), &matrix[row * vector.size()],
+                                      0.0);
+        });
+    };
+    const auto signs =
+        tabulate(n, [random = Random()](std::size_t i) { return random.bits(i) % 2 * 2.0 - 1; });
+    const std::vector<double> exact = apply(a, apply(b, signs));
+    const std::size_t k = b.size() / n;
+    const double tolerance = 3e-7 * static_cast<double>(k) * std::sqrt(n);
+    check_each<double>(apply(c, signs),
+                       [&](std::size_t i) { return Expected{exact[i], tolerance}; });
 }
 
 void throw_wrong_element(std::size_t index, double actual, Expected expected) {

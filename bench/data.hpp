@@ -70,4 +70,9 @@ void check_each(std::span<const T> actual, const Function& expected) {
     });
 }
 
+/// Throws unless `c`, of `n` columns, is `a` times `b`. This is Freivalds' test: the product
+/// applied to a random vector, which one wrong element upsets.
+void check_product(std::span<const float> a, std::span<const float> b, std::span<const float> c,
+                   std::size_t n);
+
 }  // namespace bench

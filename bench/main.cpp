@@ -33,22 +33,44 @@ std::vector<Row> select_rows(const std::vector<std::string>& filters) {
     return rows;
 }
 
-bool run_rows(const std::vector<Row>& rows, const Settings& settings, bool json) {
+Sizing find_sizing(const std::string& name) {
+    const auto* const found = std::ranges::find(sizings, name, &Sizing::name);
+    if (found == sizings.end()) {
+        throw std::invalid_argument("--sizes: expected full, tenth or odd, got '" + name + "'");
+    }
+    return *found;
+}
+
+Result run_row(const Row& row, const Settings& settings) {
+    Result result{row.name, settings.sizing.name};
+    try {
+        Trial trial(settings, result);
+        row.run(trial);
+    } catch (const std::exception& error) {
+        result.error = error.what();
+    }
+    return result;
+}
+
+bool run_rows(std::vector<Row> rows, const std::vector<Sizing>& chosen, Settings settings,
+              bool json) {
+    std::erase_if(
+        rows, [](const Row& row) { return row.api && row.api != weft::Device::current().api(); });
+    if (rows.empty()) {
+        throw std::invalid_argument("those rows are not for this device's API; set WEFT_DEVICE");
+    }
     const Hardware hardware{to_string(weft::Device::current()), cuda::gpu().description};
     if (!json) {
         print_table_head(hardware);
     }
     std::vector<Result> results;
     for (const Row& row : rows) {
-        Result& result = results.emplace_back(Result{row.name});
-        try {
-            Trial trial(settings, result);
-            row.run(trial);
-        } catch (const std::exception& error) {
-            result.error = error.what();
-        }
-        if (!json) {
-            print_table_row(result);
+        for (const Sizing& sizing : chosen) {
+            settings.sizing = sizing;
+            results.push_back(run_row(row, settings));
+            if (!json) {
+                print_table_row(results.back());
+            }
         }
     }
     if (json) {
@@ -63,6 +85,7 @@ bool run_rows(const std::vector<Row>& rows, const Settings& settings, bool json)
 int main(int argc, char** argv) try {
     bench::Settings settings;
     std::vector<std::string> filters;
+    std::vector<std::string> sizes{"full"};
     bool json = false;
     bool list = false;
 
@@ -71,6 +94,9 @@ int main(int argc, char** argv) try {
     app.add_option("rows", filters, "Run only the rows whose names contain one of these texts");
     app.add_option("--scale", settings.scale, "Multiply each row's number of elements")
         ->check(CLI::PositiveNumber & CLI::Range(0.0, 4.0));
+    app.add_option("--sizes", sizes, "Run each row at these of full,tenth,odd")
+        ->delimiter(',')
+        ->allow_extra_args(false);
     app.add_option("--rounds", settings.rounds, "The number of timed samples of each side")
         ->check(CLI::Range(1, 10000));
     app.add_flag("--check", settings.check_only, "Check the results, and time nothing");
@@ -87,7 +113,9 @@ int main(int argc, char** argv) try {
         }
         return 0;
     }
-    return bench::run_rows(rows, settings, json) ? 0 : 1;
+    std::vector<bench::Sizing> sizings(sizes.size());
+    std::ranges::transform(sizes, sizings.begin(), bench::find_sizing);
+    return bench::run_rows(rows, sizings, settings, json) ? 0 : 1;
 } catch (const std::exception& error) {
     fmt::print(stderr, "weft-bench: {}\n", error.what());
     return 1;

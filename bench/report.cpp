@@ -50,6 +50,7 @@ void print_json(const Hardware& hardware, std::span<const Result> results) {
     nlohmann::ordered_json report{{"device", hardware.weft}, {"cuda_peers", hardware.cuda}};
     for (const Result& result : results) {
         nlohmann::ordered_json row{{"name", result.row},
+                                   {"sizing", result.sizing},
                                    {"size", result.work.size},
                                    {"unit", result.work.unit},
                                    {"correct", result.error.empty()}};

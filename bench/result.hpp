@@ -18,6 +18,7 @@ struct Work {
 
 struct Result {
     std::string row;
+    std::string sizing;
     Work work;
     /// Empty where the row was only checked.
     std::optional<Timing> weft;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <functional>
 #include <span>
 #include <string>
@@ -12,6 +13,8 @@ struct Contender {
     /// Starts the work once, and need not wait for it.
     std::function<void()> start;
     std::function<void()> wait;
+    /// How long its threads may go on spinning after `wait`, which would slow the next contender.
+    std::chrono::milliseconds lingers{0};
 };
 
 /// A contender whose output is an array of `T`.

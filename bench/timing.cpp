@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 #include <cstddef>
+#include <thread>
 
 namespace bench {
 namespace {
@@ -43,10 +44,16 @@ std::vector<Timing> time_in_turns(std::span<const Contender> contenders, int rou
     std::vector<int> runs(count);
     std::ranges::transform(contenders, runs.begin(), runs_per_sample);
 
+    const auto pause = std::ranges::max(contenders, {}, &Contender::lingers).lingers;
     std::vector<std::vector<double>> samples(count);
     for (int round = 0; round < rounds; ++round) {
         for (std::size_t turn = 0; turn < count; ++turn) {
             const std::size_t i = round % 2 == 0 ? turn : count - 1 - turn;
+            if (pause.count() != 0) {
+                // All rest alike, and then wake their threads before the clock starts.
+                std::this_thread::sleep_for(pause);
+                time_batch(contenders[i], runs[i] > 1 ? 1 : 0);
+            }
             samples[i].push_back(time_batch(contenders[i], runs[i]) / runs[i]);
         }
     }

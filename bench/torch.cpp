@@ -9,6 +9,8 @@
 #include <stdexcept>
 #include <utility>
 
+#include <weft/device.hpp>
+
 #include "cuda/peers.hpp"
 #include "embedded/torch_peer.hpp"
 
@@ -18,15 +20,16 @@ namespace {
 /// The process ends when this program closes its socket.
 class Python {
 public:
-    Python() {
+    explicit Python(const char* library) {
         std::array<int, 2> ends{};
         if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
-            throw std::runtime_error("can't make a socket for PyTorch");
+            throw std::runtime_error("can't make a socket for Python");
         }
         socket_ = ends[0];
-        std::array<std::string, 3> words{"python3", "-c",
-                                         std::string(weft::detail::embedded::torch_peer())};
-        std::array<char*, 4> arguments{words[0].data(), words[1].data(), words[2].data()};
+        std::array<std::string, 4> words{
+            "python3", "-c", std::string(weft::detail::embedded::torch_peer()), library};
+        std::array<char*, 5> arguments{words[0].data(), words[1].data(), words[2].data(),
+                                       words[3].data()};
         posix_spawn_file_actions_t actions;
         posix_spawn_file_actions_init(&actions);
         posix_spawn_file_actions_adddup2(&actions, ends[1], STDIN_FILENO);
@@ -71,14 +74,10 @@ private:
     bool present_;
 };
 
-}  // namespace
-
-std::optional<Side<float>> torch_side(const std::string& expression,
-                                      const std::vector<TorchInput>& inputs) {
-    if (!cuda::gpu().present) {
-        return std::nullopt;
-    }
-    static const Python python;
+/// `work` is the request that defines it.
+std::optional<Side<float>> python_side(const Python& python, const char* name,
+                                       const std::string& work,
+                                       const std::vector<TorchInput>& inputs) {
     if (!python.present()) {
         return std::nullopt;
     }
@@ -89,17 +88,46 @@ std::optional<Side<float>> torch_side(const std::string& expression,
         }
         python.request(line, input.values);
     }
-    python.request("work " + expression);
-    // A batch is one request, so that PyTorch doesn't pay for a message at each run.
+    python.request(work);
+    // A batch is one request, so that the peer doesn't pay for a message at each run.
     const auto started = std::make_shared<int>();
-    const auto wait = [started] {
+    const auto wait = [&python, started] {
         python.request("run " + std::to_string(std::exchange(*started, 0)));
     };
-    const auto read = [wait](std::span<float> values) {
+    const auto read = [&python, wait](std::span<float> values) {
         wait();
         python.request("read", {}, values);
     };
-    return Side<float>{{"PyTorch", [started] { ++*started; }, wait}, read};
+    return Side<float>{{name, [started] { ++*started; }, wait}, read};
+}
+
+bool on_cpu() { return weft::Device::current().api() == weft::Api::cpu; }
+
+std::optional<Side<float>> gpu_side(const char* name, const std::string& work,
+                                    const std::vector<TorchInput>& inputs) {
+    if (on_cpu() || !cuda::gpu().present) {
+        return std::nullopt;
+    }
+    static const Python python("torch");
+    return python_side(python, name, work, inputs);
+}
+
+}  // namespace
+
+std::optional<Side<float>> torch_side(const std::string& expression,
+                                      const std::vector<TorchInput>& inputs) {
+    return gpu_side("PyTorch", "work " + expression, inputs);
+}
+
+std::optional<Side<float>> compiled_torch_side(const std::string& expression,
+                                               const std::vector<TorchInput>& inputs) {
+    return gpu_side("torch.compile", "compile " + expression, inputs);
+}
+
+std::optional<Side<float>> numpy_side(const std::string& expression,
+                                      const std::vector<TorchInput>& inputs) {
+    static const Python python("numpy");
+    return python_side(python, "NumPy", "work " + expression, inputs);
 }
 
 }  // namespace bench

@@ -1,4 +1,4 @@
-// PyTorch as a peer. It runs in a Python process of its own, which starts at first use.
+// PyTorch and NumPy as peers. Each runs in a Python process of its own, which starts at first use.
 #pragma once
 
 #include <optional>
@@ -19,8 +19,16 @@ struct TorchInput {
 };
 
 /// Evaluates a Python `expression` eagerly on the GPU. There is none unless `python3` has a PyTorch
-/// that sees one. Only the newest side may be used.
+/// that sees one, nor where Weft runs on the cpu device. Only the newest side may be used.
 std::optional<Side<float>> torch_side(const std::string& expression,
+                                      const std::vector<TorchInput>& inputs);
+
+/// The same through `torch.compile`, which takes seconds at the first run.
+std::optional<Side<float>> compiled_torch_side(const std::string& expression,
+                                               const std::vector<TorchInput>& inputs);
+
+/// The same on the host, where `python3` has NumPy.
+std::optional<Side<float>> numpy_side(const std::string& expression,
                                       const std::vector<TorchInput>& inputs);
 
 }  // namespace bench

@@ -10,8 +10,10 @@
 namespace bench {
 
 std::size_t Trial::scaled(std::size_t extent, int rank) const {
-    const double exact = static_cast<double>(extent) * std::pow(settings_.scale, 1.0 / rank);
-    return static_cast<std::size_t>(std::max(1.0, std::round(exact)));
+    const double scale = settings_.scale * settings_.sizing.scale;
+    const double exact = static_cast<double>(extent) * std::pow(scale, 1.0 / rank);
+    const auto rounded = static_cast<std::size_t>(std::max(1.0, std::round(exact)));
+    return settings_.sizing.odd ? rounded | 1 : rounded;
 }
 
 Contender Trial::in_checked_mode(Contender contender) {
@@ -38,7 +40,10 @@ void Trial::time(std::span<const Contender> contenders) {
     }
 }
 
-Row::Row(const char* name, void (*run)(Trial&)) : name(name), run(run) { all().push_back(*this); }
+Row::Row(const char* name, void (*run)(Trial&), std::optional<weft::Api> api)
+    : name(name), run(run), api(api) {
+    all().push_back(*this);
+}
 
 std::vector<Row>& Row::all() {
     static std::vector<Row> rows;

@@ -1,6 +1,7 @@
 // What a row of weft-bench is written against.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <exception>
 #include <optional>
@@ -18,9 +19,21 @@
 
 namespace bench {
 
+/// A way to size a row, so that its speed is seen not to depend on one size.
+struct Sizing {
+    const char* name;
+    double scale;
+    /// Whether each extent is made odd.
+    bool odd;
+};
+
+inline constexpr std::array sizings{Sizing{"full", 1, false}, Sizing{"tenth", 0.1, false},
+                                    Sizing{"odd", 0.97, true}};
+
 struct Settings {
     /// Multiplies each row's number of elements.
     double scale = 1;
+    Sizing sizing = sizings[0];
     int rounds = 15;
     bool check_only = false;
     /// Times Weft in checked mode, with unchecked Weft as its peer.
@@ -32,7 +45,7 @@ class Trial {
 public:
     Trial(const Settings& settings, Result& result) : settings_(settings), result_(result) {}
 
-    /// The extent of each of `rank` axes at the chosen scale, given that at full size.
+    /// The extent of each of `rank` axes at the chosen scale and sizing, given that at full size.
     std::size_t scaled(std::size_t extent, int rank = 1) const;
 
     /// Runs each side once and hands its `count` outputs to `check`, which throws if they are
@@ -82,12 +95,14 @@ Side<T> weft_side(const weft::Vec<T>& output, std::function<void()> start) {
 
 /// A global of this type adds a row to weft-bench.
 struct Row {
-    Row(const char* name, void (*run)(Trial&));
+    Row(const char* name, void (*run)(Trial&), std::optional<weft::Api> api = std::nullopt);
 
     static std::vector<Row>& all();
 
     const char* name;
     void (*run)(Trial&);
+    /// The only API on which the row means anything, if there is just one.
+    std::optional<weft::Api> api;
 };
 
 }  // namespace bench

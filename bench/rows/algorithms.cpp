@@ -125,24 +125,6 @@ std::vector<float> random_matrix(std::size_t count, weft::DType dtype) {
     });
 }
 
-/// Freivalds' test: the product applied to a random vector, which one wrong element upsets.
-void check_product(std::span<const float> a, std::span<const float> b, std::span<const float> c,
-                   std::size_t n) {
-    const auto apply = [](std::span<const float> matrix, const std::vector<double>& vector) {
-        return tabulate(matrix.size() / vector.size(), [&](std::size_t row) {
-            return std::inner_product(vector.begin(), vector.end(), &matrix[row * vector.size()],
-                                      0.0);
-        });
-    };
-    const auto signs =
-        tabulate(n, [random = Random()](std::size_t i) { return random.bits(i) % 2 * 2.0 - 1; });
-    const std::vector<double> exact = apply(a, apply(b, signs));
-    const std::size_t k = b.size() / n;
-    const double tolerance = 3e-7 * static_cast<double>(k) * std::sqrt(n);
-    check_each<double>(apply(c, signs),
-                       [&](std::size_t i) { return Expected{exact[i], tolerance}; });
-}
-
 template <std::size_t Side, weft::DType Input, bool Vector = false>
 void run_matmul(Trial& trial) {
     const std::size_t m = trial.scaled(Side, 2);

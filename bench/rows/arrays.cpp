@@ -1,4 +1,4 @@
-// Arrays beside PyTorch's eager tensors. Both allocate their result at each run.
+// Arrays beside PyTorch's tensors, or NumPy's arrays. All allocate their result at each run.
 #include <algorithm>
 #include <cmath>
 #include <string>
@@ -43,7 +43,10 @@ void compare(Trial& trial, const Work& work, const Compute& compute, const Eleme
     trial.compare(work, result.size(), check, ours, peer);
 }
 
-void run_fused(Trial& trial) {
+constexpr const char* fused_in_torch = "torch.tanh(x * y + 1) * torch.sigmoid(x) - y";
+
+template <auto Peer>
+void compare_fused(Trial& trial, const char* expression) {
     const Input x({trial.scaled(1 << 28)});
     const Input y(x.array.shape());
     const auto expected = [&](std::size_t i) {
@@ -53,9 +56,18 @@ void run_fused(Trial& trial) {
     };
     compare(
         trial, x.moved(3), [&] { return tanh(x.array * y.array + 1) * sigmoid(x.array) - y.array; },
-        expected,
-        torch_side("torch.tanh(x * y + 1) * torch.sigmoid(x) - y", {x.as("x"), y.as("y")}));
+        expected, Peer(expression, {x.as("x"), y.as("y")}));
 }
+
+void run_fused(Trial& trial) {
+    if (weft::Device::current().api() == weft::Api::cpu) {
+        compare_fused<numpy_side>(trial, "numpy.tanh(x * y + 1) / (1 + numpy.exp(-x)) - y");
+    } else {
+        compare_fused<torch_side>(trial, fused_in_torch);
+    }
+}
+
+void run_fused_compiled(Trial& trial) { compare_fused<compiled_torch_side>(trial, fused_in_torch); }
 
 void run_small(Trial& trial) {
     const Input x({1024});
@@ -125,6 +137,7 @@ void run_softmax(Trial& trial) {
 }
 
 const Row fused_row("array-fused", run_fused);
+const Row fused_compiled_row("torch-compile", run_fused_compiled, weft::Api::cuda);
 const Row small_row("array-small", run_small);
 const Row transpose_row("array-transpose", run_transpose);
 const Row channels_last_row("array-channels-last", run_channels_last);

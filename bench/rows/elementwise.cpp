@@ -6,8 +6,8 @@
 
 #include <weft/weft.hpp>
 
-#include "cuda/peers.hpp"
 #include "data.hpp"
+#include "host/peers.hpp"
 #include "trial.hpp"
 
 namespace bench {
@@ -29,7 +29,7 @@ void run_saxpy(Trial& trial) {
     weft::Vec<float> y(ys);
     trial.compare({std::to_string(count), 12.0 * count, "GB/s"}, count, check,
                   weft_side(y, [&] { weft::launch<saxpy>(count, a, x, y); }),
-                  cuda::if_present([&] { return cuda::saxpy(a, xs, ys); }));
+                  WEFT_BENCH_PEER(saxpy(a, xs, ys)));
 }
 
 /// `gain` is in 256ths.
@@ -51,7 +51,7 @@ void run_byte_map(Trial& trial) {
     weft::Vec<std::uint8_t> out(count, 0xFF);
     trial.compare({std::to_string(count), 2.0 * count, "GB/s"}, count, check,
                   weft_side(out, [&] { weft::launch<brighten>(count, gain, in, out); }),
-                  cuda::if_present([&] { return cuda::brighten(pixels, gain); }));
+                  WEFT_BENCH_PEER(brighten(pixels, gain)));
 }
 
 template <class Real>
@@ -90,9 +90,9 @@ void run_black_scholes(Trial& trial) {
     const auto launch = [&] {
         weft::launch<black_scholes<float>>(count, rate, volatility, spot, strike, years, price);
     };
-    const auto peer = [&] { return cuda::black_scholes(spots, strikes, terms, rate, volatility); };
     trial.compare({std::to_string(count), 1.0 * count, "Goption/s"}, count, check,
-                  weft_side(price, launch), cuda::if_present(peer));
+                  weft_side(price, launch),
+                  WEFT_BENCH_PEER(black_scholes(spots, strikes, terms, rate, volatility)));
 }
 
 const Row saxpy_row("saxpy", run_saxpy);

@@ -7,8 +7,8 @@
 
 #include <weft/weft.hpp>
 
-#include "cuda/peers.hpp"
 #include "data.hpp"
+#include "host/peers.hpp"
 #include "trial.hpp"
 
 namespace bench {
@@ -42,7 +42,7 @@ void run_stencil(Trial& trial) {
     weft::Vec<float> out(space.size(), NAN);
     trial.compare({std::to_string(extent) + "^2", 8.0 * space.size(), "GB/s"}, space.size(), check,
                   weft_side(out, [&] { weft::launch<diffuse>(space, in, out); }),
-                  cuda::if_present([&] { return cuda::stencil(field, extent); }));
+                  WEFT_BENCH_PEER(stencil(field, extent)));
 }
 
 struct alignas(16) Body {
@@ -99,8 +99,7 @@ void run_nbody(Trial& trial) {
     weft::Vec<Acceleration> out(count, Acceleration{NAN, NAN, NAN});
     const auto launch = [&] { weft::launch<accelerate>(count, softening, bodies, bodies, out); };
     trial.compare({std::to_string(count), 1.0 * count * count, "Gpair/s"}, count, check,
-                  weft_side(out, launch),
-                  cuda::if_present([&] { return cuda::nbody(numbers, softening); }));
+                  weft_side(out, launch), WEFT_BENCH_PEER(nbody(numbers, softening)));
 }
 
 const Row stencil_row("stencil", run_stencil);

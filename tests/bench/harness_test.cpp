@@ -57,5 +57,15 @@ TEST(Trial, ScalesTheNumberOfElements) {
     EXPECT_EQ(trial.scaled(10), 1U);
 }
 
+TEST(Trial, SizesARowAtATenthAndAtOddExtents) {
+    Settings settings{.scale = 0.5, .sizing = sizings[1]};
+    Result result;
+    const Trial trial(settings, result);
+    EXPECT_EQ(trial.scaled(2000), 100U);
+    settings = {.sizing = sizings[2]};
+    EXPECT_EQ(trial.scaled(1000), 971U);
+    EXPECT_EQ(trial.scaled(4096, 2), 4035U);
+}
+
 }  // namespace
 }  // namespace bench

@@ -1,0 +1,82 @@
+// The rows' kernels as ordinary OpenMP loops. weft-bench carries this text, and compiles it for the
+// processor that it runs on.
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+
+namespace {
+
+float normal_cdf(float x) { return 0.5F * std::erfc(-0.7071067811865476F * x); }
+
+}  // namespace
+
+extern "C" {
+
+void saxpy(std::size_t count, float* y, const float* x, float a) {
+#pragma omp parallel for simd
+    for (std::size_t i = 0; i < count; ++i) {
+        y[i] = a * x[i] + y[i];
+    }
+}
+
+void brighten(std::size_t count, std::uint8_t* out, const std::uint8_t* in, int gain) {
+#pragma omp parallel for simd
+    for (std::size_t i = 0; i < count; ++i) {
+        out[i] = std::min(in[i] * gain >> 8, 255);
+    }
+}
+
+void black_scholes(std::size_t count, float* price, const float* spot, const float* strike,
+                   const float* years, float rate, float volatility) {
+#pragma omp parallel for simd
+    for (std::size_t i = 0; i < count; ++i) {
+        const float deviation = volatility * std::sqrt(years[i]);
+        const float d =
+            (std::log(spot[i] / strike[i]) + rate * years[i]) / deviation + deviation / 2;
+        price[i] = spot[i] * normal_cdf(d) -
+                   strike[i] * std::exp(-rate * years[i]) * normal_cdf(d - deviation);
+    }
+}
+
+void stencil(std::size_t count, float* out, const float* in, std::size_t width) {
+    const std::size_t height = count / width;
+#pragma omp parallel for
+    for (std::size_t y = 0; y < height; ++y) {
+#pragma omp simd
+        for (std::size_t x = 0; x < width; ++x) {
+            const std::size_t i = y * width + x;
+            if (x == 0 || y == 0 || x == width - 1 || y == height - 1) {
+                out[i] = in[i];
+            } else {
+                out[i] =
+                    0.6F * in[i] + 0.1F * (in[i - 1] + in[i + 1] + in[i - width] + in[i + width]);
+            }
+        }
+    }
+}
+
+void nbody(std::size_t count, std::array<float, 3>* accelerations, const float* bodies,
+           float softening) {
+#pragma omp parallel for simd
+    for (std::size_t i = 0; i < count; ++i) {
+        float x = 0;
+        float y = 0;
+        float z = 0;
+        for (std::size_t j = 0; j < count; ++j) {
+            const float dx = bodies[4 * j] - bodies[4 * i];
+            const float dy = bodies[4 * j + 1] - bodies[4 * i + 1];
+            const float dz = bodies[4 * j + 2] - bodies[4 * i + 2];
+            const float inverse = 1.0F / std::sqrt(softening + dx * dx + dy * dy + dz * dz);
+            const float pull = bodies[4 * j + 3] * inverse * inverse * inverse;
+            x += pull * dx;
+            y += pull * dy;
+            z += pull * dz;
+        }
+        accelerations[i][0] = x;
+        accelerations[i][1] = y;
+        accelerations[i][2] = z;
+    }
+}
+}

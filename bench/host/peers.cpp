@@ -1,0 +1,137 @@
+#include "host/peers.hpp"
+
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cmath>
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+#include <functional>
+#include <memory>
+#include <stdexcept>
+#include <string>
+#include <system_error>
+#include <tuple>
+#include <vector>
+
+#include <weft/vec.hpp>
+
+#include "backends/shared_library.hpp"
+#include "embedded/openmp_loops.hpp"
+
+namespace bench::host {
+namespace {
+
+using weft::Vec;
+using weft::detail::SharedLibrary;
+
+class TemporaryFolder {
+public:
+    TemporaryFolder() {
+        if (mkdtemp(path_.data()) == nullptr) {
+            throw std::system_error(errno, std::generic_category(), path_);
+        }
+    }
+    TemporaryFolder(const TemporaryFolder&) = delete;
+    TemporaryFolder& operator=(const TemporaryFolder&) = delete;
+    ~TemporaryFolder() {
+        std::error_code ignored;
+        std::filesystem::remove_all(path_, ignored);
+    }
+
+    std::string file(const char* name) const { return path_ + '/' + name; }
+
+private:
+    std::string path_ = std::filesystem::temp_directory_path() / "weft-bench-XXXXXX";
+};
+
+std::optional<SharedLibrary> compile_loops() {
+    const TemporaryFolder folder;
+    const std::string source = folder.file("loops.cpp");
+    const std::string library = folder.file("loops.so");
+    std::ofstream(source) << weft::detail::embedded::openmp_loops();
+    // The two flags about maths are those that weft_add_kernels gives to Weft's side.
+    const std::array<const char*, 12> words{
+        "c++",     "-O3",   "-march=native", "-fopenmp", "-fno-math-errno", "-fno-trapping-math",
+        "-shared", "-fPIC", source.c_str(),  "-o",       library.c_str()};
+    pid_t compiler = 0;
+    int status = posix_spawnp(&compiler, words[0], nullptr, nullptr,
+                              const_cast<char**>(words.data()), environ);
+    if (status == ENOENT) {
+        return std::nullopt;
+    }
+    if (status != 0 || waitpid(compiler, &status, 0) != compiler || status != 0) {
+        throw std::runtime_error("c++ could not build the OpenMP loops");
+    }
+    return SharedLibrary{library.c_str()};
+}
+
+const std::optional<SharedLibrary>& loops() {
+    static const std::optional<SharedLibrary> library = compile_loops();
+    return library;
+}
+
+/// Inputs are copied into the cpu device's memory, so that both sides have the same kind of pages.
+template <class T>
+Vec<T> keep(std::span<const T> values) {
+    return Vec<T>(values);
+}
+
+auto keep(auto number) { return number; }
+
+template <class T>
+const T* pass(const Vec<T>& values) {
+    return static_cast<const T*>(values.native().pointer);
+}
+
+auto pass(auto number) { return number; }
+
+/// The side that calls `name(output.size(), output, arguments...)`.
+template <class T, class... Arguments>
+std::optional<Side<T>> loop_side(const char* name, Vec<T> initial, Arguments... arguments) {
+    if (!loops()) {
+        return std::nullopt;
+    }
+    auto* const loop =
+        loops()->require<void(std::size_t, T*, decltype(pass(keep(arguments)))...)>(name);
+    const auto output = std::make_shared<Vec<T>>(std::move(initial));
+    const auto inputs =
+        std::make_shared<std::tuple<decltype(keep(arguments))...>>(keep(arguments)...);
+    const auto call = std::apply(
+        [&](const auto&... kept) {
+            return std::bind_front(loop, output->size(), static_cast<T*>(output->native().pointer),
+                                   pass(kept)...);
+        },
+        *inputs);
+    return Side<T>{{"OpenMP", [inputs, call] { call(); }, [] {}, std::chrono::milliseconds(20)},
+                   [output](std::span<T> values) { output->copy_to(values); }};
+}
+
+}  // namespace
+
+std::optional<Side<float>> saxpy(float a, Floats x, Floats y) {
+    return loop_side("saxpy", keep(y), x, a);
+}
+
+std::optional<Side<std::uint8_t>> brighten(Bytes pixels, int gain) {
+    return loop_side("brighten", Vec<std::uint8_t>(pixels.size()), pixels, gain);
+}
+
+std::optional<Side<float>> black_scholes(Floats spot, Floats strike, Floats years, float rate,
+                                         float volatility) {
+    return loop_side("black_scholes", Vec<float>(spot.size(), NAN), spot, strike, years, rate,
+                     volatility);
+}
+
+std::optional<Side<float>> stencil(Floats field, std::size_t extent) {
+    return loop_side("stencil", Vec<float>(field.size(), NAN), field, extent);
+}
+
+std::optional<Side<std::array<float, 3>>> nbody(Floats bodies, float softening) {
+    return loop_side("nbody", Vec<std::array<float, 3>>(bodies.size() / 4), bodies, softening);
+}
+
+}  // namespace bench::host

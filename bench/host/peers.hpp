@@ -1,0 +1,34 @@
+// The kernel rows' peers on the cpu device: the loops of loops.cpp, built by `c++` when first used.
+// Each is like its namesake in cuda/peers.hpp.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+
+#include <weft/device.hpp>
+
+#include "cuda/peers.hpp"
+#include "side.hpp"
+
+namespace bench::host {
+
+using cuda::Bytes;
+using cuda::Floats;
+
+// There is none on a machine without `c++`.
+std::optional<Side<float>> saxpy(float a, Floats x, Floats y);
+std::optional<Side<std::uint8_t>> brighten(Bytes pixels, int gain);
+std::optional<Side<float>> black_scholes(Floats spot, Floats strike, Floats years, float rate,
+                                         float volatility);
+std::optional<Side<float>> stencil(Floats field, std::size_t extent);
+std::optional<Side<std::array<float, 3>>> nbody(Floats bodies, float softening);
+
+}  // namespace bench::host
+
+/// Makes `call` in the namespace of the current device's peers.
+#define WEFT_BENCH_PEER(call)                                                              \
+    (weft::Device::current().api() == weft::Api::cpu ? host::call : cuda::if_present([&] { \
+        return cuda::call;                                                                 \
+    }))
