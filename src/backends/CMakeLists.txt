@@ -19,6 +19,7 @@ if(WEFT_WITH_CUDA)
   target_sources(weft_backends PRIVATE
     cuda/cuda_backend.cpp
     cuda/driver.cpp
+    cuda/graph.cpp
     cuda/module.cpp
     cuda/nvrtc.cpp
     cuda/queue.cpp)

@@ -165,6 +165,12 @@ public:
     virtual double seconds_since(const Event& earlier) const = 0;
 };
 
+/// The timed events on either side of some work.
+struct Interval {
+    std::shared_ptr<const Event> start;
+    std::shared_ptr<const Event> end;
+};
+
 class Queue;
 
 struct GraphNode {
@@ -176,7 +182,8 @@ struct GraphNode {
 /// Commands that a queue replays as one. It holds copies of their arguments.
 class Graph : public Resource {
 public:
-    virtual void run(Queue& queue) = 0;
+    /// Returns each node's interval if the graph is timed, and else none.
+    virtual std::vector<Interval> run(Queue& queue) = 0;
     /// Changes a node's argument block, for later runs only.
     virtual void update(std::size_t node, const Dispatch& dispatch) = 0;
 };
@@ -236,7 +243,9 @@ public:
     /// A new queue if `native` is null.
     virtual std::unique_ptr<Queue> open_queue(void* native) = 0;
     /// Null without `Traits::graphs`.
-    virtual std::unique_ptr<Graph> link(std::span<const GraphNode> /*nodes*/) { return nullptr; }
+    virtual std::unique_ptr<Graph> link(std::span<const GraphNode> /*nodes*/, bool /*timed*/) {
+        return nullptr;
+    }
 
     virtual Executable build(const KernelSite& site, const ir::Kernel& kernel,
                              const ir::Specialization& facts) = 0;

@@ -6,7 +6,6 @@
 #include "runtime/deferred.hpp"
 #include "runtime/errors.hpp"
 #include "runtime/linked_flow.hpp"
-#include "runtime/profiler.hpp"
 #include "runtime/recording.hpp"
 #include "runtime/storage.hpp"
 #include "runtime/text.hpp"
@@ -41,8 +40,8 @@ public:
                 linked_->invalidate(step);
             }
         }
-        // A graph can't be timed by kernel, or join a recording.
-        if (linked_ && !measuring && Recorder::current() == nullptr) {
+        // A graph can't join a recording.
+        if (linked_ && Recorder::current() == nullptr) {
             linked_->run();
             return;
         }

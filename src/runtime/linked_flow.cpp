@@ -6,6 +6,7 @@
 #include "ir/report.hpp"
 #include "runtime/context.hpp"
 #include "runtime/device_state.hpp"
+#include "runtime/profiler.hpp"
 #include "runtime/storage.hpp"
 
 namespace weft::detail {
@@ -39,11 +40,17 @@ LinkedFlow::LinkedFlow(const Recording& recording)
     outdated_.reserve(placed_.size());
     reserve_services();
     gather_accesses();
+    build_graph(measuring);
+}
+
+LinkedFlow::~LinkedFlow() { device_.retire(std::move(graph_)); }
+
+void LinkedFlow::build_graph(bool timed) {
     // Holds every dispatch's arguments until the graph has copied them.
     Scratch scratch;
     std::vector<GraphNode> nodes;
     for (std::size_t i = 0; i < placed_.size(); ++i) {
-        const Step& step = recording.steps[i];
+        const Step& step = recording_.steps[i];
         std::vector<std::size_t> dependencies;
         for (const std::size_t earlier : step.dependencies) {
             for (std::size_t node = placed_[earlier].first_node; node < placed_[earlier].end_node;
@@ -51,7 +58,13 @@ LinkedFlow::LinkedFlow(const Recording& recording)
                 dependencies.push_back(node);
             }
         }
-        const auto add = [&](const Command& command) { nodes.push_back({command, dependencies}); };
+        const auto add = [&](const Command& command) {
+            nodes.push_back({command, dependencies});
+            if (timed) {
+                // The parts of a split launch are timed as one, from the first to the last.
+                dependencies = {nodes.size() - 1};
+            }
+        };
         placed_[i].first_node = nodes.size();
         if (const auto* launch = std::get_if<StoredLaunch>(&step.operation)) {
             upload_spill(launch->view(), placed_[i]);
@@ -63,10 +76,13 @@ LinkedFlow::LinkedFlow(const Recording& recording)
         }
         placed_[i].end_node = nodes.size();
     }
-    graph_ = device_.context().backend->link(nodes);
+    std::shared_ptr<Graph> graph = device_.context().backend->link(nodes, timed);
+    std::swap(graph, graph_);
+    timed_ = timed;
+    if (graph != nullptr) {
+        device_.retire(std::move(graph));
+    }
 }
-
-LinkedFlow::~LinkedFlow() { device_.retire(std::move(graph_)); }
 
 void LinkedFlow::reserve_services() {
     Context& context = device_.context();
@@ -135,7 +151,28 @@ void LinkedFlow::update(std::size_t step) {
            [&](const Dispatch& dispatch) { graph_->update(node++, dispatch); });
 }
 
+void LinkedFlow::report_times(StreamState& stream, const std::vector<Interval>& nodes) {
+    for (std::size_t i = 0; i < placed_.size(); ++i) {
+        const Interval interval{nodes[placed_[i].first_node].start,
+                                nodes[placed_[i].end_node - 1].end};
+        const auto& operation = recording_.steps[i].operation;
+        if (const auto* stored = std::get_if<StoredLaunch>(&operation)) {
+            const Launch launch = stored->view();
+            DeviceSpan(device_, stream, launch.routine->name, launch.space).finish(interval);
+        } else if (const auto* copy = std::get_if<RangeCopy>(&operation)) {
+            DeviceSpan(device_, stream, "copy", copy->to.bytes).finish(interval);
+        } else {
+            DeviceSpan(device_, stream, "fill", std::get<RangeFill>(operation).to.bytes)
+                .finish(interval);
+        }
+    }
+}
+
 void LinkedFlow::run() {
+    // Timestamps slow a graph down, so it has them only while they are wanted.
+    if (const bool timed = measuring; timed != timed_) {
+        build_graph(timed);
+    }
     for (; !outdated_.empty(); outdated_.pop_back()) {
         update(outdated_.back());
         placed_[outdated_.back()].outdated = false;
@@ -146,8 +183,9 @@ void LinkedFlow::run() {
     if (fault_records_) {
         records = context.faults.take_records(stream, fault_records_->range().bytes / record_bytes);
     }
+    std::vector<Interval> times;
     const Ticket ticket = context.scheduler.submit(stream, accesses_, [&](Queue& queue) {
-        graph_->run(queue);
+        times = graph_->run(queue);
         if (records) {
             queue.barrier();
             queue.execute(lower(RangeCopy{records->range(), fault_records_->range()}));
@@ -155,10 +193,8 @@ void LinkedFlow::run() {
             queue.execute(lower(RangeFill{fault_records_->range(), 0}));
         }
     });
-    if (!records && !context.faults.active()) {
-        return;
-    }
-    for (std::size_t i = 0; i < placed_.size(); ++i) {
+    const bool follow_faults = records || context.faults.active();
+    for (std::size_t i = 0; follow_faults && i < placed_.size(); ++i) {
         const Step& step = recording_.steps[i];
         if (const BufferRange& fault = placed_[i].services.fault; fault.bytes != 0) {
             context.faults.watch(std::get<StoredLaunch>(step.operation).view(),
@@ -167,6 +203,9 @@ void LinkedFlow::run() {
         } else {
             context.faults.note(step.accesses);
         }
+    }
+    if (timed_) {
+        report_times(stream, times);
     }
 }
 

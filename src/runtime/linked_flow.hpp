@@ -37,8 +37,10 @@ private:
 
     void reserve_services();
     void gather_accesses();
+    void build_graph(bool timed);
     void upload_spill(const Launch& launch, const Placed& placed);
     void update(std::size_t step);
+    void report_times(StreamState& stream, const std::vector<Interval>& nodes);
 
     const Recording& recording_;
     DeviceState& device_;
@@ -49,6 +51,7 @@ private:
     /// It has room for every step.
     std::vector<std::size_t> outdated_;
     std::shared_ptr<Graph> graph_;
+    bool timed_ = false;
 };
 
 }  // namespace weft::detail

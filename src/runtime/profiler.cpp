@@ -30,8 +30,7 @@ constexpr std::size_t max_pending_spans = 4096;
 struct PendingSpan {
     DeviceSpan::Subject subject;
     std::string name;
-    std::unique_ptr<Event> start;
-    std::unique_ptr<Event> end;
+    Interval interval;
     Ticket ticket;
     bool profiled = false;
 };
@@ -41,12 +40,11 @@ struct Capture {
         return std::chrono::duration<double>(time - began).count();
     }
 
-    /// It may keep the event.
-    double seconds_until(std::unique_ptr<Event>& event) {
+    double seconds_until(const std::shared_ptr<const Event>& event) {
         const double seconds = origin_seconds + event->seconds_since(*origin);
         // CUDA gives a difference as a float, so the origin moves along to keep it small.
         if (seconds > origin_seconds + 1) {
-            origin = std::move(event);
+            origin = event;
             origin_seconds = seconds;
         }
         return seconds;
@@ -55,7 +53,7 @@ struct Capture {
     Trace trace;
     Clock::time_point began;
     /// An event whose time since `began` is known.
-    std::unique_ptr<Event> origin;
+    std::shared_ptr<const Event> origin;
     double origin_seconds = 0;
 };
 
@@ -75,16 +73,16 @@ struct Profiler {
 
     void collect(std::size_t keep) {
         while (pending.size() > keep) {
-            PendingSpan span = std::move(pending.front());
+            const PendingSpan span = std::move(pending.front());
             pending.pop_front();
             // Asking flushes the stream, without waiting for later work as `wait` would.
             span.subject.device->context().scheduler.done(span.ticket);
-            span.end->wait();
-            add(span, span.end->seconds_since(*span.start));
+            span.interval.end->wait();
+            add(span, span.interval.end->seconds_since(*span.interval.start));
         }
     }
 
-    void add(PendingSpan& span, double seconds) {
+    void add(const PendingSpan& span, double seconds) {
         const auto [x, y, z] = span.subject.space;
         const std::string size =
             x == 0 ? describe_bytes(span.subject.bytes) : fmt::format("{}x{}x{}", x, y, z);
@@ -97,7 +95,8 @@ struct Profiler {
         if (const auto found = captures.find(span.subject.device); found != captures.end()) {
             Capture& capture = found->second;
             capture.trace.add_span({Trace::Track::Kind::stream, span.subject.stream->index},
-                                   span.name, capture.seconds_until(span.start), seconds, size);
+                                   span.name, capture.seconds_until(span.interval.start), seconds,
+                                   size);
         }
     }
 
@@ -125,12 +124,12 @@ std::size_t thread_number() {
 
 }  // namespace
 
-void DeviceSpan::hand_in() {
+void DeviceSpan::finish(Interval interval) {
     const Ticket ticket = subject_.device->context().scheduler.end_of(*subject_.stream);
     Profiler& state = profiler();
     const std::scoped_lock lock(state.mutex);
     state.pending.push_back(
-        {subject_, std::string(name_), std::move(start_), std::move(end_), ticket, state.enabled});
+        {subject_, std::string(name_), std::move(interval), ticket, state.enabled});
     state.collect(max_pending_spans);
 }
 

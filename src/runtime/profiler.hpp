@@ -41,25 +41,25 @@ public:
             body();
             return;
         }
-        start_ = queue.record(true);
+        interval_.start = queue.record(true);
         body();
-        end_ = queue.record(true);
+        interval_.end = queue.record(true);
     }
 
     /// Hands the times in. It is called outside the scheduler's lock.
     void finish() {
-        if (end_ != nullptr) {
-            hand_in();
+        if (interval_.end != nullptr) {
+            finish(std::move(interval_));
         }
     }
 
-private:
-    void hand_in();
+    /// The same for work that was timed as part of a graph.
+    void finish(Interval interval);
 
+private:
     Subject subject_;
     std::string_view name_;
-    std::unique_ptr<Event> start_;
-    std::unique_ptr<Event> end_;
+    Interval interval_;
 };
 
 /// Something that the calling thread does while this lives, as a capture shows it.

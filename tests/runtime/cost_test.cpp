@@ -76,6 +76,12 @@ TEST_F(Cost, AFlowIsOneGraphWithOnlyTheBarriersItNeeds) {
     EXPECT_EQ(std::ranges::count(recording, "vkCmdPipelineBarrier"), cuda ? 0 : 1);
     EXPECT_EQ(std::ranges::count(running, cuda ? "cuGraphLaunch" : "vkCmdExecuteCommands"), 1);
     EXPECT_EQ(std::ranges::count(running, cuda ? "cuLaunchKernel" : "vkCmdDispatch"), 0);
+
+    profile::enable(true);
+    const auto profiled = calls_in([&] { flow.run(); });
+    profile::enable(false);
+    EXPECT_EQ(std::ranges::count(profiled, "cuLaunchKernel"), 0);
+    EXPECT_EQ(std::ranges::count(profiled, "vkCmdWriteTimestamp"), cuda ? 0 : 6);
 }
 
 // Otherwise a kernel's time would include the host's, until it next sends something.

@@ -58,6 +58,7 @@ bool use_clocks(const Vec<Word>& x) {
     Vec<Word> y = x;
     const Instant start = x.device().mark();
     launch_mix(8, x, y, 0);
+    record([&] { launch_mix(8, x, y, 0); }).run();
     const Instant end = x.device().mark();
     end.then([] {});
     return (end - start).count() >= 0 && profile::report().size() == 1;

@@ -89,6 +89,38 @@ TEST(Capture, GivesSpansThatOverlapRowsOfTheirOwn) {
     EXPECT_EQ(spans.at(0).at("tid"), spans.at(2).at("tid"));
 }
 
+TEST(Capture, LeavesAFlowsIndependentKernelsSideBySide) {
+    const Device device = Device::current();
+    if (device.api() != Api::cuda) {
+        GTEST_SKIP() << "only CUDA's timestamps show an overlap";
+    }
+    constexpr Word rounds = 10'000'000;
+    Vec<Word> x(1), y(1);
+    const Flow flow = record([&] {
+        launch_spin(x, rounds);
+        launch_spin(y, rounds);
+        y.copy_from(x);
+    });
+    const ScratchFolder folder;
+    const std::string path = folder.path() / "trace.json";
+    flow.run();
+    device.start_capture(path);
+    flow.run();
+    flow.run();
+    device.stop_capture();
+
+    const std::vector<nlohmann::json> spans = spans_in(path);
+    ASSERT_EQ(spans.size(), 6);
+    const auto start = [&](std::size_t i) { return spans[i].value("ts", 0.0); };
+    const auto middle = [&](std::size_t i) { return start(i) + spans[i].value("dur", 0.0) / 2; };
+    for (const std::size_t first : {0, 3}) {
+        EXPECT_LT(start(first + 1), middle(first));
+        EXPECT_LT(start(first), middle(first + 1));
+        EXPECT_GT(start(first + 2), middle(first + 1));
+    }
+    EXPECT_GT(start(3), start(2));
+}
+
 using Texts = std::vector<std::string>;
 
 /// What the host does in `body`, each with its size.

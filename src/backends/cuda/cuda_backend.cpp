@@ -1,6 +1,7 @@
 #include "backends/cuda/cuda_backend.hpp"
 
 #include "backends/cuda/driver.hpp"
+#include "backends/cuda/graph.hpp"
 #include "backends/cuda/module.hpp"
 #include "backends/cuda/nvrtc.hpp"
 #include "backends/cuda/queue.hpp"
@@ -104,8 +105,8 @@ public:
         return open_stream(context_, static_cast<StreamHandle>(native));
     }
 
-    std::unique_ptr<Graph> link(std::span<const GraphNode> nodes) override {
-        return link_graph(context_, nodes);
+    std::unique_ptr<Graph> link(std::span<const GraphNode> nodes, bool timed) override {
+        return link_graph(context_, nodes, timed);
     }
 
     std::shared_ptr<Module> compile(const Source& source) override {

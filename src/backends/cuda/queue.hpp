@@ -1,8 +1,7 @@
-// CUDA's streams and graphs.
+// CUDA's streams.
 #pragma once
 
 #include <memory>
-#include <span>
 
 #include "backends/cuda/driver.hpp"
 #include "runtime/backend.hpp"
@@ -10,7 +9,5 @@
 namespace weft::detail::cuda {
 
 std::unique_ptr<Queue> open_stream(ContextHandle context, StreamHandle foreign);
-
-std::unique_ptr<Graph> link_graph(ContextHandle context, std::span<const GraphNode> nodes);
 
 }  // namespace weft::detail::cuda

@@ -11,8 +11,8 @@ namespace {
 
 class VulkanGraph final : public Graph {
 public:
-    VulkanGraph(const Gpu& gpu, std::span<const GraphNode> nodes)
-        : gpu_(gpu), pool_(gpu), nodes_(nodes.size()) {
+    VulkanGraph(const Gpu& gpu, std::span<const GraphNode> nodes, bool timed)
+        : gpu_(gpu), pool_(gpu), nodes_(nodes.size()), timed_(timed) {
         std::vector<std::size_t> depths(nodes.size());
         for (std::size_t i = 0; i < nodes.size(); ++i) {
             store(i, nodes[i].command);
@@ -33,14 +33,23 @@ public:
         check(gpu.vkEndCommandBuffer(recorded_), "recording a flow");
     }
 
-    void run(Queue& queue) override {
+    std::vector<Interval> run(Queue& queue) override {
         auto& batches = static_cast<VulkanQueue&>(queue);
-        if (updated_) {
+        std::vector<Interval> intervals;
+        if (timed_) {
+            intervals.resize(nodes_.size());
+            in_order(batches.open_batch(), [&](std::size_t node) {
+                intervals[node].start = queue.record(true);
+                write_command(gpu_, batches.open_batch(), nodes_[node].command);
+                intervals[node].end = queue.record(true);
+            });
+        } else if (updated_) {
             write(batches.open_batch());
         } else {
             gpu_.vkCmdExecuteCommands(batches.open_batch(), 1, &recorded_);
         }
         batches.added(nodes_.size());
+        return intervals;
     }
 
     void update(std::size_t node, const Dispatch& dispatch) override {
@@ -66,15 +75,20 @@ private:
         }
     }
 
-    void write(VkCommandBuffer buffer) const {
+    /// Calls `write_node` for each, and writes the barriers between them.
+    template <class Write>
+    void in_order(VkCommandBuffer buffer, Write write_node) const {
         for (const std::vector<std::size_t>& level : levels_) {
             if (&level != &levels_.front()) {
                 write_barrier(gpu_, buffer);
             }
-            for (const std::size_t node : level) {
-                write_command(gpu_, buffer, nodes_[node].command);
-            }
+            std::ranges::for_each(level, write_node);
         }
+    }
+
+    void write(VkCommandBuffer buffer) const {
+        in_order(buffer,
+                 [&](std::size_t node) { write_command(gpu_, buffer, nodes_[node].command); });
     }
 
     const Gpu& gpu_;
@@ -82,6 +96,7 @@ private:
     std::vector<Node> nodes_;
     /// The nodes of a level depend only on earlier levels.
     std::vector<std::vector<std::size_t>> levels_;
+    bool timed_;
     VkCommandBuffer recorded_ = nullptr;
     /// Push constants are part of a command buffer, so once they vary each run writes its own.
     bool updated_ = false;
@@ -89,8 +104,8 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Graph> link_graph(const Gpu& gpu, std::span<const GraphNode> nodes) {
-    return std::make_unique<VulkanGraph>(gpu, nodes);
+std::unique_ptr<Graph> link_graph(const Gpu& gpu, std::span<const GraphNode> nodes, bool timed) {
+    return std::make_unique<VulkanGraph>(gpu, nodes, timed);
 }
 
 }  // namespace weft::detail::vulkan

@@ -44,8 +44,8 @@ public:
             gpu_, native != nullptr ? static_cast<VkQueue>(native) : gpu_.next_queue());
     }
 
-    std::unique_ptr<Graph> link(std::span<const GraphNode> nodes) override {
-        return link_graph(gpu_, nodes);
+    std::unique_ptr<Graph> link(std::span<const GraphNode> nodes, bool timed) override {
+        return link_graph(gpu_, nodes, timed);
     }
 
     std::shared_ptr<Module> compile(const Source& source) override {

@@ -1,0 +1,151 @@
+#include "backends/cuda/graph.hpp"
+
+#include <algorithm>
+#include <vector>
+
+#include "backends/cuda/event.hpp"
+#include "backends/cuda/kernel_call.hpp"
+
+namespace weft::detail::cuda {
+namespace {
+
+/// The driver launches a chain of nodes for little more than the price of one, but pays again for
+/// each branch. So independent nodes are strung into a few chains, which still overlap.
+class Chains {
+public:
+    /// Puts the next node at the end of a chain, and returns all that it must then follow.
+    std::vector<std::size_t> place(std::vector<std::size_t> dependencies) {
+        const auto continued = std::ranges::find_first_of(ends_, dependencies);
+        if (continued != ends_.end()) {
+            ends_.erase(continued);
+        } else if (ends_.size() == max_chains) {
+            dependencies.push_back(ends_.front());
+            ends_.erase(ends_.begin());
+        }
+        ends_.push_back(placed_++);
+        return dependencies;
+    }
+
+private:
+    /// Of 2, 4, 8 and 16, the fastest for small kernels on an H100.
+    static constexpr std::size_t max_chains = 8;
+
+    /// Oldest first.
+    std::vector<std::size_t> ends_;
+    std::size_t placed_ = 0;
+};
+
+class CudaGraph final : public Graph {
+public:
+    CudaGraph(ContextHandle context, std::span<const GraphNode> nodes, bool timed)
+        : context_(context) {
+        const CurrentContext current(context_);
+        GraphHandle graph = nullptr;
+        check(driver().cuGraphCreate(&graph, 0), "creating a graph");
+        graph_ = {graph, {context_}};
+        Chains chains;
+        // What a node's dependents follow: itself, or its closing timestamp.
+        std::vector<NodeHandle> ends;
+        for (const GraphNode& node : nodes) {
+            const std::vector<std::size_t> earlier = chains.place(node.dependencies);
+            std::vector<NodeHandle> after(earlier.size());
+            std::ranges::transform(earlier, after.begin(), [&](std::size_t i) { return ends[i]; });
+            if (timed) {
+                after = {add_timestamp(after)};
+            }
+            NodeHandle* added = &nodes_.emplace_back();
+            check(std::visit([&](const auto& command) { return add(added, after, command); },
+                             node.command),
+                  "building a graph");
+            ends.push_back(timed ? add_timestamp({added, 1}) : *added);
+        }
+        ReplayHandle replay = nullptr;
+        check(driver().cuGraphInstantiateWithFlags(&replay, graph, 0), "instantiating a graph");
+        replay_ = {replay, {context_}};
+    }
+
+    std::vector<Interval> run(Queue& queue) override {
+        const CurrentContext current(context_);
+        std::vector<Interval> intervals;
+        for (std::size_t i = 0; i < timestamps_.size(); i += 2) {
+            intervals.push_back({renew(timestamps_[i]), renew(timestamps_[i + 1])});
+        }
+        check(driver().cuGraphLaunch(replay_.get(), static_cast<StreamHandle>(queue.native())),
+              "launching a graph");
+        return intervals;
+    }
+
+    void update(std::size_t node, const Dispatch& dispatch) override {
+        const CurrentContext current(context_);
+        const KernelCall call(dispatch);
+        check(driver().cuGraphExecKernelNodeSetParams(replay_.get(), nodes_[node], &call.node),
+              "updating a graph");
+    }
+
+private:
+    using Nodes = std::span<const NodeHandle>;
+
+    /// A node that records an event. The graph keeps alive those that the driver refers to.
+    struct Timestamp {
+        NodeHandle node = nullptr;
+        std::unique_ptr<CudaEvent> original;
+        std::shared_ptr<CudaEvent> latest;
+    };
+
+    NodeHandle add_timestamp(Nodes after) {
+        Timestamp& added = timestamps_.emplace_back();
+        added.original = std::make_unique<CudaEvent>(context_, true);
+        check(driver().cuGraphAddEventRecordNode(&added.node, graph_.get(), after.data(),
+                                                 after.size(), added.original->handle()),
+              "building a graph");
+        return added.node;
+    }
+
+    /// Each run has its own events, so that the host need not wait for the last run's.
+    std::shared_ptr<const Event> renew(Timestamp& timestamp) {
+        auto event = std::make_shared<CudaEvent>(context_, true);
+        check(driver().cuGraphExecEventRecordNodeSetEvent(replay_.get(), timestamp.node,
+                                                          event->handle()),
+              "updating a graph");
+        return timestamp.latest = std::move(event);
+    }
+
+    Result add(NodeHandle* added, Nodes after, const Dispatch& dispatch) {
+        const KernelCall call(dispatch);
+        return driver().cuGraphAddKernelNode(added, graph_.get(), after.data(), after.size(),
+                                             &call.node);
+    }
+
+    Result add(NodeHandle* added, Nodes after, const Copy& copy) {
+        const CopyNode node{{.address = copy.from->address + copy.from_offset},
+                            {.address = copy.to->address + copy.to_offset},
+                            copy.bytes};
+        return driver().cuGraphAddMemcpyNode(added, graph_.get(), after.data(), after.size(), &node,
+                                             context_);
+    }
+
+    Result add(NodeHandle* added, Nodes after, const Fill& fill) {
+        const FillNode node{.to = fill.to->address + fill.offset,
+                            .value = fill.word,
+                            .element_bytes = sizeof(fill.word),
+                            .width = fill.bytes / sizeof(fill.word)};
+        return driver().cuGraphAddMemsetNode(added, graph_.get(), after.data(), after.size(), &node,
+                                             context_);
+    }
+
+    ContextHandle context_;
+    /// Two for each node, or none.
+    std::vector<Timestamp> timestamps_;
+    Owned<GraphHandle, &Driver::cuGraphDestroy> graph_;
+    std::vector<NodeHandle> nodes_;
+    Owned<ReplayHandle, &Driver::cuGraphExecDestroy> replay_;
+};
+
+}  // namespace
+
+std::unique_ptr<Graph> link_graph(ContextHandle context, std::span<const GraphNode> nodes,
+                                  bool timed) {
+    return std::make_unique<CudaGraph>(context, nodes, timed);
+}
+
+}  // namespace weft::detail::cuda
