@@ -195,6 +195,27 @@ TEST_F(PastFourGibibytes, SlicesAndSpansReachTheirBytes) {
     EXPECT_EQ(all.slice(0, 12).to_vector(), (Bytes{7, 7, 7, 7, 7, 0, 7, 7, 7, 7, 7, 7}));
 }
 
+TEST_F(PastFourGibibytes, FillsAndCopiesOfOddSizesCrossEachMultiple) {
+    if (info.software || info.max_buffer < 5 * boundary - (1 << 30)) {
+        GTEST_SKIP() << "it needs a buffer of 19 GiB";
+    }
+    auto all = Vec<std::uint8_t>::uninitialized(4 * boundary + (1 << 20));
+    all.slice(0, 1 << 20).fill(7);
+    for (std::size_t middle = boundary; middle < all.size(); middle += boundary) {
+        const Slice<std::uint8_t> around = all.slice(middle - 50'000, 100'000);
+        around.fill(1);
+        around.slice(3, 20'001).fill(2);
+        around.slice(50'000, 20'000).fill(3);
+        around.slice(70'005, 9'999).copy_from(around.slice(3, 9'999));
+        Bytes expected(around.size(), 1);
+        std::fill_n(&expected[3], 20'001, 2);
+        std::fill_n(&expected[50'000], 20'000, 3);
+        std::fill_n(&expected[70'005], 9'999, 2);
+        EXPECT_TRUE(around.to_vector() == expected) << "around byte " << middle;
+    }
+    EXPECT_TRUE(all.slice(0, 1 << 20).to_vector() == Bytes(1 << 20, 7));
+}
+
 TEST_F(PastFourGibibytes, EveryByteIsFilledLaunchedCopiedAndTransferred) {
     if (info.software || info.compute_units < 8 || info.memory < 4 * boundary) {
         GTEST_SKIP() << "the device is too small or too slow";

@@ -12,6 +12,11 @@ cl_mem buffer_of(const Memory* memory) {
     return memory == nullptr ? nullptr : static_cast<cl_mem>(memory->native.handle);
 }
 
+OwnedBuffer sub_buffer(cl_mem buffer, const cl_buffer_region& region) {
+    return OwnedBuffer(create("slicing a buffer", cl().clCreateSubBuffer, buffer, 0,
+                              CL_BUFFER_CREATE_TYPE_REGION, &region));
+}
+
 class Marker final : public Event {
 public:
     explicit Marker(cl_command_queue queue) {
@@ -101,9 +106,7 @@ private:
                        operand.memory->address + operand.offset != 0) {
                 const cl_buffer_region region{operand.memory->address + operand.offset,
                                               operand.bytes};
-                OwnedBuffer slice(create("slicing a buffer", cl().clCreateSubBuffer, buffer[0], 0,
-                                         CL_BUFFER_CREATE_TYPE_REGION, &region));
-                buffer[0] = sub_buffers.emplace_back(std::move(slice)).get();
+                buffer[0] = sub_buffers.emplace_back(sub_buffer(buffer[0], region)).get();
             }
             if (const cl_int status = cl().clSetKernelArg(kernel.handle.get(), number, size, data);
                 status != CL_SUCCESS) {
@@ -141,8 +144,18 @@ private:
     }
 
     void enqueue(const Fill& fill) {
-        check(cl().clEnqueueFillBuffer(queue_.get(), buffer_of(fill.to), &fill.word,
-                                       sizeof(fill.word), fill.to->address + fill.offset,
+        cl_mem buffer = buffer_of(fill.to);
+        std::size_t offset = fill.to->address + fill.offset;
+        // NVIDIA's driver loses the device over some fills past the 2^31st word of a buffer.
+        OwnedBuffer window;
+        if (offset + fill.bytes > sizeof(fill.word) << 31) {
+            constexpr std::size_t any_alignment = 1 << 20;
+            const std::size_t within = offset % any_alignment;
+            window = sub_buffer(buffer, {offset - within, within + fill.bytes});
+            buffer = window.get();
+            offset = within;
+        }
+        check(cl().clEnqueueFillBuffer(queue_.get(), buffer, &fill.word, sizeof(fill.word), offset,
                                        fill.bytes, 0, nullptr, nullptr),
               "filling");
     }
