@@ -58,7 +58,11 @@ bool use_clocks(const Vec<Word>& x) {
     Vec<Word> y = x;
     const Instant start = x.device().mark();
     launch_mix(8, x, y, 0);
-    record([&] { launch_mix(8, x, y, 0); }).run();
+    Vec<Word> z = x;
+    record([&] {
+        launch_mix(8, x, y, 0);
+        launch_mix(8, x, z, 0);
+    }).run();
     const Instant end = x.device().mark();
     end.then([] {});
     return (end - start).count() >= 0 && profile::report().size() == 1;

@@ -40,6 +40,30 @@ TEST(Profile, CountsEachLaunchAndEachRunOfAFlow) {
     EXPECT_TRUE(profile::report().empty());
 }
 
+TEST(Profile, LeavesAFlowsResultsAlone) {
+    const auto run = [](bool profiled) {
+        std::vector<Vec<Word>> parts(7, Vec<Word>(64, 5));
+        Vec<Word> total(64);
+        const Flow flow = record([&] {
+            for (Word salt = 0; Vec<Word> & part : parts) {
+                launch_mix(64, total, part, ++salt);
+            }
+            for (const Vec<Word>& part : parts) {
+                launch_mix(64, part, total, 0);
+            }
+        });
+        for (int i = 0; i < 6; ++i) {
+            profile::enable(profiled && i % 3 != 2);
+            flow.run();
+        }
+        return total.to_vector();
+    };
+    profile::reset();
+    EXPECT_EQ(run(true), run(false));
+    EXPECT_EQ(profile::report().at(0).count, 4 * 14);
+    profile::reset();
+}
+
 TEST(Capture, IsAChromeTrace) {
     const Device device = Device::current();
     const ScratchFolder folder;
@@ -91,8 +115,8 @@ TEST(Capture, GivesSpansThatOverlapRowsOfTheirOwn) {
 
 TEST(Capture, LeavesAFlowsIndependentKernelsSideBySide) {
     const Device device = Device::current();
-    if (device.api() != Api::cuda) {
-        GTEST_SKIP() << "only CUDA's timestamps show an overlap";
+    if (device.info().vendor != Vendor::nvidia || device.api() == Api::opencl) {
+        GTEST_SKIP() << "it needs graphs, and hardware that is known to overlap kernels";
     }
     constexpr Word rounds = 10'000'000;
     Vec<Word> x(1), y(1);

@@ -6,7 +6,7 @@ namespace weft::detail::vulkan {
 namespace {
 
 std::uint32_t queue_count(const PhysicalDevice& physical) {
-    return std::min(physical.queues.queueCount, 4U);
+    return std::min<std::uint32_t>(physical.queues.queueCount, Gpu::max_queues);
 }
 
 VkDevice open(const PhysicalDevice& physical) {

@@ -14,6 +14,8 @@ namespace weft::detail::vulkan {
 // NOLINTBEGIN(readability-identifier-naming)
 class Gpu {
 public:
+    static constexpr std::size_t max_queues = 4;
+
     explicit Gpu(VkPhysicalDevice device);
     Gpu(const Gpu&) = delete;
     Gpu& operator=(const Gpu&) = delete;

@@ -1,17 +1,19 @@
 #include "backends/vulkan/graph.hpp"
 
 #include <algorithm>
+#include <deque>
 #include <vector>
 
 #include "backends/vulkan/commands.hpp"
 #include "backends/vulkan/queue.hpp"
+#include "runtime/errors.hpp"
 
 namespace weft::detail::vulkan {
 namespace {
 
 class VulkanGraph final : public Graph {
 public:
-    VulkanGraph(const Gpu& gpu, std::span<const GraphNode> nodes, bool timed)
+    VulkanGraph(Gpu& gpu, std::span<const GraphNode> nodes, bool timed)
         : gpu_(gpu), pool_(gpu), nodes_(nodes.size()), timed_(timed) {
         std::vector<std::size_t> depths(nodes.size());
         for (std::size_t i = 0; i < nodes.size(); ++i) {
@@ -35,21 +37,16 @@ public:
 
     std::vector<Interval> run(Queue& queue) override {
         auto& batches = static_cast<VulkanQueue&>(queue);
-        std::vector<Interval> intervals;
         if (timed_) {
-            intervals.resize(nodes_.size());
-            in_order(batches.open_batch(), [&](std::size_t node) {
-                intervals[node].start = queue.record(true);
-                write_command(gpu_, batches.open_batch(), nodes_[node].command);
-                intervals[node].end = queue.record(true);
-            });
-        } else if (updated_) {
+            return run_timed(batches);
+        }
+        if (updated_) {
             write(batches.open_batch());
         } else {
             gpu_.vkCmdExecuteCommands(batches.open_batch(), 1, &recorded_);
         }
         batches.added(nodes_.size());
-        return intervals;
+        return {};
     }
 
     void update(std::size_t node, const Dispatch& dispatch) override {
@@ -75,23 +72,71 @@ private:
         }
     }
 
-    /// Calls `write_node` for each, and writes the barriers between them.
-    template <class Write>
-    void in_order(VkCommandBuffer buffer, Write write_node) const {
+    void write(VkCommandBuffer buffer) const {
         for (const std::vector<std::size_t>& level : levels_) {
             if (&level != &levels_.front()) {
                 write_barrier(gpu_, buffer);
             }
-            std::ranges::for_each(level, write_node);
+            for (const std::size_t node : level) {
+                write_command(gpu_, buffer, nodes_[node].command);
+            }
         }
     }
 
-    void write(VkCommandBuffer buffer) const {
-        in_order(buffer,
-                 [&](std::size_t node) { write_command(gpu_, buffer, nodes_[node].command); });
+    std::vector<Interval> run_timed(VulkanQueue& queue) {
+        std::vector<Interval> intervals(nodes_.size());
+        for (const std::vector<std::size_t>& level : levels_) {
+            if (&level != &levels_.front()) {
+                queue.barrier();
+            }
+            if (level.size() == 1) {
+                intervals[level.front()] = time(queue, level.front());
+            } else {
+                time_side_by_side(queue, level, intervals);
+            }
+        }
+        return intervals;
     }
 
-    const Gpu& gpu_;
+    /// A timestamp holds up its queue until all before it has ended, so one queue won't do.
+    void time_side_by_side(VulkanQueue& queue, std::span<const std::size_t> level,
+                           std::vector<Interval>& intervals) {
+        const std::unique_ptr<Event> fork = queue.record(false);
+        queue.flush();
+        const std::size_t sides = std::min(level.size(), Gpu::max_queues);
+        while (side_queues_.size() < sides) {
+            side_queues_.emplace_back(gpu_, gpu_.next_queue());
+        }
+        for (std::size_t first = 0; first < sides; ++first) {
+            VulkanQueue& side = side_queues_[first];
+            try {
+                side.wait(*fork);
+                for (std::size_t i = first; i < level.size(); i += sides) {
+                    intervals[level[i]] = time(side, level[i]);
+                }
+                join(side, queue);
+            } catch (...) {
+                // The stream must still follow whatever was written.
+                best_effort([&] { join(side, queue); });
+                throw;
+            }
+        }
+    }
+
+    static void join(VulkanQueue& side, VulkanQueue& queue) {
+        const std::unique_ptr<Event> end = side.record(false);
+        side.flush();
+        queue.wait(*end);
+    }
+
+    Interval time(VulkanQueue& queue, std::size_t node) const {
+        Interval interval{queue.record(true)};
+        queue.execute(nodes_[node].command);
+        interval.end = queue.record(true);
+        return interval;
+    }
+
+    Gpu& gpu_;
     CommandPool pool_;
     std::vector<Node> nodes_;
     /// The nodes of a level depend only on earlier levels.
@@ -100,11 +145,12 @@ private:
     VkCommandBuffer recorded_ = nullptr;
     /// Push constants are part of a command buffer, so once they vary each run writes its own.
     bool updated_ = false;
+    std::deque<VulkanQueue> side_queues_;
 };
 
 }  // namespace
 
-std::unique_ptr<Graph> link_graph(const Gpu& gpu, std::span<const GraphNode> nodes, bool timed) {
+std::unique_ptr<Graph> link_graph(Gpu& gpu, std::span<const GraphNode> nodes, bool timed) {
     return std::make_unique<VulkanGraph>(gpu, nodes, timed);
 }
 

@@ -9,6 +9,6 @@
 namespace weft::detail::vulkan {
 
 /// A command buffer with the fewest barriers that honour the nodes' dependencies.
-std::unique_ptr<Graph> link_graph(const Gpu& gpu, std::span<const GraphNode> nodes, bool timed);
+std::unique_ptr<Graph> link_graph(Gpu& gpu, std::span<const GraphNode> nodes, bool timed);
 
 }  // namespace weft::detail::vulkan

@@ -28,10 +28,15 @@ PhysicalDevice::PhysicalDevice(VkPhysicalDevice device) : handle(device) {
 
     const auto families =
         enumerate<VkQueueFamilyProperties>(api.vkGetPhysicalDeviceQueueFamilyProperties, handle);
-    const auto family = std::ranges::find_if(families, [](const VkQueueFamilyProperties& offered) {
-        return (offered.queueFlags & VK_QUEUE_COMPUTE_BIT) != 0 && offered.timestampValidBits != 0;
-    });
-    require(family != families.end(), "a compute queue with timestamps");
+    const auto suitability = [](const VkQueueFamilyProperties& offered) {
+        const bool usable =
+            (offered.queueFlags & VK_QUEUE_COMPUTE_BIT) != 0 && offered.timestampValidBits != 0;
+        // NVIDIA's graphics queues take turns, where its compute queues run side by side.
+        return std::pair(usable, (offered.queueFlags & VK_QUEUE_GRAPHICS_BIT) == 0);
+    };
+    const auto family = std::ranges::max_element(families, {}, suitability);
+    require(family != families.end() && suitability(*family).first,
+            "a compute queue with timestamps");
     queue_family = static_cast<std::uint32_t>(family - families.begin());
     queues = *family;
     api.vkGetPhysicalDeviceMemoryProperties(handle, &memory);
