@@ -1,4 +1,5 @@
 add_library(weft_algorithms OBJECT
+  cpu/radix_sort.cpp
   histogram.cpp
   items.cpp
   matmul/blas.cpp

@@ -8,6 +8,7 @@
 #include <weft/detail/algorithms/sums.hpp>
 
 #include "algorithms/columns.hpp"
+#include "algorithms/cpu/radix_sort.hpp"
 #include "algorithms/radix_tiles.hpp"
 #include "algorithms/table.hpp"
 #include "runtime/storage.hpp"
@@ -91,6 +92,9 @@ void sort_pairs(Pairs<Key> given, KeyOrder order, std::size_t length) {
 /// `values` is empty, or has an aligned 4 or 8 bytes for each key.
 void sort_directly(const BufferRange& keys, KeyOrder order, std::size_t length,
                    const BufferRange& values) {
+    if (!prefers_tiles(device_of(keys))) {
+        return radix_sort_on_cpu(keys, order, length, values);
+    }
     switch (order.bytes) {
     case 1: return sort_pairs<std::uint8_t>({{keys}, {values}}, order, length);
     case 2: return sort_pairs<std::uint16_t>({{keys}, {values}}, order, length);

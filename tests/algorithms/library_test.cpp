@@ -135,6 +135,19 @@ TEST(RadixSort, PutsNanLastAndTakesZerosAsEqual) {
     }
 }
 
+TEST(RadixSort, SortsSkewedKeysThatOverflowTheCpuCache) {
+    if (Device::current().api() != Api::cpu) {
+        GTEST_SKIP() << "only the cpu device's sort depends on how the keys are spread";
+    }
+    const std::size_t length = 50'000;
+    // Most keys share their high bytes at each level, and many are equal.
+    check_sort(generate(length, [](std::uint64_t bits) { return bits >> (bits % 64); }),
+               iota<std::uint32_t>(length));
+    check_sort(
+        generate(length, [](std::uint64_t bits) { return bits % 50 == 0 ? -float(bits) : 1.0F; }),
+        iota<std::uint64_t>(length), std::greater<>{});
+}
+
 TEST(RadixSort, MovesValuesOfAnySize) {
     const auto keys = random_bits<double>(1000);
     check_sort(keys, random_bits<std::array<char, 3>>(1000));
