@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <functional>
+#include <numeric>
 #include <string>
 
 #include <weft/matmul.hpp>
@@ -18,14 +20,13 @@ namespace {
 /// Each side copies the keys before it sorts them.
 template <class Key, class Less>
 void compare_sorts(Trial& trial, const std::vector<Key>& keys, Less less) {
-    // The two sorts are each other's check, so that the keys are sorted no more often than that.
-    std::vector<Key> first;
-    const auto check = [&](std::span<const Key> actual) {
-        if (first.empty()) {
-            first.assign(actual.begin(), actual.end());
-        }
-        if (!std::ranges::is_sorted(actual, less) || !std::ranges::equal(actual, first)) {
-            throw std::runtime_error("the keys are out of order, or the two sorts disagree");
+    const auto digest = [hash = Random()](std::span<const Key> values) {
+        return std::transform_reduce(values.begin(), values.end(), std::uint64_t{0}, std::plus{},
+                                     [&](Key key) { return hash.bits(std::hash<Key>{}(key)); });
+    };
+    const auto check = [&, exact = digest(keys)](std::span<const Key> actual) {
+        if (!std::ranges::is_sorted(actual, less) || digest(actual) != exact) {
+            throw std::runtime_error("the keys are out of order, or have changed");
         }
     };
     const weft::Vec<Key> in(keys);

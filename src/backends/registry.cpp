@@ -16,9 +16,12 @@
 namespace weft::detail {
 
 Listing list_adapters(Api api) {
+    // The cpu device is always there, so its one failure, a mistaken setting, is the caller's.
+    if (api == Api::cpu) {
+        return cpu::list_adapters();
+    }
     try {
         switch (api) {
-        case Api::cpu: return cpu::list_adapters();
 #ifdef WEFT_WITH_CUDA
         case Api::cuda: return cuda::list_adapters();
 #endif

@@ -18,6 +18,7 @@ add_library(weft_runtime OBJECT
   faults.cpp
   flow.cpp
   hardware.cpp
+  instruction_set.cpp
   kernel_name.cpp
   kernel_table.cpp
   launch.cpp

@@ -13,6 +13,8 @@
 #include <weft/detail/half_bits.hpp>
 #include <weft/error.hpp>
 
+#include "runtime/instruction_set.hpp"
+
 // AVX-512, AVX2 and the baseline are enough, as for kernels.
 #define HWY_DISABLED_TARGETS (~(HWY_AVX3 | HWY_AVX2 | HWY_NEON | HWY_EMU128 | HWY_SCALAR))
 #undef HWY_TARGET_INCLUDE
@@ -70,47 +72,54 @@ void select(void* results, const void* a, const void* b, const void* c, std::siz
     }
 }
 
-/// Highway's functions hold only over a range, so the C library's does the lanes outside it.
+/// Does at most one vector's worth. Highway's functions hold only over a range, so the C library's
+/// does the lanes outside it.
+template <class T, class Function>
+[[gnu::noinline]] void awkward_vector(T* to, const T* from, std::size_t count) {
+    const hn::ScalableTag<T> d;
+    std::array<T, hn::MaxLanes(hn::ScalableTag<T>{})> spare{};
+    std::copy_n(from, count, spare.begin());
+    hn::StoreU(Function::vector(d, hn::LoadU(d, spare.data())), d, spare.data());
+    for (std::size_t i = 0; i < count; ++i) {
+        const bool inside = from[i] >= Function::lowest() && from[i] <= Function::highest();
+        to[i] = inside ? spare[i] : Function::scalar(from[i]);
+    }
+}
+
 template <class T, class Function>
 void vector_loop(void* results, const void* a, const void* /*b*/, const void* /*c*/,
                  std::size_t count) {
     const hn::ScalableTag<T> d;
     const std::size_t lanes = hn::Lanes(d);
-    std::array<T, hn::MaxLanes(hn::ScalableTag<T>{})> spare{};
+    const auto* const from = static_cast<const T*>(a);
+    auto* const to = static_cast<T*>(results);
     for (std::size_t done = 0; done < count; done += lanes) {
-        const std::size_t now = std::min(lanes, count - done);
-        const T* from = static_cast<const T*>(a) + done;
-        T* const to = static_cast<T*>(results) + done;
-        if (now < lanes) {
-            std::copy_n(from, now, spare.begin());
+        // This loop calls nothing, so the function's constants stay in registers.
+        for (; done + lanes <= count; done += lanes) {
+            const auto x = hn::LoadU(d, from + done);
+            if (!hn::AllTrue(d, hn::And(hn::Ge(x, hn::Set(d, Function::lowest())),
+                                        hn::Le(x, hn::Set(d, Function::highest()))))) {
+                break;
+            }
+            hn::StoreU(Function::vector(d, x), d, to + done);
         }
-        const auto x = hn::LoadU(d, now < lanes ? spare.data() : from);
-        const auto y = Function::vector(d, x);
-        const auto holds = hn::And(hn::Ge(x, hn::Set(d, Function::lowest())),
-                                   hn::Le(x, hn::Set(d, Function::highest())));
-        if (now == lanes && hn::AllTrue(d, holds)) {
-            hn::StoreU(y, d, to);
-            continue;
-        }
-        hn::StoreU(y, d, spare.data());
-        for (std::size_t i = 0; i < now; ++i) {
-            const bool inside = from[i] >= Function::lowest() && from[i] <= Function::highest();
-            to[i] = inside ? spare[i] : Function::scalar(from[i]);
+        if (done < count) {
+            awkward_vector<T, Function>(to + done, from + done, std::min(lanes, count - done));
         }
     }
 }
 
-#define WEFT_VECTOR_MATH(name, expression, from, to)                       \
-    case MathFunction::name: {                                             \
-        struct Function {                                                  \
-            static T scalar(T x) { return std::name(x); }                  \
-            static hn::Vec<D> vector([[maybe_unused]] D d, hn::Vec<D> x) { \
-                return hn::expression;                                     \
-            }                                                              \
-            static T lowest() { return from; }                             \
-            static T highest() { return to; }                              \
-        };                                                                 \
-        return vector_loop<T, Function>;                                   \
+#define WEFT_VECTOR_MATH(name, expression, from, to)                                  \
+    case MathFunction::name: {                                                        \
+        struct Function {                                                             \
+            static T scalar(T x) { return std::name(x); }                             \
+            static HWY_INLINE hn::Vec<D> vector([[maybe_unused]] D d, hn::Vec<D> x) { \
+                return hn::expression;                                                \
+            }                                                                         \
+            static T lowest() { return from; }                                        \
+            static T highest() { return to; }                                         \
+        };                                                                            \
+        return vector_loop<T, Function>;                                              \
     }
 #define WEFT_UNARY_MATH(name) \
     case MathFunction::name: return unary<T>([](T x) { return std::name(x); });
@@ -298,6 +307,8 @@ void scatter(void* elements, const void* block, std::size_t size, const Patch& p
     by_size[std::countr_zero(size)](elements, block, patch);
 }
 
+BlockRoutines routines() { return {find, gather, scatter}; }
+
 }  // namespace
 }  // namespace weft::detail::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -305,12 +316,32 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace weft::detail {
 
-HWY_EXPORT(find);
-HWY_EXPORT(gather);
-HWY_EXPORT(scatter);
+namespace {
+
+HWY_EXPORT(routines);
+
+BlockRoutines choose_routines() {
+    if (host_instruction_set() == InstructionSet::baseline) {
+        return HWY_STATIC_DISPATCH(routines)();
+    }
+#if HWY_TARGETS & HWY_AVX2
+    if (host_instruction_set() == InstructionSet::avx2 &&
+        (hwy::SupportedTargets() & HWY_AVX2) != 0) {
+        return N_AVX2::routines();
+    }
+#endif
+    return HWY_DYNAMIC_DISPATCH(routines)();
+}
+
+const BlockRoutines& chosen_routines() {
+    static const BlockRoutines chosen = choose_routines();
+    return chosen;
+}
+
+}  // namespace
 
 BlockRoutine find_routine(const ir::Instruction& instruction, ir::Type first) {
-    const BlockRoutine routine = HWY_DYNAMIC_DISPATCH(find)(instruction, first);
+    const BlockRoutine routine = chosen_routines().find(instruction, first);
     if (routine == nullptr) {
         throw CompileError("the cpu device's arrays have no routine for " +
                            std::string(info(instruction.op).name));
@@ -319,11 +350,11 @@ BlockRoutine find_routine(const ir::Instruction& instruction, ir::Type first) {
 }
 
 void gather_patch(void* block, const void* elements, std::size_t size, const Patch& patch) {
-    HWY_DYNAMIC_DISPATCH(gather)(block, elements, size, patch);
+    chosen_routines().gather(block, elements, size, patch);
 }
 
 void scatter_patch(void* elements, const void* block, std::size_t size, const Patch& patch) {
-    HWY_DYNAMIC_DISPATCH(scatter)(elements, block, size, patch);
+    chosen_routines().scatter(elements, block, size, patch);
 }
 
 }  // namespace weft::detail

@@ -27,4 +27,11 @@ struct Patch {
 void gather_patch(void* block, const void* elements, std::size_t size, const Patch& patch);
 void scatter_patch(void* elements, const void* block, std::size_t size, const Patch& patch);
 
+/// The functions above, as they are built for one instruction set.
+struct BlockRoutines {
+    decltype(&find_routine) find;
+    decltype(&gather_patch) gather;
+    decltype(&scatter_patch) scatter;
+};
+
 }  // namespace weft::detail

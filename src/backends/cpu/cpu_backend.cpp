@@ -16,6 +16,7 @@
 #include "backends/cpu/native_kernel.hpp"
 #include "runtime/errors.hpp"
 #include "runtime/hardware.hpp"
+#include "runtime/instruction_set.hpp"
 #include "runtime/parallel.hpp"
 #include "runtime/text.hpp"
 
@@ -187,7 +188,7 @@ Listing list_adapters() {
                                              : Vendor::other,
         .api = Api::cpu,
         .driver = std::array{"baseline", "AVX2", "AVX-512"}.at(
-            static_cast<std::size_t>(best_instruction_set())),
+            static_cast<std::size_t>(host_instruction_set())),
         .memory = memory,
         .max_buffer = memory,
         .compute_units = host_threads(),

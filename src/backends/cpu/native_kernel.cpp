@@ -6,6 +6,7 @@
 
 #include "backends/cpu/kernel_scope.hpp"
 #include "backends/cpu/tile_runner.hpp"
+#include "runtime/instruction_set.hpp"
 #include "runtime/parallel.hpp"
 #include "runtime/routine.hpp"
 
@@ -20,25 +21,12 @@ constexpr std::size_t max_fibers = 16384;
 
 }  // namespace
 
-InstructionSet best_instruction_set() {
-#ifdef __x86_64__
-    __builtin_cpu_init();
-    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
-        __builtin_cpu_supports("bmi") && __builtin_cpu_supports("bmi2")) {
-        const bool wide = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vl") &&
-                          __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq");
-        return wide ? InstructionSet::avx512 : InstructionSet::avx2;
-    }
-#endif
-    return InstructionSet::baseline;
-}
-
 NativeKernel::NativeKernel(const KernelSite& site, const ir::Specialization& facts)
     : HostKernel(site.parameters, facts), site_(site) {
     const bool aliased = std::ranges::any_of(
         facts.arguments,
         [](const ir::ArgumentFacts& argument) { return argument.same_as.has_value(); });
-    instruction_set_ = aliased ? InstructionSet::baseline : best_instruction_set();
+    instruction_set_ = aliased ? InstructionSet::baseline : host_instruction_set();
 }
 
 void NativeKernel::run_space(const CpuWork& space) const {

@@ -10,8 +10,6 @@
 
 namespace weft::detail::cpu {
 
-InstructionSet best_instruction_set();
-
 class NativeKernel final : public HostKernel {
 public:
     NativeKernel(const KernelSite& site, const ir::Specialization& facts);

@@ -1,0 +1,11 @@
+#pragma once
+
+#include <weft/detail/kernel_site.hpp>
+
+namespace weft::detail {
+
+/// The widest that the processor has and `WEFT_CPU_INSTRUCTIONS` allows. Throws `InvalidArgument`
+/// if that names none.
+InstructionSet host_instruction_set();
+
+}  // namespace weft::detail
