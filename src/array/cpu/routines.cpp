@@ -109,12 +109,26 @@ void vector_loop(void* results, const void* a, const void* /*b*/, const void* /*
     }
 }
 
+/// `y`, for a function that returns a zero with its sign.
+template <class D>
+HWY_INLINE hn::Vec<D> keep_zero(D d, hn::Vec<D> x, hn::Vec<D> y) {
+    return hn::IfThenElse(hn::Eq(x, hn::Zero(d)), x, y);
+}
+
+/// Highway's own is more than 2 ULPs out. This adds back what rounding `1 + x` lost.
+template <class D>
+HWY_INLINE hn::Vec<D> log_one_plus(D d, hn::Vec<D> x) {
+    const auto rounded = hn::Add(x, hn::Set(d, 1));
+    const auto lost = hn::Sub(x, hn::Sub(rounded, hn::Set(d, 1)));
+    return keep_zero(d, x, hn::Add(hn::Log(d, rounded), hn::Div(lost, rounded)));
+}
+
 #define WEFT_VECTOR_MATH(name, expression, from, to)                                  \
     case MathFunction::name: {                                                        \
         struct Function {                                                             \
             static T scalar(T x) { return std::name(x); }                             \
             static HWY_INLINE hn::Vec<D> vector([[maybe_unused]] D d, hn::Vec<D> x) { \
-                return hn::expression;                                                \
+                return expression;                                                    \
             }                                                                         \
             static T lowest() { return from; }                                        \
             static T highest() { return to; }                                         \
@@ -132,12 +146,12 @@ BlockRoutine find_math(MathFunction function) {
     using Limits = std::numeric_limits<T>;
     constexpr bool narrow = sizeof(T) == 4;
     switch (function) {
-        WEFT_VECTOR_MATH(exp, Exp(d, x), -Limits::infinity(), narrow ? 88 : 700)
-        WEFT_VECTOR_MATH(log, Log(d, x), Limits::min(), Limits::max())
-        WEFT_VECTOR_MATH(log1p, Log1p(d, x), 0, Limits::max() / 4)
-        WEFT_VECTOR_MATH(sin, Sin(d, x), -100, 100)
-        WEFT_VECTOR_MATH(cos, Cos(d, x), -100, 100)
-        WEFT_VECTOR_MATH(tanh, Tanh(d, x), Limits::lowest(), Limits::max())
+        WEFT_VECTOR_MATH(exp, hn::Exp(d, x), -Limits::infinity(), narrow ? 88 : 700)
+        WEFT_VECTOR_MATH(log, hn::Log(d, x), Limits::min(), Limits::max())
+        WEFT_VECTOR_MATH(log1p, log_one_plus(d, x), -0.5, Limits::max() / 4)
+        WEFT_VECTOR_MATH(sin, keep_zero(d, x, hn::Sin(d, x)), -100, 100)
+        WEFT_VECTOR_MATH(cos, hn::Cos(d, x), -100, 100)
+        WEFT_VECTOR_MATH(tanh, hn::Tanh(d, x), Limits::lowest(), Limits::max())
         WEFT_UNARY_MATH(acos)
         WEFT_UNARY_MATH(acosh)
         WEFT_UNARY_MATH(asin)
