@@ -6,12 +6,14 @@
 namespace weft::detail {
 namespace {
 
-/// How far the inputs move in memory for one step along an axis, added up.
+/// How far the inputs move in memory for one step along an axis, added up. Without any in memory
+/// their positions count, so that a random array is summed in the same order once it is stored.
 template <class Measure>
 std::ptrdiff_t input_strides(const Plan& plan, const Axis& axis, Measure measure) {
+    const bool generated = std::ranges::none_of(plan.loaded, std::identity{});
     std::ptrdiff_t total = 0;
     for (std::size_t i = 0; i < plan.output; ++i) {
-        total += plan.loaded[i] ? measure(axis.strides[i]) : 0;
+        total += plan.loaded[i] || generated ? measure(axis.strides[i]) : 0;
     }
     return total;
 }

@@ -81,6 +81,14 @@ Array wide_mean(const char* operation, const Array& x, const Axes& axes, bool ke
     return reducer.run(Reduction::sum, widened(mean_dtype(x))) / reducer.count();
 }
 
+bool softmax_in_one_kernel(const Array& x, AxisSet axes, const Array& result) {
+    const Array source = converted(x, widened(result.dtype()));
+    Node& node = ArrayAccess::node(source);
+    const std::scoped_lock lock(node.agenda.mutex);
+    const Region output{ArrayAccess::node(result).memory(), result.dtype(), row_major(x.shape())};
+    return try_softmax(node.flatten("softmax", ArrayAccess::layout(source)), axes, output);
+}
+
 }  // namespace
 }  // namespace detail
 
@@ -141,16 +149,10 @@ Array softmax(const Array& x, const Axes& axes) {
     if (x.size() == 0) {
         return result;
     }
-    {
-        const Array source = converted(x, working);
-        detail::Node& node = detail::ArrayAccess::node(source);
-        const std::scoped_lock lock(node.agenda.mutex);
-        const detail::Region output{detail::ArrayAccess::node(result).memory(), dtype,
-                                    detail::row_major(x.shape())};
-        if (try_softmax(node.flatten("softmax", detail::ArrayAccess::layout(source)), chosen,
-                        output)) {
-            return result;
-        }
+    // Where only the cost of its expression is in the way, the stored array takes one kernel.
+    if (detail::softmax_in_one_kernel(x, chosen, result) ||
+        detail::softmax_in_one_kernel(x.eval(), chosen, result)) {
+        return result;
     }
     const Array highest = max(converted(x, working), axes, true);
     const auto exponentials = [&] { return exp(converted(x, working) - highest); };

@@ -132,6 +132,17 @@ TEST(Layouts, ASumIsAccurateAndRepeats) {
     }
 }
 
+TEST(Layouts, EvaluatingAnArrayChangesNoBitOfItsSums) {
+    const auto check = [](const char* name, const auto& reduce) {
+        const Array x = random::normal({60, 500}, 1);
+        const Floats fused = floats(reduce(x));
+        EXPECT_EQ(floats(reduce(x.eval())), fused) << name;
+    };
+    check("all", [](const Array& x) { return sum(x); });
+    check("columns", [](const Array& x) { return sum(x, 0); });
+    check("softmax", [](const Array& x) { return softmax(x); });
+}
+
 TEST(Layouts, MoreThanFourBillionElements) {
     const DeviceInfo& device = Device::current().info();
     if (device.api == Api::cpu || device.software || device.max_buffer < std::size_t{16} << 30) {

@@ -43,9 +43,13 @@ public:
     }
 
     std::size_t reduction() {
+        // The order of the additions must not depend on the formula's cost, or an array would have
+        // another sum once it has been evaluated. So that limits only the batch that is compiled.
+        copies_ = std::max(copies_, ir::wide_bytes / sizeof(float));
         recipe_.across = plan_.reduces_across();
         pack(recipe_.across ? plan_.kept : plan_.reduced, plan_.output, false);
-        set_batch(recipe_.lanes > 1 ? 4 : 8);
+        const std::size_t batch = recipe_.lanes > 1 ? 4 : 8;
+        set_batch(batch);
         use_subgroups();
         const std::size_t results = plan_.kept.count() / (recipe_.across ? recipe_.lanes : 1);
         const std::size_t groups = plan_.reduced.count() / (recipe_.across ? 1 : recipe_.lanes);
@@ -56,7 +60,7 @@ public:
         // Neighbouring threads, 32 of them where there are that many, read neighbouring memory.
         constexpr std::size_t run = 32;
         constexpr std::size_t longest_share = 64;
-        const std::size_t useful = std::bit_ceil(divide_up(groups, recipe_.batch));
+        const std::size_t useful = std::bit_ceil(divide_up(groups, batch));
         std::size_t team = tile_ / std::min({std::bit_ceil(results), run, tile_});
         if (!recipe_.across) {
             team = std::max({run, std::bit_ceil(groups / longest_share),
@@ -68,7 +72,7 @@ public:
         // Short shares keep the device busy to the end, and rounding errors small; but a second
         // launch is not worth it for very short ones.
         const std::size_t share = std::clamp<std::size_t>(
-            std::bit_floor(results * groups / enough_threads), recipe_.batch, longest_share);
+            std::bit_floor(results * groups / enough_threads), batch, longest_share);
         const bool whole = groups <= team * std::max<std::size_t>(share, 16);
         plan_.chunk = whole ? groups : team * share;
         plan_.splits = divide_up(groups, plan_.chunk);
