@@ -1,5 +1,6 @@
 #pragma once
 
+#include <concepts>
 #include <cstddef>
 #include <initializer_list>
 #include <iosfwd>
@@ -17,6 +18,8 @@
 #include <weft/dtype.hpp>
 #include <weft/shape.hpp>
 #include <weft/slice.hpp>
+
+struct DLManagedTensor;
 
 namespace weft {
 namespace detail {
@@ -37,6 +40,14 @@ class Array {
 public:
     /// Refers to nothing, like one that was moved from, and can only be given another value.
     Array() = default;
+    Array(const Array&) = default;
+    Array(Array&&) = default;
+    ~Array() = default;
+
+    /// Only changes the handle. So `a.slice(...) = b`, which would do nothing, is refused: see
+    /// `assign`.
+    Array& operator=(const Array&) & = default;
+    Array& operator=(Array&&) & = default;
 
     /// Allocates, and leaves the elements uninitialised.
     explicit Array(const ArrayDescriptor& descriptor, Device device = Device::current());
@@ -46,8 +57,10 @@ public:
         requires ArrayElement<detail::ElementOf<Range>>
     static Array from(const Range& values, const Shape& shape, Device device = Device::current()) {
         using T = detail::ElementOf<Range>;
-        if constexpr (requires { std::data(values); }) {
-            return from_host(std::data(values), std::size(values), dtype_of<T>, shape, device);
+        using Iterator = decltype(std::begin(values));
+        if constexpr (std::contiguous_iterator<Iterator> && requires { std::size(values); }) {
+            return from_host(std::to_address(std::begin(values)), std::size(values), dtype_of<T>,
+                             shape, device);
         } else {
             std::vector<Stored<T>> copy;
             if constexpr (requires { std::size(values); }) {
@@ -70,6 +83,12 @@ public:
         requires ArrayElement<detail::ElementOf<Range>>
     static Array from(const Range& values) {
         return from(values, {-1});
+    }
+
+    template <class Range>
+        requires ArrayElement<detail::ElementOf<Range>>
+    static Array from(const Range& values, std::same_as<Device> auto device) {
+        return from(values, {-1}, device);
     }
 
     /// Of rank 0, with `T`'s dtype. Unlike a bare C++ number, it takes part in promotion.
@@ -107,12 +126,17 @@ public:
     static Array arange(std::size_t count, DType dtype = DType::i64,
                         Device device = Device::current());
 
-    /// The same as the functions of <weft/array_files.hpp>.
+    /// The same as the functions of <weft/array_files.hpp> and <weft/dlpack.hpp>.
     static Array load(const std::string& path, Device device = Device::current());
     static void save(const std::string& path, const Array& array);
+    [[nodiscard]] static Array from_dlpack(DLManagedTensor* tensor);
+    [[nodiscard]] DLManagedTensor* to_dlpack() const;
 
-    const Shape& shape() const { return layout_.shape; }
-    const Strides& strides() const { return layout_.strides; }
+    /// A temporary gives copies, which a range-based `for` keeps alive.
+    const Shape& shape() const& { return layout_.shape; }
+    Shape shape() const&& { return layout_.shape; }
+    const Strides& strides() const& { return layout_.strides; }
+    Strides strides() const&& { return layout_.strides; }
     std::size_t rank() const { return shape().size(); }
     std::size_t size() const { return shape().elements(); }
     DType dtype() const { return dtype_; }
@@ -225,6 +249,14 @@ inline Array arange(std::size_t count, DType dtype = DType::i64,
                     Device device = Device::current()) {
     return Array::arange(count, dtype, device);
 }
+
+/// With the shape, dtype and device of `model`.
+inline Array full_like(const Array& model, detail::Scalar value) {
+    return full(model.shape(), value, model.dtype(), model.device());
+}
+
+inline Array zeros_like(const Array& model) { return full_like(model, 0); }
+inline Array ones_like(const Array& model) { return full_like(model, 1); }
 
 /// As NumPy prints it: past 1,000 elements, only three at each end of each axis.
 std::string to_string(const Array& array);

@@ -3,8 +3,6 @@
 
 #include <weft/array.hpp>
 
-struct DLManagedTensor;
-
 namespace weft {
 
 /// Waits for the device, and returns a tensor that keeps the elements alive until its `deleter` is

@@ -116,6 +116,7 @@ WEFT_DETAIL_BINARY(copysign, copysign)
 #undef WEFT_DETAIL_ARITHMETIC
 #undef WEFT_DETAIL_BINARY
 
+Array operator+(Array x);
 Array operator-(Array x);
 Array operator~(Array x);
 Array operator!(Array x);
@@ -165,6 +166,14 @@ Array erfc(Array x);
 /// `1 / (1 + exp(-x))`, and `x` times that.
 Array sigmoid(Array x);
 Array silu(Array x);
+
+/// NumPy's other names for them, which are also C++'s.
+inline Array asin(Array x) { return arcsin(std::move(x)); }
+inline Array acos(Array x) { return arccos(std::move(x)); }
+inline Array atan(Array x) { return arctan(std::move(x)); }
+inline Array asinh(Array x) { return arcsinh(std::move(x)); }
+inline Array acosh(Array x) { return arccosh(std::move(x)); }
+inline Array atanh(Array x) { return arctanh(std::move(x)); }
 
 /// `a` where `condition` is not zero, else `b`. Each is an array or a number.
 Array where(Array condition, detail::Term a, detail::Term b);

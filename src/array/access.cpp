@@ -71,12 +71,6 @@ Array converted(Array array, DType dtype) {
     return defer("astype", Verb::Kind::cast, dtype, {{std::move(array), from}});
 }
 
-Array as_bits(const Array& array) {
-    Node& node = ArrayAccess::node(array);
-    return array_over(node.memory(), unsigned_of(size_of(array.dtype())),
-                      ArrayAccess::layout(array), node.writable);
-}
-
 void check_same_device(const char* operation, const Array& a, const Array& b) {
     if (a.device() != b.device()) {
         fail<InvalidArgument>("{}: the arrays are on different devices, {} and {}", operation,

@@ -40,9 +40,6 @@ Array array_over(Buffer buffer, DType dtype, const Layout& layout, bool writable
 /// The array itself if it has that dtype; else a deferred cast.
 Array converted(Array array, DType dtype);
 
-/// The same memory, as unsigned integers of the same size.
-Array as_bits(const Array& array);
-
 void check_same_device(const char* operation, const Array& a, const Array& b);
 
 /// Each element's row-major position, deferred.

@@ -11,6 +11,7 @@
 #include "array/layout.hpp"
 #include "runtime/device_list.hpp"
 #include "runtime/errors.hpp"
+#include "runtime/operation.hpp"
 
 namespace weft {
 namespace detail {
@@ -134,6 +135,7 @@ Layout layout_of(const DLTensor& tensor, std::size_t element_size) {
 }  // namespace detail
 
 DLManagedTensor* to_dlpack(const Array& array) {
+    detail::refuse_while_recording("to_dlpack");
     const detail::Placed placed = detail::place("to_dlpack", array, true);
     const NativeBuffer native = detail::native_of(placed.range);
     const Device device = array.device();
@@ -192,5 +194,9 @@ Array from_dlpack(DLManagedTensor* tensor) {
     owner->tensor = tensor;
     return array;
 }
+
+DLManagedTensor* Array::to_dlpack() const { return weft::to_dlpack(*this); }
+
+Array Array::from_dlpack(DLManagedTensor* tensor) { return weft::from_dlpack(tensor); }
 
 }  // namespace weft

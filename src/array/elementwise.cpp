@@ -183,6 +183,14 @@ using detail::Kind;
 using detail::Math;
 using detail::Unary;
 
+Array operator+(Array x) {
+    const DType dtype = x.dtype();
+    if (dtype == DType::bool_) {
+        detail::refuse_dtype("positive", dtype, "it takes numbers");
+    }
+    return apply("positive", Kind::cast, std::move(x), dtype, dtype);
+}
+
 Array operator-(Array x) {
     if (x.dtype() == DType::bool_) {
         detail::refuse_dtype("negative", x.dtype(), "use !");

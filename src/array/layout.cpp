@@ -77,6 +77,10 @@ Shape resolve_shape(const char* operation, const Shape& shape, const Shape& want
     if (unknown != resolved.end()) {
         *unknown = 1;
     }
+    if (std::ranges::any_of(resolved, [](std::size_t n) { return signed_extent(n) < 0; })) {
+        fail<InvalidArgument>("{}: the shape {} may have no negative extent but a single -1",
+                              operation, to_string(wanted));
+    }
     check_shape(operation, resolved, 1);
     const std::size_t known = resolved.elements();
     if (unknown != resolved.end() && known != 0) {

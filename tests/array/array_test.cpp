@@ -1,4 +1,5 @@
 // What the comparison with NumPy doesn't reach: making and aliasing arrays, errors, known pitfalls.
+#include <bit>
 #include <cmath>
 #include <list>
 #include <numeric>
@@ -29,6 +30,47 @@ TEST(Array, IsMadeFromTheHost) {
     EXPECT_EQ(floats(arange(5, DType::f16)), iota<float>(5));
     EXPECT_EQ(zeros({4, 0}).size(), 0U);
     EXPECT_EQ(floats(a.to(Device::select("cpu"))), floats(a));
+}
+
+TEST(Array, IsMadeFromARangeThatIsNotContiguous) {
+    // Like a row of Eigen's matrices, it has `data()` all the same.
+    struct Backwards {
+        const int* data() const { return &*begin(); }
+        std::size_t size() const { return 2; }
+        std::vector<int>::const_reverse_iterator begin() const { return values.rend() - 2; }
+        std::vector<int>::const_reverse_iterator end() const { return values.rend(); }
+
+        std::vector<int> values{1, 2, 3};
+    };
+    const Array a = Array::from(Backwards{}, Device::select("cpu"));
+    EXPECT_EQ(floats(a), (Floats{2, 1}));
+    EXPECT_EQ(a.device().api(), Api::cpu);
+}
+
+TEST(Array, IsMadeLikeAnother) {
+    const Array model = Array::from<std::int16_t>({4, 5}, {2, 1}, Device::select("cpu"));
+    const Array made = full_like(model, 7) + ones_like(model) - zeros_like(model);
+    EXPECT_EQ(made.descriptor(), model.descriptor());
+    EXPECT_EQ(made.device(), model.device());
+    EXPECT_EQ(floats(made), (Floats{8, 8}));
+}
+
+TEST(Array, TemporariesAreSafe) {
+    static_assert(!std::is_assignable_v<Array, Array> && std::is_assignable_v<Array&, Array>);
+    std::vector<std::size_t> extents;
+    for (const std::size_t extent : counting({2, 3}).descriptor().shape()) {
+        extents.push_back(extent);
+    }
+    EXPECT_EQ(extents, (std::vector<std::size_t>{2, 3}));
+    static_assert(std::is_same_v<decltype(Array().shape()), Shape>);
+    static_assert(std::is_same_v<decltype(Array().strides()), Strides>);
+}
+
+TEST(Array, InversesHaveBothNames) {
+    const Array x = Array::from({0.5F, 1.5F}, {2}, Device::select("cpu"));
+    EXPECT_EQ(
+        to_string(stack({asin(x), acos(x), atan(x), asinh(x), acosh(x), atanh(x)})),
+        to_string(stack({arcsin(x), arccos(x), arctan(x), arcsinh(x), arccosh(x), arctanh(x)})));
 }
 
 TEST(Array, AliasesABuffer) {
@@ -73,7 +115,7 @@ TEST(Array, ErrorsNameTheCause) {
     const Array a = counting({2, 3});
     EXPECT_TRUE(refuses([&] { return a + counting({4}); }, {"add", "(2, 3)", "(4,)"}));
     EXPECT_TRUE(refuses([&] { return a.reshape({4, -1}); }, {"(2, 3)", "(4, -1)"}));
-    EXPECT_TRUE(refuses([&] { return a.reshape({-1, -1}); }, {"negative"}));
+    EXPECT_TRUE(refuses([&] { return a.reshape({-1, -1}); }, {"(-1, -1)", "single -1"}));
     EXPECT_TRUE(refuses([&] { return sum(a, 2); }, {"sum", "axis 2"}));
     EXPECT_TRUE(refuses([&] { return sum(a, {0, -2}); }, {"twice"}));
     EXPECT_TRUE(refuses([&] { return a.slice(0, 0, 1, 0); }, {"step"}));
@@ -109,6 +151,32 @@ TEST(Array, ReductionsKeepNumPysEdgeCases) {
     EXPECT_EQ(floats(odd + 1), iota<float>(64, 2));
     EXPECT_EQ(floats(softmax(Array::from({1000.F, 1000.F, -INFINITY}))), (Floats{0.5, 0.5, 0}));
     EXPECT_EQ(var(Array::from({1.F, 3.F}), 0, false, 1).item<float>(), 2);
+}
+
+// The cpu device has vector routines of its own for these. Other devices use those of kernels.
+TEST(Array, MathsKeepsItsBoundsAndTheSignOfZero) {
+    struct Function {
+        Array (*ours)(Array);
+        double (*exact)(double);
+        double ulps;
+    };
+    Floats values{0.F, -0.F};
+    for (int i = 1; i < 20'000; ++i) {
+        values.push_back(std::ldexp(std::sin(static_cast<float>(i)), i % 32 - 25));
+    }
+    const Array x = Array::from(values, Device::select("cpu"));
+    for (const auto& [ours, exact, ulps] :
+         {Function{exp, std::exp, 3}, Function{log, std::log, 3}, Function{log1p, std::log1p, 2},
+          Function{sin, std::sin, 4}, Function{cos, std::cos, 4}, Function{tanh, std::tanh, 5}}) {
+        for (std::size_t i = 0; const float actual : floats(ours(x))) {
+            const double wanted = exact(values[i++]);
+            if (wanted == 0) {
+                ASSERT_EQ(std::bit_cast<int>(actual), std::bit_cast<int>(float(wanted)));
+            } else if (std::isfinite(wanted)) {
+                ASSERT_NEAR(actual, wanted, std::ldexp(ulps, std::ilogb(wanted) - 23));
+            }
+        }
+    }
 }
 
 TEST(Array, AssignComputesItsSourceFirst) {
