@@ -11,6 +11,7 @@
 #include "array/cpu/evaluator.hpp"
 #include "array/gpu/kernels.hpp"
 #include "array/numbers.hpp"
+#include "array/overlap.hpp"
 #include "array/plan.hpp"
 #include "runtime/device_state.hpp"
 #include "runtime/routine_cache.hpp"
@@ -166,7 +167,7 @@ Reduced reduce(Device device, const Formula& formula, const Shape& shape, AxisSe
 
 bool reads_elsewhere_in(const Formula& formula, const Region& output) {
     return std::ranges::any_of(formula.inputs, [&](const Region& input) {
-        return input.buffer && overlap(input.range(), output.range()) &&
+        return input.buffer && share_memory(input.range(), output.range()) &&
                !is_same_place(input, output);
     });
 }

@@ -13,6 +13,7 @@
 
 #include "array/access.hpp"
 #include "array/layout.hpp"
+#include "array/overlap.hpp"
 #include "runtime/errors.hpp"
 #include "runtime/storage.hpp"
 
@@ -159,7 +160,7 @@ void put(const Array& x, const Array& indices, detail::Term values) {
     const detail::BufferRange whole = place("put", x, true).range;
     // What is read must not change while the target is written.
     const auto apart = [&](const Array& array) {
-        return overlap(place("put", array, false).range, whole) ? array.copy().eval() : array;
+        return share_memory(place("put", array, false).range, whole) ? array.copy().eval() : array;
     };
     const Array list = apart(indexing::index_list("put", x, indices, x.size()));
     if (values.weak) {

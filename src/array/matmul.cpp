@@ -2,15 +2,15 @@
 #include <weft/matmul.hpp>
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 #include <optional>
 
 #include "algorithms/matmul/product.hpp"
 #include "array/access.hpp"
 #include "array/layout.hpp"
+#include "array/numbers.hpp"
+#include "array/overlap.hpp"
 #include "runtime/errors.hpp"
-#include "runtime/storage.hpp"
 
 namespace weft {
 namespace detail {
@@ -36,15 +36,11 @@ bool is_zero(Scalar factor) {
 }
 
 Scalar as_integer(const char* operation, Scalar factor, DType result) {
-    if (factor.dtype != DType::f64) {
-        return factor;
-    }
-    const auto value = std::bit_cast<double>(factor.bits);
-    if (value != std::trunc(value) || std::abs(value) >= 0x1p63) {
+    if (const double value = to_double(factor); value != std::trunc(value)) {
         fail<InvalidArgument>("{}: a result of {} takes only whole factors, got {}", operation,
                               to_string(result), value);
     }
-    return static_cast<std::int64_t>(value);
+    return to_bits(operation, factor, result);
 }
 
 Shape leading(const Shape& shape, std::size_t dropped) {
@@ -228,9 +224,11 @@ private:
 
     static bool is_safe(const matmul::Product& product) {
         const auto& [range, matrix] = product.out;
-        const bool in_place = product.c.matrix == matrix && product.c.range.offset == range.offset;
-        return !overlap(product.a.range, range) && !overlap(product.b.range, range) &&
-               (in_place || !overlap(product.c.range, range));
+        const bool in_place = product.c.matrix == matrix &&
+                              product.c.range.offset == range.offset &&
+                              product.c.range.storage == range.storage;
+        return !share_memory(product.a.range, range) && !share_memory(product.b.range, range) &&
+               (in_place || !share_memory(product.c.range, range));
     }
 
     const char* operation_;
