@@ -8,6 +8,8 @@
 #include <weft/array_files.hpp>
 #include <weft/dlpack.hpp>
 #include <weft/elementwise.hpp>
+#include <weft/matmul.hpp>
+#include <weft/rearrange.hpp>
 
 #include "runtime/files.hpp"
 #include "runtime/support.hpp"
@@ -106,6 +108,8 @@ TEST_F(Files, AreRefusedIfMalformed) {
     EXPECT_TRUE(refuses_tensors(R"({"a":{"dtype":"F8_E5M2"}})", "F8_E5M2"));
     EXPECT_TRUE(refuses_tensors(R"({"a":5})", "malformed"));
     EXPECT_TRUE(refuses_tensors(std::string(100, '['), "nested"));
+    const std::string crowded = std::string("\0\0\x80\0\0\0\0\0", 8) + std::string(8 << 20, ',');
+    EXPECT_TRUE(refuses("a.safetensors", crowded, "values"));
 
     EXPECT_TRUE(throws<IoError>([&] { return load(path("missing")); }, {"missing", "No such"}));
     EXPECT_TRUE(throws<IoError>([&] { return load(path(".")); }, {"not a regular file"}));
@@ -160,6 +164,25 @@ TEST(Dlpack, SharesAViewBothWays) {
     EXPECT_EQ(releases, 1);
     EXPECT_EQ(whole.slice(1, 5, 6).to_vector<int>(), (std::vector{5, -1, -1, -1}));
     EXPECT_EQ(from_dlpack(exported).to_vector<int>(), view.to_vector<int>());
+}
+
+TEST(Dlpack, SeesThatTwoWrappingsOverlap) {
+    constexpr std::size_t side = 70;
+    const auto after = [](bool wrapped, void (*write)(const Array&, const Array&)) {
+        const Array whole = Array::from(iota(side * side), {side, side});
+        DLManagedTensor* const exported = whole.to_dlpack();
+        DLManagedTensor foreign{exported->dl_tensor, nullptr, nullptr};
+        write(whole, wrapped ? from_dlpack(&foreign) : whole);
+        exported->deleter(exported);
+        return whole.to_vector<int>();
+    };
+    for (const auto write : {
+             +[](const Array& x, const Array& same) { x.assign(same.transpose()); },
+             +[](const Array& x, const Array& same) { put(x, x.flip(0), same); },
+             +[](const Array& x, const Array& same) { gemm_into(x, 1, same, same, 0, x); },
+         }) {
+        EXPECT_EQ(after(true, write), after(false, write));
+    }
 }
 
 TEST(Dlpack, KeepsTheElementsAliveAndLetsOthersWriteThem) {

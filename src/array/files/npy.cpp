@@ -5,6 +5,8 @@
 #include <charconv>
 #include <set>
 
+#include <fmt/ranges.h>
+
 namespace weft::detail {
 namespace {
 
@@ -147,13 +149,11 @@ Stored parse_npy(std::string_view file) {
 }
 
 std::string npy_header(DType dtype, const Shape& shape) {
+    // Spelt exactly as NumPy does, since other readers of the format parse less than Python.
     std::string text =
-        fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': (",
-                    size_of(dtype) == 1 ? '|' : '<', codes.at(static_cast<std::size_t>(dtype)));
-    for (const std::size_t extent : shape) {
-        text += fmt::format("{}, ", extent);
-    }
-    text += ")}";
+        fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}{}), }}",
+                    size_of(dtype) == 1 ? '|' : '<', codes.at(static_cast<std::size_t>(dtype)),
+                    fmt::join(shape, ", "), shape.size() == 1 ? "," : "");
     // The elements start at a multiple of 64 bytes.
     const std::string start = std::string(magic) + '\1' + '\0';
     text.append(63 - (start.size() + 2 + text.size()) % 64, ' ');

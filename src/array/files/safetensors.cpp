@@ -12,6 +12,8 @@ using Json = nlohmann::json;
 /// The format's own limit.
 constexpr std::size_t max_header_bytes = 100'000'000;
 constexpr int max_depth = 16;
+/// Enough for a million matrices. Parsed, a value can take thirty times the bytes of its text.
+constexpr std::size_t max_values = 8'100'000;
 constexpr const char* metadata_key = "__metadata__";
 
 /// By `DType`.
@@ -19,8 +21,9 @@ constexpr std::array<std::string_view, 13> codes{"BOOL", "I8",  "I16", "I32",  "
                                                  "U32",  "U64", "F16", "BF16", "F32", "F64"};
 
 /// The parser's own hook for this takes time quadratic in the number of arrays.
-void check_depth(std::string_view text) {
+void check_limits(std::string_view text) {
     int depth = 0;
+    std::size_t values = 0;
     bool quoted = false;
     for (std::size_t i = 0; i < text.size(); ++i) {
         const char c = text[i];
@@ -28,10 +31,14 @@ void check_depth(std::string_view text) {
             ++i;
         } else if (c == '"') {
             quoted = !quoted;
-        } else if (!quoted && (c == ']' || c == '}')) {
+        } else if (quoted) {
+            continue;
+        } else if (c == ']' || c == '}') {
             --depth;
-        } else if (!quoted && (c == '[' || c == '{') && ++depth > max_depth) {
+        } else if ((c == '[' || c == '{') && ++depth > max_depth) {
             fail<IoError>("its header is nested more than {} deep", max_depth);
+        } else if ((c == '[' || c == '{' || c == ',') && ++values > max_values) {
+            fail<IoError>("its header has more than {} values", max_values);
         }
     }
 }
@@ -39,7 +46,7 @@ void check_depth(std::string_view text) {
 const Json::array_t& numbers(const std::string& name, const Json& entry, const char* key) {
     const auto& list = entry.at(key).get_ref<const Json::array_t&>();
     if (!std::ranges::all_of(list, &Json::is_number_unsigned)) {
-        fail<IoError>("the {} of '{}' must be whole numbers from 0 on", key, name);
+        fail<IoError>("the {} of '{:.200}' must be whole numbers from 0 on", key, name);
     }
     return list;
 }
@@ -48,7 +55,7 @@ Stored read_entry(const std::string& name, const Json& entry, std::string_view d
     const auto& code = entry.at("dtype").get_ref<const std::string&>();
     const auto* const found = std::ranges::find(codes, code);
     if (found == codes.end()) {
-        fail<IoError>("'{}' has the dtype {}, which Weft lacks", name, code.substr(0, 40));
+        fail<IoError>("'{:.200}' has the dtype {}, which Weft lacks", name, code.substr(0, 40));
     }
     Stored array{static_cast<DType>(found - codes.begin())};
     for (const Json& extent : numbers(name, entry, "shape")) {
@@ -56,12 +63,12 @@ Stored read_entry(const std::string& name, const Json& entry, std::string_view d
     }
     const Json::array_t& offsets = numbers(name, entry, "data_offsets");
     if (offsets.size() != 2) {
-        fail<IoError>("'{}' has {} data_offsets, not 2", name, offsets.size());
+        fail<IoError>("'{:.200}' has {} data_offsets, not 2", name, offsets.size());
     }
     const auto begin = offsets[0].get<std::uint64_t>();
     const auto end = offsets[1].get<std::uint64_t>();
     if (begin > end || end - begin != array.claimed_bytes()) {
-        fail<IoError>("'{}' takes {} bytes, but is given those from {} to {}", name,
+        fail<IoError>("'{:.200}' takes {} bytes, but is given those from {} to {}", name,
                       array.claimed_bytes(), begin, end);
     }
     array.bytes = take_front(data, end, "the data").substr(begin);
@@ -75,7 +82,7 @@ void sort_and_check(Tensors& tensors, std::string_view data) {
     });
     for (const auto& [name, array] : tensors.arrays) {
         if (array.bytes.data() != data.data()) {
-            fail<IoError>("'{}' overlaps another array, or follows a gap", name);
+            fail<IoError>("'{:.200}' overlaps another array, or follows a gap", name);
         }
         data.remove_prefix(array.bytes.size());
     }
@@ -88,7 +95,7 @@ void sort_and_check(Tensors& tensors, std::string_view data) {
 
 Tensors parse_safetensors(std::string_view file) {
     const std::string_view text = take_header(file, 8, max_header_bytes);
-    check_depth(text);
+    check_limits(text);
     Tensors tensors;
     try {
         const Json header = Json::parse(text);
