@@ -19,7 +19,7 @@ endif()
 set(cases ${CMAKE_CURRENT_BINARY_DIR}/numpy_cases.txt)
 add_custom_command(OUTPUT ${cases}
   COMMAND ${WEFT_NUMPY_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/write_cases.py ${cases}
-  DEPENDS cases.py write_cases.py ../requirements.txt
+  DEPENDS algorithm_cases.py cases.py history_cases.py write_cases.py ../requirements.txt
   VERBATIM)
 set_source_files_properties(numpy_test.cpp PROPERTIES
   OBJECT_DEPENDS ${cases} COMPILE_DEFINITIONS "WEFT_NUMPY_CASES=\"${cases}\"")
@@ -34,3 +34,14 @@ add_test(NAME array_files
   COMMAND ${weft_SOURCE_DIR}/tests/support/run-test any
     ${WEFT_NUMPY_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/check_files.py $<TARGET_FILE:array_copy_files>)
 set_tests_properties(array_files PROPERTIES LABELS any TIMEOUT 300)
+
+# Python can't load a library that is built with sanitizers.
+if(NOT WEFT_SANITIZE)
+  add_library(array_dlpack_bridge MODULE dlpack_bridge.cpp)
+  weft_internal_target(array_dlpack_bridge)
+  target_link_libraries(array_dlpack_bridge PRIVATE weft::weft)
+  add_test(NAME array_dlpack
+    COMMAND ${WEFT_NUMPY_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/check_dlpack.py
+      $<TARGET_FILE:array_dlpack_bridge>)
+  set_tests_properties(array_dlpack PROPERTIES LABELS any TIMEOUT 300)
+endif()

@@ -1,7 +1,8 @@
 """A case is a program for a stack machine, which NumPy runs here and numpy_test.cpp runs again.
 
-Each line is an instruction: `array` and `number` push, `expect`, `prints` and `refused` end a case,
-and any other is an operation with integer arguments, on the top of the stack.
+Each line is an instruction: `array`, `number` and `recall` push, `expect` and `prints` pop and
+check, `refused` ends a case, and any other is an operation with integer arguments, on the top of
+the stack.
 """
 
 from collections.abc import Callable, Sequence
@@ -28,6 +29,12 @@ REALS = [0.0, -0.0, 1.0, -1.0, 0.5, 2.5, -3.5, 50.0, -90.0, 1e4, np.inf, -np.inf
 
 def is_real(dtype: Any) -> bool:
     return "f" in NAMES[np.dtype(dtype)]
+
+
+def accurately(function: Callable[..., Any], dtype: Any, *operands: Any) -> Any:
+    """NumPy's own narrow results are sometimes further from the truth than Weft's."""
+    wide = [np.asarray(x).astype(dtype).astype(np.float64) for x in operands]
+    return np.asarray(function(*wide)).astype(dtype)
 
 
 def describe(array: Any) -> str:
@@ -97,9 +104,17 @@ class Case:
         except (TypeError, ValueError, OverflowError, IndexError) as error:
             raise RefusedError from error
 
+    def write(self, name: str, count: int, function: Callable[..., Any], *arguments: int) -> None:
+        """An operation that pushes nothing."""
+        self.apply(name, count, function, *arguments)
+        self.stack.pop()
+
+    def recall(self, index: int) -> None:
+        self.lines.append(f"recall {index}")
+        self.stack.append(self.stack[index])
+
     def duplicate(self) -> None:
-        self.lines.append("duplicate")
-        self.stack.append(self.top)
+        self.recall(len(self.stack) - 1)
 
     def slice(self, axis: int, begin: int, end: int, step: int) -> None:
         index = (slice(None),) * (axis % self.top.ndim) + (slice(begin, end, step),)
@@ -158,4 +173,4 @@ class Case:
             relative = float(info.eps) * (min(ulps, 1) if info.bits == 16 else ulps)
             least = info.smallest_subnormal * min(ulps, 1) if info.nexp == 5 else info.tiny
             absolute += float(least)
-        self.lines.append(f"expect {relative} {absolute} {describe(self.top)}")
+        self.lines.append(f"expect {relative} {absolute} {describe(self.stack.pop())}")

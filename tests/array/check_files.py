@@ -3,6 +3,7 @@
 Usage: check_files.py PROGRAM, where PROGRAM is built from copy_files.cpp.
 """
 
+import io
 import itertools
 import os
 import subprocess
@@ -12,19 +13,12 @@ import unittest
 from pathlib import Path
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 import safetensors
 import safetensors.numpy
+from cases import DTYPES
 from numpy.typing import NDArray
 
-DTYPES: dict[str, Any] = {
-    "bool": np.bool_,
-    **{f"i{bits}": f"int{bits}" for bits in (8, 16, 32, 64)},
-    **{f"u{bits}": f"uint{bits}" for bits in (8, 16, 32, 64)},
-    **{f"f{bits}": f"float{bits}" for bits in (16, 32, 64)},
-    "bf16": ml_dtypes.bfloat16,
-}
 SHAPES = [(), (5,), (2, 3, 4), (3, 0)]
 
 
@@ -72,6 +66,9 @@ class Files(unittest.TestCase):
             self.assertEqual(line, description(name, array))
             copied = np.load(path.with_suffix(".copy.npy"))
             self.assert_same(copied.view(array.dtype) if name == "bf16" else copied, array)
+            theirs = io.BytesIO()
+            np.save(theirs, array)
+            self.assertEqual(path.with_suffix(".copy.npy").read_bytes(), theirs.getvalue())
 
     def test_safetensors(self) -> None:
         arrays = {

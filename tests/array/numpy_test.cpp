@@ -11,9 +11,11 @@
 
 #include <gtest/gtest.h>
 
+#include <weft/array_algorithms.hpp>
 #include <weft/checked_mode.hpp>
 #include <weft/elementwise.hpp>
 #include <weft/error.hpp>
+#include <weft/matmul.hpp>
 #include <weft/rearrange.hpp>
 #include <weft/reductions.hpp>
 #include <weft/vec.hpp>
@@ -33,18 +35,22 @@ namespace {
 using detail::Term;
 using Integers = std::vector<std::ptrdiff_t>;
 
+Array positive(Array x) { return +std::move(x); }
+Array negative(Array x) { return -std::move(x); }
+Array invert(Array x) { return ~std::move(x); }
+
 #define NAMED(function) {#function, function}
 
 const std::map<std::string, Array (*)(Array)> unary_functions{
-    {"negative", operator- },
-     {"invert",      operator~},    NAMED(logical_not), NAMED(abs),      NAMED(sign),
-      NAMED(square), NAMED(floor),  NAMED(ceil),        NAMED(trunc),    NAMED(rint),
-      NAMED(sqrt),   NAMED(isnan),  NAMED(isinf),       NAMED(isfinite), NAMED(signbit),
-      NAMED(cbrt),   NAMED(exp),    NAMED(exp2),        NAMED(expm1),    NAMED(log),
-      NAMED(log2),   NAMED(log10),  NAMED(log1p),       NAMED(sin),      NAMED(cos),
-      NAMED(tan),    NAMED(arcsin), NAMED(arccos),      NAMED(arctan),   NAMED(sinh),
-      NAMED(cosh),   NAMED(tanh),   NAMED(arcsinh),     NAMED(arccosh),  NAMED(arctanh),
-      NAMED(erf),    NAMED(erfc),   NAMED(rsqrt),       NAMED(sigmoid),  NAMED(silu)};
+    NAMED(positive), NAMED(negative), NAMED(invert), NAMED(logical_not), NAMED(abs),
+    NAMED(sign),     NAMED(square),   NAMED(floor),  NAMED(ceil),        NAMED(trunc),
+    NAMED(rint),     NAMED(sqrt),     NAMED(isnan),  NAMED(isinf),       NAMED(isfinite),
+    NAMED(signbit),  NAMED(cbrt),     NAMED(exp),    NAMED(exp2),        NAMED(expm1),
+    NAMED(log),      NAMED(log2),     NAMED(log10),  NAMED(log1p),       NAMED(sin),
+    NAMED(cos),      NAMED(tan),      NAMED(arcsin), NAMED(arccos),      NAMED(arctan),
+    NAMED(sinh),     NAMED(cosh),     NAMED(tanh),   NAMED(arcsinh),     NAMED(arccosh),
+    NAMED(arctanh),  NAMED(erf),      NAMED(erfc),   NAMED(rsqrt),       NAMED(sigmoid),
+    NAMED(silu)};
 
 const std::map<std::string, Array (*)(const Array&, const Axes&, bool)> reductions{
     NAMED(sum),
@@ -174,18 +180,15 @@ public:
             stack_.emplace_back(read_array(line, Device::current()));
         } else if (name == "number") {
             stack_.push_back(read_number(line));
-        } else if (name == "duplicate") {
-            stack_.push_back(stack_.back());
-        } else if (name == "assign") {
-            Term value = pop_term();
-            pop().assign(std::move(value));
+        } else if (name == "recall") {
+            stack_.push_back(stack_.at(read<std::size_t>(line)));
         } else if (name == "expect") {
             compare(pop(), line);
         } else if (name == "prints") {
             EXPECT_EQ(to_string(pop()), read_bytes(line));
         } else {
             try {
-                stack_.emplace_back(apply(name, {std::istream_iterator<std::ptrdiff_t>(line), {}}));
+                operate(name, {std::istream_iterator<std::ptrdiff_t>(line), {}});
             } catch (const InvalidArgument& error) {
                 refusal_ = error.what();
             }
@@ -201,6 +204,20 @@ private:
 
     Array pop() { return pop_term().array; }
 
+    void operate(const std::string& name, const Integers& n) {
+        if (name == "assign" || name == "add_to") {
+            Term value = pop_term();
+            name == "assign" ? pop().assign(std::move(value)) : void(pop() += std::move(value));
+        } else if (name == "gemm_into") {
+            const Array c = pop();
+            const Array b = pop();
+            const Array a = pop();
+            gemm_into(pop(), n[0], a, b, n[1], c);
+        } else {
+            stack_.emplace_back(apply(name, n));
+        }
+    }
+
     Array apply(const std::string& name, const Integers& n) {
         if (const auto found = binary_functions.find(name); found != binary_functions.end()) {
             const Term b = pop_term();
@@ -209,7 +226,7 @@ private:
                                     : found->second.of_arrays(a.array, b.array);
         }
         if (name == "where" || name == "clip" || name == "put" || name == "stack" ||
-            name == "concatenate") {
+            name == "concatenate" || name == "gemm") {
             const Term c = pop_term();
             const Term b = pop_term();
             return apply_to_three(name, n, pop(), b, c);
@@ -229,6 +246,10 @@ private:
             {"reshape", [&] { return x.reshape(n); }},
             {"broadcast_to", [&] { return x.broadcast_to(n); }},
             {"take", [&] { return take(pop(), x, n[0]); }},
+            {"sort", [&] { return sort(x, n[0]); }},
+            {"argsort", [&] { return argsort(x, n[0]); }},
+            {"cumsum", [&] { return n.empty() ? cumsum(x) : cumsum(x, n[0]); }},
+            {"matmul", [&] { return matmul(pop(), x); }},
             {"pad", [&] { return padded(x, n); }}};
         return others.at(name)();
     }
@@ -238,6 +259,9 @@ private:
         if (name == "put") {
             put(a, b.array, c);
             return a;
+        }
+        if (name == "gemm") {
+            return gemm(n[0], a, b.array, n[1], c.array);
         }
         if (name == "where" || name == "clip") {
             return name == "where" ? where(b.array, a, c) : clip(a, b, c);

@@ -12,10 +12,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from cases import DTYPES, NATIVE, Case, RefusedError, is_real
+from algorithm_cases import product, running_sum, scaled_product, sorting
+from cases import DTYPES, NATIVE, Case, RefusedError, accurately, is_real
+from history_cases import history
 
-EXACT_UNARY = """negative invert logical_not abs sign square floor ceil trunc rint sqrt isnan isinf
-    isfinite signbit""".split()
+EXACT_UNARY = """positive negative invert logical_not abs sign square floor ceil trunc rint sqrt
+    isnan isinf isfinite signbit""".split()
 LOOSE_UNARY: dict[str, Callable[[Any], Any]] = {
     **{
         name: getattr(np, name)
@@ -34,12 +36,6 @@ EXACT_BINARY = """add subtract multiply divide floor_divide remainder fmod maxim
 LOOSE_BINARY = ["power", "arctan2", "hypot"]
 REDUCTIONS = "sum prod mean var min max argmin argmax any all softmax".split()
 NUMBERS = [True, 0, 1, 2, 3, -1, 100, 300, -200, 2**40, 2**63 + 5, 0.5, -2.25, 0.1]
-
-
-def accurately(function: Callable[..., Any], dtype: Any, *operands: Any) -> Any:
-    """NumPy's own narrow results are sometimes further from the truth than Weft's."""
-    wide = [np.asarray(x).astype(dtype).astype(np.float64) for x in operands]
-    return np.asarray(function(*wide)).astype(dtype)
 
 
 def real_dtype(x: Any) -> Any:
@@ -166,8 +162,7 @@ def assignment(case: Case) -> None:
             case.apply("flip", 1, lambda x: np.flip(x, -1), -1)
         case.push(2)
         case.apply("multiply", 2, np.multiply)
-    case.apply("assign", 2, lambda view, value: np.copyto(view, value, "unsafe"))
-    case.stack.pop()
+    case.write("assign", 2, lambda view, value: np.copyto(view, value, "unsafe"))
     case.expect()
 
 
@@ -232,6 +227,14 @@ def families() -> Iterator[tuple[str, Callable[[Case], None]]]:
             yield "assignment", assignment
             if dtype in NATIVE:
                 yield f"printing-{dtype}", partial(printing, dtype)
+            yield f"matmul-{dtype}", partial(product, dtype)
+            if dtype != "bool":
+                yield f"gemm-{dtype}", partial(scaled_product, dtype)
+        for _ in range(4):
+            for name in "sort", "argsort":
+                yield f"{name}-{dtype}", partial(sorting, name, dtype)
+            yield f"cumsum-{dtype}", partial(running_sum, dtype)
+            yield "history", history
 
 
 def main(path: str, seed: str = "1") -> None:

@@ -45,6 +45,17 @@ def check_output(output: str, api: str, from_header: int, configuration: str) ->
     expect(named is not None, "an error that names weft_add_kernels", output)
 
 
+def check_arrays_alone(prefix: Path, folder: Path, apis: list[str]) -> None:
+    """They must work without weftc, which is all that calls clang."""
+    (prefix / "bin/weftc").write_bytes(b"")
+    compiled = build(folder, "--target", "arrays")
+    expect(not compiled, "no kernels compiled for a program of arrays", compiled)
+    # PoCL would take seconds over each kernel.
+    for api in set(apis) - {"opencl"}:
+        output = run(folder / "app/arrays", WEFT_DEVICE=api, PATH="")
+        expect("[11. 39. 81.]" in output, f"the result of arrays on {api}", output)
+
+
 def check(arguments: argparse.Namespace, scratch: Path) -> None:
     prefix = scratch / "moved prefix"
     run("cmake", "--install", arguments.weft_build, "--prefix", scratch / "prefix")
@@ -86,6 +97,8 @@ def check(arguments: argparse.Namespace, scratch: Path) -> None:
     (prefix / "bin/weftc").touch()
     compiled = build(folder, "--target", "from_static")
     expect(compiled == ["library.cpp"], "kernels compiled again by a new weftc", compiled)
+    if "clang" not in Path(arguments.compiler).name:
+        check_arrays_alone(prefix, folder, apis)
     print("ran on", ", ".join(apis))
 
 

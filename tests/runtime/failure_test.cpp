@@ -2,8 +2,11 @@
 #include <functional>
 #include <new>
 
+#include <weft/elementwise.hpp>
 #include <weft/flow.hpp>
+#include <weft/matmul.hpp>
 #include <weft/profile.hpp>
+#include <weft/reductions.hpp>
 #include <weft/stream.hpp>
 
 #include "runtime/device_list.hpp"
@@ -259,6 +262,22 @@ TEST_F(DriverFailures, ATrapLosesACudaDevice) {
         std::exit(refused ? 0 : 1);
     };
     EXPECT_EXIT(trap(), testing::ExitedWithCode(0), "");
+}
+
+TEST_F(DriverFailures, WithoutDoubleOnlyItsArithmeticIsRefused) {
+    if (api != Api::vulkan) {
+        GTEST_SKIP() << "only Vulkan's features can be hidden";
+    }
+    without_double([] {
+        const Device device = detail::enrol(detail::list_adapters(Api::vulkan)).devices.at(0);
+        ASSERT_FALSE(device.has(Feature::f64));
+        const Array x = Array::from({1.F, 2.F}, {2, 1}, device);
+        EXPECT_EQ(mean(matmul(x, x.transpose()) * 0.5).item<float>(), 1.125F);
+        const Array wide = Array::from({1.0, 2.0}, {2}, device);
+        EXPECT_EQ(to_string(wide.flip(0)), "[2. 1.]");
+        EXPECT_TRUE(throws<CompileError>([&] { return matmul(wide, wide); }, {"double"}));
+        EXPECT_TRUE(throws<CompileError>([&] { (wide + x).eval(); }, {"double"}));
+    });
 }
 
 TEST_F(DriverFailures, AFullDeviceRefusesMoreAndKeepsItsData) {

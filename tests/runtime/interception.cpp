@@ -225,6 +225,19 @@ bool inject(Failure failure, long number, FunctionRef<void()> body) {
     return countdown <= 0;
 }
 
+void without_double([[maybe_unused]] FunctionRef<void()> body) {
+#ifdef WEFT_WITH_VULKAN
+    auto& entry = vulkan::instance().vkGetPhysicalDeviceFeatures2;
+    static const auto real = entry;
+    entry = [](VkPhysicalDevice device, VkPhysicalDeviceFeatures2* features) {
+        real(device, features);
+        features->features.shaderFloat64 = VK_FALSE;
+    };
+    body();
+    entry = real;
+#endif
+}
+
 std::vector<std::string_view> calls_in(FunctionRef<void()> body) {
     std::vector<std::string_view> calls;
     const struct Stop {

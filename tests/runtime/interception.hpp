@@ -31,6 +31,9 @@ bool inject(Failure failure, long number, detail::FunctionRef<void()> body);
 /// The driver's functions that `body` calls, in order.
 std::vector<std::string_view> calls_in(detail::FunctionRef<void()> body);
 
+/// Calls `body` while Vulkan's devices deny having `double`.
+void without_double(detail::FunctionRef<void()> body);
+
 /// Totals of what Weft does itself, and not the driver inside its calls.
 struct Tally {
     long allocations = 0;

@@ -17,3 +17,6 @@ set_source_files_properties(main.cpp PROPERTIES
   COMPILE_DEFINITIONS FROM_SOURCE=4
   COMPILE_OPTIONS -ffp-contract=off)
 add_definitions(-DFROM_FOLDER=5)
+
+add_executable(arrays EXCLUDE_FROM_ALL arrays.cpp)
+target_link_libraries(arrays PRIVATE weft::weft)
