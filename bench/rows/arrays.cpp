@@ -4,6 +4,8 @@
 #include <string>
 
 #include <weft/elementwise.hpp>
+#include <weft/random.hpp>
+#include <weft/rearrange.hpp>
 #include <weft/reductions.hpp>
 
 #include "data.hpp"
@@ -136,6 +138,43 @@ void run_softmax(Trial& trial) {
         torch_side("torch.softmax(x, 1)", {x.as("x")}));
 }
 
+void run_argmax(Trial& trial) {
+    const std::size_t side = trial.scaled(16384, 2);
+    const Input x({side, side});
+    const auto expected = [&](std::size_t row) {
+        const auto values = std::span(x.values).subspan(row * side, side);
+        return Expected{static_cast<double>(std::ranges::max_element(values) - values.begin())};
+    };
+    compare(
+        trial, x.moved(1), [&] { return argmax(x.array, 1).astype(weft::DType::f32); }, expected,
+        torch_side("x.argmax(1).float()", {x.as("x")}));
+}
+
+// Rows of a table in a scattered order. Both sides first cast the indices.
+void run_take(Trial& trial) {
+    constexpr std::size_t width = 1024;
+    const std::size_t rows = trial.scaled(1 << 18);
+    const Input x({rows, width});
+    const std::vector<float> order = random_floats(rows, 0, static_cast<float>(rows - 1));
+    const Array indices = Array::from(order);
+    const auto expected = [&](std::size_t i) {
+        return Expected{x.values[static_cast<std::size_t>(order[i / width]) * width + i % width]};
+    };
+    compare(
+        trial, x.moved(2), [&] { return take(x.array, indices.astype(weft::DType::i64), 0); },
+        expected, torch_side("x.index_select(0, i.long())", {x.as("x"), {"i", {rows}, order}}));
+}
+
+// The two sides draw different numbers, so only their range is checked.
+void run_random(Trial& trial) {
+    const std::size_t count = trial.scaled(1 << 28);
+    compare(
+        trial, {to_string(Shape{count}), static_cast<double>(count * sizeof(float)), "GB/s"},
+        [&] { return weft::random::uniform({count}, 1); },
+        [](std::size_t) { return Expected{0.5, 0.5}; },
+        torch_side("torch.rand(" + std::to_string(count) + ", device='cuda')", {}));
+}
+
 const Row fused_row("array-fused", run_fused);
 const Row fused_compiled_row("torch-compile", run_fused_compiled, weft::Api::cuda);
 const Row small_row("array-small", run_small);
@@ -145,6 +184,9 @@ const Row sum_row("array-sum-all", run_sum);
 const Row sum_rows_row("array-sum-rows", run_sum_along<1>);
 const Row sum_columns_row("array-sum-columns", run_sum_along<0>);
 const Row softmax_row("array-softmax", run_softmax);
+const Row argmax_row("array-argmax", run_argmax);
+const Row take_row("array-take", run_take);
+const Row random_row("array-random", run_random);
 
 }  // namespace
 }  // namespace bench
