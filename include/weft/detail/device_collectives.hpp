@@ -43,6 +43,9 @@ void scan_scratch(Member member, std::uint32_t count, Operation operation) {
     std::uint64_t* const scratch = weft_intrinsic_scratch;
     const std::uint32_t lanes = subgroup_size();
     weft_intrinsic_sync();
+    if (count == 1) {
+        return;
+    }
     if (count <= lanes) {
         if (member.index < lanes) {
             const T own = member.index < count ? from_word<T>(scratch[member.index]) : T{};
