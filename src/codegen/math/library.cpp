@@ -11,11 +11,17 @@
 
 #include <weft/detail/half_bits.hpp>
 
+#include "codegen/math/single.hpp"
 #include "ir/float_format.hpp"
 
 #define WEFT_LIBRARY(name, ...)                                                 \
     extern "C" float weft_library_##name##_f32(float x) { return __VA_ARGS__; } \
     extern "C" double weft_library_##name##_f64(double x) { return __VA_ARGS__; }
+
+/// A function of our own for `float`, and libclc's for `double`.
+#define WEFT_LIBRARY_OWN(name, own)                                        \
+    extern "C" float weft_library_##name##_f32(float x) { return own(x); } \
+    extern "C" double weft_library_##name##_f64(double x) { return name(x); }
 
 #define WEFT_LIBRARY_2(name, ...)                                                        \
     extern "C" float weft_library_##name##_f32(float x, float y) { return __VA_ARGS__; } \
@@ -35,6 +41,8 @@
 #define WEFT_DECLARE_2 WEFT_LIBCLC_2
 #include "ir/math.def"
 WEFT_LIBCLC(sinpi)
+
+namespace single = weft::detail::single;
 
 namespace {
 
@@ -129,29 +137,22 @@ T log_gamma(T x) {
     return size > std::numeric_limits<T>::max() ? size : lgamma(x);
 }
 
-/// libclc's exponentials flush a denormal `float` result. Below `limit`, this takes the power of
-/// `x + 32` and scales it by `factor`, the power of -32.
+/// libclc's flushes a denormal `float` result.
 template <class T>
-T down_to_denormals(T x, T (*power)(T), int limit, double factor) {
-    const bool lifted = sizeof(T) == 4 && x < limit;
-    const T result = power(lifted ? x + 32 : x);
-    return lifted ? result * static_cast<T>(factor) : result;
+T power_of_ten(T x) {
+    const bool lifted = sizeof(T) == 4 && x < -37;
+    const T result = exp10(lifted ? x + 32 : x);
+    return lifted ? result * static_cast<T>(1e-32) : result;
 }
 
-/// The same for `erfc`, whose asymptotic series is accurate by the time that it nears them.
-template <class T>
-T error_complement(T x) {
-    if constexpr (sizeof(T) == 4) {
-        if (x > 9 && x < 11) {
-            // The square of the upper bits is exact.
-            const auto upper = std::bit_cast<T>(std::bit_cast<std::uint32_t>(x) & ~0xFFFU);
-            const T u = 1 / (2 * x * x);
-            const T series = 1 - u * (1 - 3 * u * (1 - 5 * u * (1 - 7 * u)));
-            const T lifted = exp(32 - upper * upper) * exp((upper - x) * (upper + x)) * series / x;
-            return lifted * static_cast<T>(1.2664165549094176e-14 * std::numbers::inv_sqrtpi);
-        }
-    }
-    return erfc(x);
+float sine(float x) {
+    const float size = __builtin_fabsf(x);
+    return size < single::max_angle ? single::sine(size, single::bits_of(x) < 0 ? 2 : 0) : sin(x);
+}
+
+float cosine(float x) {
+    const float size = __builtin_fabsf(x);
+    return size < single::max_angle ? single::sine(size, 1) : cos(x);
 }
 
 /// `fmod`, or with `to_nearest` `remainder`, by long division of the significands. libclc's flush
@@ -195,27 +196,27 @@ WEFT_LIBRARY(atan, atan(x))
 WEFT_LIBRARY_2(atan2, atan2(x, y))
 WEFT_LIBRARY(atanh, atanh(x))
 WEFT_LIBRARY(cbrt, cbrt(x))
-WEFT_LIBRARY(cos, cos(x))
+WEFT_LIBRARY_OWN(cos, cosine)
 WEFT_LIBRARY(cosh, cosh(x))
-WEFT_LIBRARY(erf, erf(x))
-WEFT_LIBRARY(erfc, error_complement(x))
-WEFT_LIBRARY(exp, down_to_denormals(x, exp, -87, 1.2664165549094176e-14))
-WEFT_LIBRARY(exp10, down_to_denormals(x, exp10, -37, 1e-32))
-WEFT_LIBRARY(exp2, down_to_denormals(x, exp2, -125, 0x1p-32))
+WEFT_LIBRARY_OWN(erf, single::erf)
+WEFT_LIBRARY_OWN(erfc, single::erfc)
+WEFT_LIBRARY_OWN(exp, single::exp)
+WEFT_LIBRARY(exp10, power_of_ten(x))
+WEFT_LIBRARY_OWN(exp2, single::exp2)
 WEFT_LIBRARY(expm1, expm1(x))
 WEFT_LIBRARY_2(fmod, exact_remainder(x, y, false))
 WEFT_LIBRARY_2(hypot, hypot(x, y))
 WEFT_LIBRARY(lgamma, log_gamma(x))
-WEFT_LIBRARY(log, log(x))
+WEFT_LIBRARY_OWN(log, single::log)
 WEFT_LIBRARY(log10, log10(x))
 WEFT_LIBRARY(log1p, log1p(x))
-WEFT_LIBRARY(log2, log2(x))
+WEFT_LIBRARY_OWN(log2, single::log2)
 WEFT_LIBRARY_2(pow, pow(x, y))
 WEFT_LIBRARY_2(remainder, exact_remainder(x, y, true))
-WEFT_LIBRARY(sin, sin(x))
+WEFT_LIBRARY_OWN(sin, sine)
 WEFT_LIBRARY(sinh, sinh(x))
 WEFT_LIBRARY(tan, tan(x))
-WEFT_LIBRARY(tanh, tanh(x))
+WEFT_LIBRARY_OWN(tanh, single::tanh)
 WEFT_LIBRARY(tgamma, gamma(x))
 
 extern "C" {
