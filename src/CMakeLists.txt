@@ -17,4 +17,5 @@ add_subdirectory(array)
 
 weft_add_precompiled_headers(weft_headers <fmt/core.h>)
 target_link_libraries(weft_headers PRIVATE fmt::fmt)
-weft_use_precompiled_headers(weft_headers weft_array weft_backends weft_codegen weft_ir weft_runtime)
+weft_use_precompiled_headers(weft_headers
+  weft_array weft_backends weft_codegen weft_ir weft_jit weft_runtime)

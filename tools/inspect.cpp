@@ -81,7 +81,7 @@ std::string translate(ir::Kernel kernel, ir::Language language) {
                             .subgroup_size = glsl || cuda ? 32U : 1U,
                             .atomic_add_f32 = cuda,
                             .atomic_add_f64 = cuda,
-                            .math_library = glsl ? &codegen::math_library() : nullptr};
+                            .math_library = codegen::math_library};
     return codegen::print(ir::specialize(kernel, facts, target), target);
 }
 

@@ -11,9 +11,7 @@ Executable GpuBackend::build(const KernelSite& /*site*/, const ir::Kernel& kerne
                              const ir::Specialization& facts) {
     if (const std::scoped_lock lock(probe_mutex_); !probed_) {
         probe(target_);
-        if (target_.language == ir::Language::glsl) {
-            target_.math_library = &codegen::math_library();
-        }
+        target_.math_library = codegen::math_library;
         probed_ = true;
     }
     ir::Program program = ir::specialize(kernel, facts, target_);

@@ -11,13 +11,27 @@ Dialect::Dialect(const ir::Program& program, const ir::Target& target)
     : program_(&program),
       target_(&target),
       usage_(kernel().roots.size()),
-      synchronizes_(kernel().contains(Op::barrier) || kernel().contains(Op::fence)) {
-    for (const ir::Instruction& in : kernel().code) {
+      fences_(kernel().contains(Op::fence)) {
+    const std::vector<std::size_t> ends = match_blocks(kernel().code);
+    // The outermost loop around the instruction, or else the instruction itself.
+    std::size_t begin = 0;
+    std::size_t end = 0;
+    for (ir::Value i = 0; const ir::Instruction& in : kernel().code) {
+        if (i >= end) {
+            begin = i;
+            end = in.op == Op::loop ? ends[i] : i;
+        }
         if (is_access(in.op)) {
             Usage& usage = usage_[in.root];
-            usage.access = usage.access != nullptr ? usage.access : &in;
+            if (usage.access == nullptr) {
+                usage = {.access = &in, .begin = begin};
+            }
             usage.written |= writes_memory(in.op);
+            usage.end = end;
+        } else if (in.op == Op::barrier) {
+            barriers_.push_back(i);
         }
+        ++i;
     }
     loads_written_buffer_ = std::ranges::any_of(kernel().code, [&](const ir::Instruction& in) {
         return in.op == Op::load && usage_[in.root].written &&
@@ -53,13 +67,28 @@ bool Dialect::uses(ir::Type type) const {
     return std::ranges::find(kernel().code, type, &ir::Instruction::type) != kernel().code.end();
 }
 
-bool Dialect::is_shared(std::uint32_t root) const { return synchronizes_ && usage_[root].written; }
+bool Dialect::orders(ir::Value barrier, std::uint32_t root) const {
+    const Usage& usage = usage_[root];
+    return usage.written && usage.begin < barrier && barrier < usage.end;
+}
+
+bool Dialect::orders_buffers(ir::Value barrier) const {
+    // A fence may publish what the tile's other threads did before the barrier.
+    return fences_ || std::ranges::any_of(used_roots(RootKind::buffer), [&](std::uint32_t root) {
+               return orders(barrier, root);
+           });
+}
+
+bool Dialect::is_shared(std::uint32_t root) const {
+    return (fences_ && usage_[root].written) ||
+           std::ranges::any_of(barriers_, [&](ir::Value barrier) { return orders(barrier, root); });
+}
 
 // LLVM takes it that a barrier leaves a restricted pointer's memory alone. NVIDIA's compiler reads
 // a constant, restricted buffer through the read-only cache, even where it has merged that load
 // with one of a written buffer.
 bool Dialect::is_restricted(std::uint32_t root) const {
-    return usage_[root].written ? !synchronizes_ : !loads_written_buffer_;
+    return usage_[root].written ? barriers_.empty() && !fences_ : !loads_written_buffer_;
 }
 
 std::string_view memory_type(const ir::Kernel& kernel, const ir::Instruction& access) {

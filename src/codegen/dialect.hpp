@@ -32,6 +32,10 @@ public:
     /// A line that ties the next one to the user's source; it may be empty.
     virtual std::string source_line(std::uint32_t /*location*/) { return ""; }
 
+    /// Whether a written buffer may be reached both before and after a barrier. Ordering buffers
+    /// makes a barrier wait for the loads and stores that are still on their way.
+    bool orders_buffers(ir::Value barrier) const;
+
     std::string root_name(std::uint32_t root) const;
 
 protected:
@@ -39,6 +43,9 @@ protected:
         /// Its first access, or null if there is none.
         const ir::Instruction* access = nullptr;
         bool written = false;
+        /// All its accesses lie between these, and so do the loops around them.
+        std::size_t begin = 0;
+        std::size_t end = 0;
     };
 
     const ir::Program& program() const { return *program_; }
@@ -57,10 +64,13 @@ protected:
     bool is_restricted(std::uint32_t root) const;
 
 private:
+    bool orders(ir::Value barrier, std::uint32_t root) const;
+
     const ir::Program* program_;
     const ir::Target* target_;
     std::vector<Usage> usage_;
-    bool synchronizes_;
+    std::vector<ir::Value> barriers_;
+    bool fences_;
     bool loads_written_buffer_ = false;
 };
 

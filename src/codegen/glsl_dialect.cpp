@@ -58,9 +58,11 @@ private:
         for (const std::uint32_t root : used_roots(kind)) {
             const ir::Root& array = kernel().roots[root];
             const std::uint64_t words = (array.size + array.word - 1) / array.word;
-            text +=
-                fmt::format("{}{} {}[{}];\n", prefix, memory_type(kernel(), *usage(root).access),
-                            root_name(root), std::max<std::uint64_t>(words, 1));
+            const std::string_view type = array.word == ir::wide_bytes
+                                              ? name(Type::u32x4)
+                                              : memory_type(kernel(), *usage(root).access);
+            text += fmt::format("{}{} {}[{}];\n", prefix, type, root_name(root),
+                                std::max<std::uint64_t>(words, 1));
         }
         return text;
     }

@@ -126,10 +126,22 @@ private:
         return text;
     }
 
+    /// Whole vectors stay outside the shift, for the driver to fold into the access.
+    std::string lane_of_vector(const Instruction& access) const {
+        const Instruction& index = kernel_->code[access.operands[0]];
+        const Instruction* step = index.op == Op::add ? &kernel_->code[index.operands[1]] : nullptr;
+        const bool apart = step != nullptr && step->op == Op::constant && step->immediate % 4 == 0;
+        return fmt::format("[(i32({0}) >> 2) + {1}][{0} & 3u]", operand(apart ? index : access, 0),
+                           apart ? as_signed(step->immediate, Type::u32) / 4 : 0);
+    }
+
     std::string place(const Instruction& access, std::string_view type) const {
         const ir::Root& root = kernel_->roots[access.root];
         if (root.word == 0) {
             return dialect_->place(access.root, type, operand(access, 0));
+        }
+        if (root.word > access.bytes) {
+            return dialect_->root_name(access.root) + lane_of_vector(access);
         }
         return fmt::format("{}{}[{}]", dialect_->root_name(access.root),
                            root.kind == ir::RootKind::block ? ".words" : "", operand(access, 0));
@@ -197,7 +209,9 @@ private:
         case Op::end_if:
         case Op::end_loop: line("}"); break;
         case Op::break_: line("break;"); break;
-        case Op::barrier: line("tile_barrier();"); break;
+        case Op::barrier:
+            line(dialect_->orders_buffers(value) ? "full_barrier();" : "tile_barrier();");
+            break;
         case Op::fence: line("device_fence();"); break;
         case Op::set: line(fmt::format("var{} = {};", in.immediate, operand(in, 0))); break;
         case Op::store: line(store(in)); break;

@@ -10,7 +10,6 @@
 #include "frontend/entries.hpp"
 #include "frontend/mistakes.hpp"
 #include "ir/format.hpp"
-#include "ir/specialize.hpp"
 
 namespace weft::detail::frontend {
 namespace {

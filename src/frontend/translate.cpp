@@ -11,7 +11,7 @@
 #include "frontend/memory.hpp"
 #include "frontend/operations.hpp"
 #include "frontend/structure.hpp"
-#include "ir/passes/passes.hpp"
+#include "ir/dead_code.hpp"
 #include "ir/verify.hpp"
 
 namespace weft::detail::frontend {

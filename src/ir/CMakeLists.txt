@@ -1,5 +1,7 @@
+# What weftc needs too. A change here compiles every kernel again, and one to the JIT doesn't.
 add_library(weft_ir OBJECT
   builder.cpp
+  dead_code.cpp
   dump.cpp
   evaluate.cpp
   fold.cpp
@@ -7,8 +9,10 @@ add_library(weft_ir OBJECT
   kernel.cpp
   report.cpp
   serialize.cpp
+  verify.cpp)
+
+add_library(weft_jit OBJECT
   specialize.cpp
-  verify.cpp
   interpreter/interpreter.cpp
   interpreter/races.cpp
   interpreter/script.cpp
@@ -28,10 +32,13 @@ add_library(weft_ir OBJECT
   passes/narrow_indices.cpp
   passes/offsets.cpp
   passes/place_threads.cpp
-  passes/remove_dead_code.cpp
   passes/short_loops.cpp
+  passes/unroll_loops.cpp
   passes/widening.cpp
   passes/work_around_lavapipe.cpp)
-weft_internal_target(weft_ir)
-target_link_libraries(weft_ir PUBLIC fmt::fmt)
-target_link_libraries(weft PRIVATE weft_ir)
+
+foreach(part weft_ir weft_jit)
+  weft_internal_target(${part})
+  target_link_libraries(${part} PUBLIC fmt::fmt)
+  target_link_libraries(weft PRIVATE ${part})
+endforeach()

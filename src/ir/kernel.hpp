@@ -17,6 +17,9 @@
 
 namespace weft::detail::ir {
 
+/// The widest load or store, and the alignment that it needs.
+inline constexpr unsigned wide_bytes = 16;
+
 enum class FloatMode : std::uint8_t { exact, contract, fast };
 
 enum class RootKind : std::uint8_t {
@@ -47,8 +50,9 @@ struct Root {
     /// In bytes; 0 where only a launch knows it.
     std::uint64_t size = 0;
     std::uint32_t alignment = 1;
-    /// If not 0, the root is an array of scalars of this many bytes, each access moves exactly
-    /// one, and its first operand is an index instead of a byte offset.
+    /// If not 0, the root is an array of words of this many bytes, each access moves exactly
+    /// one, and its first operand is an index instead of a byte offset. In an array of `u32x4`, an
+    /// access may also move one lane, and its index then counts lanes.
     std::uint8_t word = 0;
     std::string data;
 

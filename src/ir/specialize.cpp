@@ -74,6 +74,9 @@ Program specialize(const Kernel& kernel, const Specialization& facts, const Targ
     remove_dead_code(code);
     narrow_counters(code, facts);
     guard_accesses(code, kernel, facts);
+    if (target.language == Language::glsl) {
+        unroll_loops(code);
+    }
     if (target.is_lavapipe) {
         detect_truncated_loops(code);
     }
@@ -85,13 +88,13 @@ Program specialize(const Kernel& kernel, const Specialization& facts, const Targ
     if (code.float_mode != FloatMode::exact && target.language != Language::cuda) {
         contract(code);
     }
-    if (target.language == Language::glsl) {
+    if (target.language != Language::cuda) {
         lower_math(code, target);
     }
     remove_dead_code(code);
 
     lay_out_arguments(program, target);
-    merge_accesses(code, target);
+    merge_accesses(code);
     narrow_indices(program, facts);
     lower_atomics(code, target);
     add_buffer_addresses(program, target);

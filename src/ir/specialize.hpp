@@ -13,9 +13,6 @@
 
 namespace weft::detail::ir {
 
-/// The widest load or store, and the alignment that it needs.
-inline constexpr unsigned wide_bytes = 16;
-
 /// The most elements that one thread is given.
 inline constexpr unsigned max_elements_per_thread = 16;
 
@@ -76,7 +73,7 @@ struct Field {
         address,
         /// 8 bytes: the number of elements in argument `index`.
         count,
-        /// The bytes of argument `index`.
+        /// The bytes of argument `index`, from `start` on.
         value,
         /// 8 bytes: the space's extent along axis `index`.
         extent,
@@ -92,6 +89,7 @@ struct Field {
     bool spilled = false;
     std::uint32_t offset = 0;
     std::uint32_t size = 0;
+    std::uint32_t start = 0;
 };
 
 /// A kernel that is ready to print, and how to call it.

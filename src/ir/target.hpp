@@ -38,8 +38,8 @@ struct Target {
     bool preserves_denormals_f32 = false;
     bool preserves_denormals_f64 = false;
 
-    /// Accurate maths routines, for GLSL: `codegen::math_library()`.
-    const Module* math_library = nullptr;
+    /// Gives the routines that replace a driver's loose or slow ones: `codegen::math_library`.
+    const Module& (*math_library)() = nullptr;
 };
 
 }  // namespace weft::detail::ir

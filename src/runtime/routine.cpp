@@ -37,7 +37,10 @@ void write_fields(const Launch& launch, const Services& services, bool spilled,
         std::uint64_t word = 0;
         switch (field.content) {
         case Content::value:
-            std::memcpy(block + field.offset, launch.arguments[field.index].value, field.size);
+            std::memcpy(
+                block + field.offset,
+                static_cast<const std::byte*>(launch.arguments[field.index].value) + field.start,
+                field.size);
             continue;
         case Content::address: word = address_of(range_of(launch, services, field.index)); break;
         case Content::count: {

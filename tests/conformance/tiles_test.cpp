@@ -83,6 +83,37 @@ TEST(TileThreads, MultiplyMatrices) {
     EXPECT_EQ(product.to_vector(), expected);
 }
 
+/// Stores single words, and reads them back in fours, from a start that lies before the memory.
+void mirror(const TileThread& t, int shift, std::span<std::array<int, 2>> out,
+            TileMem<int> memory) {
+    const auto me = static_cast<int>(t.local_index());
+    memory[(me * 5) % 64] = me;
+    memory[64 + me] = -me;
+    t.sync();
+    const int start = 4 * (me % 8 - shift);
+    int sum = 0;
+    for (int k = 0; k < 64; ++k) {
+        sum += (k + 1) * memory[start + 32 + k];
+    }
+    out[me] = {sum, memory[start + 35 + me]};
+}
+
+TEST(TileThreads, MixWholeVectorsAndTheirLanes) {
+    Vec<std::array<int, 2>> out(64);
+    launch<mirror>(Space(64).tile(64), 7, out, tile_mem<int>(128));
+    const auto word = [](int i) { return i < 64 ? i * 13 % 64 : 64 - i; };
+    for (int me = 0; const auto& [sum, single] : out.to_vector()) {
+        const int start = 4 * (me % 8) + 4;
+        int expected = 0;
+        for (int k = 0; k < 64; ++k) {
+            expected += (k + 1) * word(start + k);
+        }
+        ASSERT_EQ(sum, expected) << "thread " << me;
+        ASSERT_EQ(single, word(start + 3 + me)) << "thread " << me;
+        ++me;
+    }
+}
+
 struct Record {
     std::uint8_t tag;
     std::uint16_t code;

@@ -1,3 +1,3 @@
 weft_add_test(ir_test
   SOURCES builder_test.cpp encoding_test.cpp specialize_test.cpp
-  LIBRARIES weft_ir)
+  LIBRARIES weft_ir weft_jit)

@@ -58,6 +58,43 @@ TEST(Specializing, SpillsWhatTheBlockHasNoRoomFor) {
     EXPECT_EQ(program.buffers.back().source, ProgramBuffer::Source::spill);
 }
 
+TEST(Specializing, LeavesOutAValuesUnreadWordsRatherThanSpill) {
+    Kernel kernel{.parameters = {{Binding::value, false, 404, 4}, {Binding::span, true, 4, 4}}};
+    Builder b(kernel);
+    const std::uint32_t value = b.add_root({.kind = RootKind::argument, .size = 404});
+    const std::uint32_t out = b.add_root({.kind = RootKind::argument, .index = 1});
+    for (const std::uint64_t offset : {20, 24, 400}) {
+        b.store(4, {out, b.u64(offset), 4}, b.load(Type::u32, 4, {value, b.u64(offset), 4}));
+    }
+    const Program program = specialize(kernel, line_of_threads(true), {.language = Language::glsl});
+    EXPECT_EQ(program.spilled_bytes, 0U);
+    const auto part = [](std::uint32_t start, std::uint32_t size) {
+        return testing::Contains(
+            AllOf(testing::Field(&Field::start, start), testing::Field(&Field::size, size)));
+    };
+    EXPECT_THAT(program.fields, AllOf(part(16, 16), part(400, 4)));
+}
+
+TEST(Specializing, ReadsTileMemoryByVectorsInAShortLoop) {
+    Kernel kernel{.cooperative = true,
+                  .parameters = {{Binding::tile_memory, true, 4, 4}, {Binding::span, true, 4, 4}}};
+    Builder b(kernel);
+    const std::uint32_t memory = b.add_root({.kind = RootKind::argument});
+    const std::uint32_t out = b.add_root({.kind = RootKind::argument, .index = 1});
+    const Variable next = b.variable_from(b.u64(0));
+    b.loop([&] {
+        const Value offset = b.get(next);
+        b.break_if(b.op_with(Op::eq, offset, 32));
+        b.store(4, {out, offset, 4}, b.load(Type::u32, 4, {memory, offset, 4}));
+        b.set(next, b.op_with(Op::add, offset, 4));
+    });
+    Specialization facts = line_of_threads(true);
+    facts.arguments[0].count = 8;
+    const Kernel result = specialize(kernel, facts, {.language = Language::glsl}).kernel;
+    EXPECT_FALSE(result.contains(Op::loop));
+    EXPECT_EQ(result.roots[memory].word, wide_bytes);
+}
+
 TEST(Specializing, RefusesOnlyTheKernelThatNeedsAMissingFeature) {
     const Target without_double{.f64 = false};
     EXPECT_NO_THROW(specialize(add_kernel(Type::f32, 4), line_of_threads(true), without_double));

@@ -82,15 +82,18 @@ private:
     T element(const T* elements, unsigned quad, unsigned i, unsigned done) const {
         const auto [side, step] = corner(quad);
         const bool along_k = reading_.along_k;
+        // The rounding changes nothing, but shows the JIT that it may merge the four loads. Term by
+        // term, it also leaves a sum that the JIT can compute in 32 bits.
+        const auto quads_of = [](std::size_t count) { return count / 4 * 4; };
         const std::size_t whole =
-            along_k ? lesser(side, sides_ - 1) * side_stride_ + lesser(done + step, steps_ - 4)
-                    : lesser(done + step, steps_ - 1) * step_stride_ + lesser(side, sides_ - 4);
+            quads_of(start_) + (along_k ? lesser(side, sides_ - 1) * quads_of(side_stride_) +
+                                              quads_of(lesser(done + step, steps_ - 4))
+                                        : lesser(done + step, steps_ - 1) * quads_of(step_stride_) +
+                                              quads_of(lesser(side, sides_ - 4)));
         const std::size_t single =
-            lesser(side + (along_k ? 0 : i), sides_ - 1) * side_stride_ +
+            start_ + lesser(side + (along_k ? 0 : i), sides_ - 1) * side_stride_ +
             lesser(done + step + (along_k ? i : 0), steps_ - 1) * step_stride_;
-        // The rounding changes nothing, but shows the JIT that it may merge the four loads.
-        const T* const first =
-            elements + (reading_.whole ? (start_ + whole) / 4 * 4 : start_ + single);
+        const T* const first = elements + (reading_.whole ? whole : single);
         return first[reading_.whole ? i : 0];
     }
 

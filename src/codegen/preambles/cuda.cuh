@@ -19,6 +19,7 @@ typedef uint4 u32x4;
 #define hardware_tile(axis) (axis == 0 ? blockIdx.x : axis == 1 ? blockIdx.y : blockIdx.z)
 #define opaque_zero(axis) threadIdx.y
 #define tile_barrier __syncthreads
+#define full_barrier __syncthreads
 #define device_fence __threadfence
 #define shuffle_u32(value, lane) __shfl_sync(~0u, value, lane)
 #define ballot_u64(condition) __ballot_sync(~0u, condition)

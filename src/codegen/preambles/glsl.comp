@@ -7,6 +7,7 @@
 #extension GL_EXT_shader_atomic_int64 : require
 #extension GL_EXT_shader_explicit_arithmetic_types : require
 #extension GL_EXT_spirv_intrinsics : require
+#extension GL_KHR_memory_scope_semantics : require
 #extension GL_KHR_shader_subgroup_ballot : require
 #extension GL_KHR_shader_subgroup_shuffle : require
 
@@ -30,7 +31,11 @@
 #define local_index(axis) gl_LocalInvocationID.x
 #define hardware_tile(axis) gl_WorkGroupID[axis]
 #define opaque_zero(axis) (gl_NumWorkGroups.x == 0u ? gl_NumWorkGroups.y : 0u)
-#define tile_barrier() groupMemoryBarrier(); barrier()
+#define tile_barrier barrier
+// NVIDIA's groupMemoryBarrier() reaches further than the tile, and takes longer.
+#define full_barrier()                                   \
+    controlBarrier(gl_ScopeWorkgroup, gl_ScopeWorkgroup, \
+                   gl_StorageSemanticsBuffer | gl_StorageSemanticsShared, gl_SemanticsAcquireRelease)
 #define device_fence memoryBarrier
 #define shuffle_u32 subgroupShuffle
 #define ballot_u64(condition) packUint2x32(subgroupBallot(condition).xy)

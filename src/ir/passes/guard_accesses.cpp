@@ -80,19 +80,11 @@ private:
 
     /// False if the loop may run long.
     bool bound_counters(Value loop) {
-        std::map<Variable, std::uint64_t> known;
-        for (const Instruction& in : code_.subspan(loop, ends_[loop] - loop)) {
-            const auto variable = static_cast<Variable>(in.immediate);
-            if (const auto bits =
-                    in.op == Op::get ? b_.constant_of(b_.get(variable)) : std::nullopt) {
-                known[variable] = *bits;
-            }
+        std::optional<ShortLoop> found = bound_short_loop(b_, code_, ends_, loop);
+        if (found) {
+            counters_.merge(found->bounds);
         }
-        std::optional<CounterBounds> bounds = bound_short_loop(code_, ends_, loop, known);
-        if (bounds) {
-            counters_.merge(*bounds);
-        }
-        return bounds.has_value();
+        return found.has_value();
     }
 
     Value begin_loop(const Instruction& in) {

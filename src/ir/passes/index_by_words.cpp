@@ -1,4 +1,5 @@
 #include <bit>
+#include <cstdlib>
 
 #include "ir/builder.hpp"
 #include "ir/passes/atomics.hpp"
@@ -8,22 +9,45 @@
 namespace weft::detail::ir {
 namespace {
 
+constexpr unsigned lane_bytes = 4;
+
 struct Word {
     unsigned bytes = 0;
     Type type = Type::none;
 };
 
+/// A driver can't be relied on to join scalar accesses to tile memory, and a lane of a vector costs
+/// more to address than a scalar. So vectors serve where whole ones move most of the bytes.
+bool prefers_vectors(const Kernel& kernel, std::uint32_t root) {
+    std::size_t whole = 0;
+    std::size_t other = 0;
+    for (const Instruction& in : kernel.code) {
+        if (is_access(in.op) && in.root == root) {
+            if (is_atomic(in.op) || in.bytes < lane_bytes) {
+                return false;
+            }
+            (in.bytes == wide_bytes ? whole : other) += in.bytes;
+        }
+    }
+    return kernel.roots[root].kind == RootKind::tile && whole > 2 * other;
+}
+
 /// The narrowest access sets the word, so that no store touches a neighbour's bytes. An atomic
 /// operation needs a whole word, though, and locals and the block are cheapest in 32 bits.
 Word choose_word(const Kernel& kernel, std::uint32_t root) {
+    if (prefers_vectors(kernel, root)) {
+        return {wide_bytes, Type::u32x4};
+    }
     Word narrowest{8, Type::none};
     Word atomic;
     bool mixed = false;
     for (const Instruction& in : kernel.code) {
         if (is_access(in.op) && in.root == root) {
-            const Type type = kernel.moved_type(in);
+            const bool by_lanes = is_vector(kernel.moved_type(in));
+            const Type type = by_lanes ? Type::u32 : kernel.moved_type(in);
             mixed |= narrowest.type != Type::none && narrowest.type != type;
-            narrowest = {std::min<unsigned>(narrowest.bytes, in.bytes), type};
+            narrowest = {std::min<unsigned>(narrowest.bytes, by_lanes ? lane_bytes : in.bytes),
+                         type};
             atomic = is_atomic(in.op) && in.bytes > atomic.bytes ? Word{in.bytes, type} : atomic;
         }
     }
@@ -39,13 +63,8 @@ Word choose_word(const Kernel& kernel, std::uint32_t root) {
 
 class WordAccess {
 public:
-    WordAccess(Builder& builder, Word word, const Instruction& access)
-        : b_(&builder),
-          word_(word),
-          in_(access),
-          address_{access.root,
-                   builder.op_with(Op::lshr, access.operands[0], std::countr_zero(word.bytes)),
-                   word.bytes} {}
+    WordAccess(Builder& builder, Word word, const Instruction& access, Value index)
+        : b_(&builder), word_(word), in_(access), address_{access.root, index, word.bytes} {}
 
     Value whole() {
         if (in_.op == Op::load) {
@@ -99,6 +118,46 @@ private:
     Value shift_ = no_value;
 };
 
+/// A byte offset, as an aligned start plus a constant.
+struct Offset {
+    /// Its terms are the builder's values.
+    Sum sum;
+    /// How many low bits of the terms' total are zero.
+    unsigned low_zeros = std::countr_zero(wide_bytes);
+};
+
+/// The index of the `unit` that holds a byte, in an array of `word`s. The constant is added last,
+/// or a driver could not tell that accesses are neighbours, and would compute each address anew.
+Value index_of(Builder& b, const Offset& offset, Word unit, Word word) {
+    const auto constant = static_cast<std::int64_t>(offset.sum.constant);
+    // Far from the root, the start's sign could not be trusted.
+    const bool is_near = std::abs(constant) < std::int64_t{1} << 30;
+    const std::int64_t apart = is_near ? constant & -std::int64_t{word.bytes} : 0;
+    Value start = b.u32(constant - apart);
+    for (const auto& [value, factor] : offset.sum.terms) {
+        start = b.op(Op::add, b.op_with(Op::mul, narrow_offset(b, value), factor), start);
+    }
+    const unsigned unit_bits = std::countr_zero(unit.bytes);
+    const unsigned bits = std::max(constant == apart ? offset.low_zeros : 0, unit_bits);
+    const Value units = b.op_with(Op::shl, b.op_with(Op::ashr, start, bits), bits - unit_bits);
+    return b.op_with(Op::add, units, apart >> unit_bits);
+}
+
+Value access_words(Builder& b, const Instruction& in, Word word, Offset offset) {
+    const Word unit =
+        word.bytes == wide_bytes && in.bytes < wide_bytes ? Word{lane_bytes, Type::u32} : word;
+    const auto reach = [&](const Instruction& part) {
+        const Value index = index_of(b, offset, unit, word);
+        offset.sum.constant += unit.bytes;
+        return WordAccess(b, unit, part, index);
+    };
+    if (in.bytes > unit.bytes || (is_vector(b.kernel().moved_type(in)) && !is_vector(unit.type))) {
+        return split_access(b, in, unit.bytes,
+                            [&](const Instruction& part) { return reach(part).whole(); });
+    }
+    return in.bytes < unit.bytes ? reach(in).part() : reach(in).whole();
+}
+
 }  // namespace
 
 void index_by_words(Kernel& kernel, const Target& target) {
@@ -114,22 +173,28 @@ void index_by_words(Kernel& kernel, const Target& target) {
             kernel.roots[i].word = static_cast<std::uint8_t>(words[i].bytes);
         }
     }
-    rewrite(kernel, [&](Builder& b, Instruction in, Value) {
+    const Kernel before = kernel;
+    const std::vector<unsigned> low_zeros = count_low_zeros(before);
+    std::vector<Value> values(before.code.size());
+    const auto offset_of = [&](const Instruction& access) {
+        const Sum sum = as_narrow_sum(before, low_zeros, access.operands[0]);
+        Offset offset{{.constant = sum.constant}};
+        for (const auto& [value, factor] : sum.terms) {
+            offset.sum.terms[values[value]] += factor;
+            offset.low_zeros =
+                std::min(offset.low_zeros, low_zeros[value] + std::countr_zero(factor));
+        }
+        return offset;
+    };
+    rewrite(kernel, [&](Builder& b, Instruction in, Value original) {
         if (!is_access(in.op) || kernel.roots[in.root].kind == RootKind::buffer) {
-            return b.emit(in);
+            return values[original] = b.emit(in);
         }
         in.operands[0] = narrow_offset(b, in.operands[0]);
         const Word word = words[in.root];
-        const auto whole = [&](const Instruction& part) {
-            return WordAccess(b, word, part).whole();
-        };
-        if (word.bytes == 0) {
-            return b.emit(in);
-        }
-        if (in.bytes < word.bytes) {
-            return WordAccess(b, word, in).part();
-        }
-        return in.bytes == word.bytes ? whole(in) : split_access(b, in, word.bytes, whole);
+        return values[original] = word.bytes == 0
+                                      ? b.emit(in)
+                                      : access_words(b, in, word, offset_of(before.code[original]));
     });
 }
 

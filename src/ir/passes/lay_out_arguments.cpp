@@ -12,6 +12,7 @@ using Content = Field::Content;
 using Source = ProgramBuffer::Source;
 
 constexpr std::uint32_t address_bytes = 8;
+constexpr std::uint32_t word_bytes = 8;
 
 constexpr std::uint32_t round_up(std::size_t value, std::uint32_t multiple) {
     return static_cast<std::uint32_t>((value + multiple - 1) / multiple * multiple);
@@ -38,10 +39,17 @@ std::optional<std::pair<Content, std::uint32_t>> field_read_by(const Kernel& ker
     }
 }
 
-const Field& find_field(const Program& program, std::pair<Content, std::uint32_t> wanted) {
-    return *std::ranges::find(program.fields, wanted, [](const Field& field) {
-        return std::pair(field.content, field.index);
-    });
+/// Of several parts of one value, it is the one that holds `byte`.
+const Field& find_field(const Program& program, std::pair<Content, std::uint32_t> wanted,
+                        std::uint64_t byte = 0) {
+    const Field* found = nullptr;
+    for (const Field& field : program.fields) {
+        if (std::pair(field.content, field.index) == wanted &&
+            (found == nullptr || byte - field.start < field.size)) {
+            found = &field;
+        }
+    }
+    return *found;
 }
 
 /// Reads `type` at `offset` into a field. Its root is the block, or the one after it, the spill.
@@ -52,8 +60,8 @@ Value read_field(Builder& b, const Program& program, const Target& target, const
         std::ranges::find(roots, RootKind::block, &Root::kind) - roots.begin());
     // In CUDA the addresses are parameters of their own, ahead of the block.
     const bool after_pointers = target.language == Language::cuda && !field.spilled;
-    const std::size_t start =
-        field.offset - (after_pointers ? address_bytes * program.buffers.size() : 0);
+    const std::size_t start = std::size_t{field.offset} - field.start -
+                              (after_pointers ? address_bytes * program.buffers.size() : 0);
     const Value offset =
         load.op == Op::load ? b.op_with(Op::add, load.operands[0], start) : b.u64(start);
     const Address address{block + (field.spilled ? 1 : 0), offset,
@@ -73,9 +81,10 @@ public:
         }
         const auto block = static_cast<std::uint32_t>(kernel.roots.size());
         kernel.roots.push_back({.kind = RootKind::block, .alignment = address_bytes});
-        if (!place_fields(false)) {
+        // A spill costs an upload at each launch, so unread words are left out first.
+        if (!place_fields(false, false) && !place_fields(true, false)) {
             add_buffer(*program_, {.source = Source::spill});
-            place_fields(true);
+            place_fields(false, true);
         }
         const std::size_t pointers = target_->language == Language::cuda ? buffers().size() : 0;
         kernel.roots[block].size = program_->direct_bytes - address_bytes * pointers;
@@ -83,7 +92,9 @@ public:
         Builder builder(kernel);
         replay(builder, code, [&](Builder& b, Instruction in, Value) {
             if (const auto wanted = field_read_by(kernel, in)) {
-                return read_field(b, *program_, *target_, find_field(*program_, *wanted), in);
+                const std::uint64_t byte =
+                    in.op == Op::load ? b.constant_of(in.operands[0]).value_or(0) : 0;
+                return read_field(b, *program_, *target_, find_field(*program_, *wanted, byte), in);
             }
             // A whole field that is masked would make a driver multiply in 64 bits.
             if (const Instruction field = in.op == Op::trunc ? b.at(in.operands[0]) : Instruction{};
@@ -112,10 +123,8 @@ private:
         const Kernel& kernel = program_->kernel;
         if (const auto field = field_read_by(kernel, in)) {
             wanted_.insert(*field);
-            // Only CUDA can index its parameters by a value that differs between threads.
-            if (in.op == Op::load && code[in.operands[0]].op != Op::constant &&
-                target_->language != Language::cuda) {
-                indexed_.insert(field->second);
+            if (in.op == Op::load) {
+                note_read(field->second, code[in.operands[0]], in.bytes);
             }
         } else if (has_root(in.op) && !moved_.contains(in.root)) {
             const Root root = kernel.roots[in.root];
@@ -125,6 +134,36 @@ private:
                 moved_[in.root] = {add_buffer(*program_, buffer, root.alignment), 0};
             } else if (root.kind == RootKind::table) {
                 moved_[in.root] = add_table(root.data);
+            }
+        }
+    }
+
+    void note_read(std::uint32_t argument, const Instruction& offset, unsigned bytes) {
+        const std::uint64_t size = program_->kernel.parameters[argument].size;
+        std::vector<bool>& words = words_read_[argument];
+        words.resize(round_up(size, word_bytes) / word_bytes);
+        if (offset.op == Op::constant && bytes <= size && offset.immediate <= size - bytes) {
+            words[offset.immediate / word_bytes] = true;
+            words[(offset.immediate + bytes - 1) / word_bytes] = true;
+            return;
+        }
+        words.assign(words.size(), true);
+        // Only CUDA can index its parameters by a value that differs between threads.
+        if (offset.op != Op::constant && target_->language != Language::cuda) {
+            indexed_.insert(argument);
+        }
+    }
+
+    /// A field for each run of words that the kernel reads.
+    void add_parts(std::vector<Field>& fields, const Field& whole) const {
+        const std::vector<bool>& words = words_read_.at(whole.index);
+        for (std::uint32_t word = 0; word < words.size(); ++word) {
+            if (words[word] && (word == 0 || !words[word - 1])) {
+                fields.emplace_back(whole).start = word * word_bytes;
+            }
+            if (words[word]) {
+                fields.back().size =
+                    std::min((word + 1) * word_bytes, whole.size) - fields.back().start;
             }
         }
     }
@@ -141,7 +180,7 @@ private:
     }
 
     /// Addresses first, as CUDA needs; but elsewhere what must be direct goes before them.
-    std::vector<Field> ordered_fields() const {
+    std::vector<Field> ordered_fields(bool in_parts) const {
         std::vector<Field> fields;
         fields.reserve(buffers().size() + wanted_.size());
         for (std::uint32_t i = 0; i < buffers().size(); ++i) {
@@ -150,7 +189,12 @@ private:
         for (const auto& [content, index] : wanted_) {
             const bool is_value = content == Content::value;
             const std::uint32_t size = is_value ? program_->kernel.parameters[index].size : 8;
-            fields.push_back({.content = content, .index = index, .size = size});
+            const Field field{.content = content, .index = index, .size = size};
+            if (is_value && in_parts) {
+                add_parts(fields, field);
+            } else {
+                fields.push_back(field);
+            }
         }
         const auto rank = [&](const Field& field) {
             const bool is_address = field.content == Content::address;
@@ -165,12 +209,12 @@ private:
     }
 
     /// False if a field must be spilled and may not be.
-    bool place_fields(bool may_spill) {
+    bool place_fields(bool in_parts, bool may_spill) {
         const std::size_t handles = target_->language == Language::opencl ? buffers().size() : 0;
         const std::size_t room = target_->max_direct_bytes - address_bytes * handles;
         std::uint32_t direct = 0;
         std::uint32_t spilled = 0;
-        program_->fields = ordered_fields();
+        program_->fields = ordered_fields(in_parts);
         for (Field& field : program_->fields) {
             const bool is_value = field.content == Content::value;
             const std::uint32_t alignment = field.size < 8 ? 4 : 8;
@@ -193,6 +237,7 @@ private:
     std::set<std::pair<Content, std::uint32_t>> wanted_;
     /// The value arguments that are read at offsets known only at run time.
     std::set<std::uint32_t> indexed_;
+    std::map<std::uint32_t, std::vector<bool>> words_read_;
     std::map<std::uint32_t, Moved> moved_;
     std::optional<std::uint32_t> tables_;
 };

@@ -34,6 +34,13 @@ public:
     MathLowering(const Target& target, FloatMode mode) : target_(&target), mode_(mode) {}
 
     Value lower(Builder& b, const Instruction& in) {
+        if (target_->language == Language::opencl) {
+            // NVIDIA's takes twice as long as ours. Its other functions are as quick as CUDA's.
+            const bool is_slow = in.op == Op::math && in.type == Type::f32 &&
+                                 in.mode_as<MathFunction>() == MathFunction::erfc &&
+                                 mode_ != FloatMode::fast;
+            return is_slow ? call(b, "erfc", in) : b.emit(in);
+        }
         const bool rounds_exactly =
             mode_ == FloatMode::exact && in.type == Type::f32 && target_->f64;
         switch (in.op) {
@@ -82,8 +89,9 @@ private:
     const Kernel& find(std::string_view function, Type type) const {
         const std::string full_name = fmt::format("{}_{}", function, name(type));
         if (target_->math_library != nullptr) {
-            const auto found = std::ranges::find(*target_->math_library, full_name, &Kernel::name);
-            if (found != target_->math_library->end()) {
+            const Module& library = target_->math_library();
+            const auto found = std::ranges::find(library, full_name, &Kernel::name);
+            if (found != library.end()) {
                 return *found;
             }
         }

@@ -45,8 +45,8 @@ struct Group {
 
 class GroupFinder {
 public:
-    GroupFinder(const Kernel& kernel, const Target& target)
-        : kernel_(&kernel), target_(&target), low_zeros_(count_low_zeros(kernel)) {}
+    explicit GroupFinder(const Kernel& kernel)
+        : kernel_(&kernel), low_zeros_(count_low_zeros(kernel)) {}
 
     std::vector<Group> run() {
         for (Value i = 0; i < kernel_->code.size(); ++i) {
@@ -79,11 +79,11 @@ private:
 
     void add(Value index, const Instruction& access) {
         const RootKind kind = kernel_->roots[access.root].kind;
-        const bool by_byte = kind == RootKind::tile && target_->language != Language::glsl;
-        if (kind != RootKind::buffer && !by_byte) {
+        if (kind != RootKind::buffer && kind != RootKind::tile) {
             return;
         }
-        const Sum sum = as_sum(*kernel_, low_zeros_, access.operands[0]);
+        const auto sum_of = kind == RootKind::tile ? as_narrow_sum : as_sum;
+        const Sum sum = sum_of(*kernel_, low_zeros_, access.operands[0]);
         const auto start = static_cast<std::int64_t>(sum.constant << 2) >> 2;  // Room to add to it.
         Run& run = runs_[access.root];
         const auto same = run.by_terms.find(sum.terms);
@@ -141,7 +141,6 @@ private:
     }
 
     const Kernel* kernel_;
-    const Target* target_;
     std::vector<unsigned> low_zeros_;
     std::map<std::uint32_t, Run> runs_;
     std::vector<Group> groups_;
@@ -154,9 +153,9 @@ Type type_for(unsigned bytes) {
 
 }  // namespace
 
-void merge_accesses(Kernel& kernel, const Target& target) {
+void merge_accesses(Kernel& kernel) {
     split_misaligned(kernel);
-    const std::vector<Group> groups = GroupFinder(kernel, target).run();
+    const std::vector<Group> groups = GroupFinder(kernel).run();
     std::map<Value, std::pair<const Group*, unsigned>> membership;
     for (const Group& group : groups) {
         for (const auto& [position, member] : group.members) {

@@ -38,8 +38,8 @@ unsigned low_zeros_of(const Kernel& kernel, const Instruction& in,
 
 class SumFinder {
 public:
-    SumFinder(const Kernel& kernel, const std::vector<unsigned>& low_zeros)
-        : code_(&kernel.code), low_zeros_(&low_zeros) {}
+    SumFinder(const Kernel& kernel, const std::vector<unsigned>& low_zeros, Type width)
+        : code_(&kernel.code), low_zeros_(&low_zeros), width_(width) {}
 
     void add(Value value, std::uint64_t factor, int depth) {
         const Instruction& in = (*code_)[value];
@@ -50,7 +50,7 @@ public:
             sum_.constant += factor * in.immediate;
         } else if (depth == max_depth || !is_exact(in)) {
             sum_.terms[value] += factor;
-        } else if (in.op == Op::zext) {
+        } else if (y == no_value) {
             add(x, factor, depth + 1);
         } else if (k && (in.op == Op::mul || in.op == Op::shl)) {
             add(x, in.op == Op::mul ? factor * *k : factor << (*k % 64), depth + 1);
@@ -68,23 +68,27 @@ private:
         return known ? std::optional((*code_)[value].immediate) : std::nullopt;
     }
 
-    /// Whether the instruction is linear, and can't wrap short of 64 bits.
+    /// Whether the instruction is linear, and can't wrap short of the sum's width.
     bool is_exact(const Instruction& in) const {
         const std::optional<std::uint64_t> k = constant(in.operands[1]);
         const bool fills_low_zeros = k && *k <= low_bits((*low_zeros_)[in.operands[0]]);
+        const bool wide_enough = size_of(in.type) >= size_of(width_);
         switch (in.op) {
         case Op::zext: return true;
+        case Op::sext:
+        case Op::trunc: return width_ == Type::u32;
         case Op::bit_or: return fills_low_zeros;
-        case Op::add: return in.type == Type::u64 || fills_low_zeros;
-        case Op::sub: return in.type == Type::u64;
+        case Op::add: return wide_enough || fills_low_zeros;
+        case Op::sub: return wide_enough;
         case Op::mul:
-        case Op::shl: return in.type == Type::u64 && k;
+        case Op::shl: return wide_enough && k;
         default: return false;
         }
     }
 
     const std::vector<Instruction>* code_;
     const std::vector<unsigned>* low_zeros_;
+    Type width_;
     Sum sum_;
 };
 
@@ -128,9 +132,16 @@ std::vector<unsigned> count_low_zeros(const Kernel& kernel) {
 }
 
 Sum as_sum(const Kernel& kernel, const std::vector<unsigned>& low_zeros, Value offset) {
-    SumFinder finder(kernel, low_zeros);
+    SumFinder finder(kernel, low_zeros, Type::u64);
     finder.add(offset, 1, 0);
     return finder.sum();
+}
+
+Sum as_narrow_sum(const Kernel& kernel, const std::vector<unsigned>& low_zeros, Value offset) {
+    SumFinder finder(kernel, low_zeros, Type::u32);
+    finder.add(offset, 1, 0);
+    return {finder.sum().terms,
+            static_cast<std::uint64_t>(as_signed(finder.sum().constant, Type::u32))};
 }
 
 Value narrow_offset(Builder& builder, Value offset) { return narrow_offset(builder, offset, 0); }
@@ -191,8 +202,10 @@ Value split_access(Builder& builder, const Instruction& access, unsigned bytes,
     if (access.op == Op::store) {
         return no_value;
     }
-    const Value whole = take_bytes(builder, join_bytes(builder, parts), 0, access.bytes);
-    return builder.reinterpret(whole, access.type);
+    const Value whole = join_bytes(builder, parts);
+    return is_vector(access.type)
+               ? whole
+               : builder.reinterpret(take_bytes(builder, whole, 0, access.bytes), access.type);
 }
 
 }  // namespace weft::detail::ir

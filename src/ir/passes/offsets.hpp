@@ -21,6 +21,9 @@ struct Sum {
 /// A 64-bit `offset` as a sum. `low_zeros` is from `count_low_zeros`.
 Sum as_sum(const Kernel& kernel, const std::vector<unsigned>& low_zeros, Value offset);
 
+/// The same for an offset into local or tile memory, of which only the low 32 bits count.
+Sum as_narrow_sum(const Kernel& kernel, const std::vector<unsigned>& low_zeros, Value offset);
+
 /// Computes `offset` again in 32 bits, which is enough for local and tile memory.
 Value narrow_offset(Builder& builder, Value offset);
 

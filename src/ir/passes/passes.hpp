@@ -3,14 +3,12 @@
 
 #include <cstdint>
 
+#include "ir/dead_code.hpp"
 #include "ir/kernel.hpp"
 #include "ir/specialize.hpp"
 #include "ir/target.hpp"
 
 namespace weft::detail::ir {
-
-/// Drops what has no effect: unused values and variables, and empty branches.
-void remove_dead_code(Kernel& kernel);
 
 /// Folds in what a launch knows: constants, the tile, tile memory, arguments that coincide, and
 /// whether it is checked.
@@ -34,18 +32,22 @@ void lower_reports(Program& program);
 /// buffers bound per element become spans.
 void place_threads(Program& program, const Specialization& facts);
 
+/// Unrolls the short loops that index tile memory, so that the passes after it see
+/// which of their accesses are neighbours.
+void unroll_loops(Kernel& kernel);
+
 /// Fuses multiplications into the additions that use them, for drivers that only do so within
 /// one expression, or that may not be trusted to.
 void contract(Kernel& kernel);
 
-/// Replaces the arithmetic that GLSL lacks, or does loosely or slowly.
+/// Replaces the arithmetic that the target lacks, or does loosely or slowly.
 void lower_math(Kernel& kernel, const Target& target);
 
 /// Decides where each buffer's address, count and value travels, and reads them from there.
 void lay_out_arguments(Program& program, const Target& target);
 
 /// Splits the accesses that may be misaligned, and merges neighbours into wide ones.
-void merge_accesses(Kernel& kernel, const Target& target);
+void merge_accesses(Kernel& kernel);
 
 /// In a launch that is not large, computes indices into buffers in 32 bits.
 void narrow_indices(Program& program, const Specialization& facts);

@@ -5,7 +5,7 @@
 namespace weft::detail::ir {
 namespace {
 
-constexpr int max_iterations = 256;
+constexpr std::size_t max_iterations = 256;
 
 using Known = std::optional<std::uint64_t>;
 
@@ -28,23 +28,39 @@ Known compute(std::span<const Instruction> code, const std::map<Value, Known>& v
                : operands[0];
 }
 
+/// The variables that `body` reads, and that hold constants now.
+std::map<Variable, std::uint64_t> known_on_entry(Builder& b, std::span<const Instruction> body) {
+    std::map<Variable, std::uint64_t> known;
+    for (const Instruction& in : body) {
+        const auto variable = static_cast<Variable>(in.immediate);
+        if (const Known bits = in.op == Op::get ? b.constant_of(b.get(variable)) : std::nullopt) {
+            known[variable] = *bits;
+        }
+    }
+    return known;
+}
+
 }  // namespace
 
-std::optional<CounterBounds> bound_short_loop(std::span<const Instruction> code,
-                                              std::span<const std::size_t> ends, Value loop,
-                                              std::map<Variable, std::uint64_t> variables) {
-    CounterBounds bounds;
+std::optional<ShortLoop> bound_short_loop(Builder& builder, std::span<const Instruction> code,
+                                          std::span<const std::size_t> ends, Value loop) {
+    std::map<Variable, std::uint64_t> variables =
+        known_on_entry(builder, code.subspan(loop, ends[loop] - loop));
+    ShortLoop result;
     std::map<Value, Known> values;
-    for (int iteration = 0; iteration < max_iterations && !variables.empty(); ++iteration) {
+    for (; result.iterations < max_iterations && !variables.empty(); ++result.iterations) {
         for (Value i = loop + 1; i < ends[loop]; ++i) {
             const Instruction& in = code[i];
             const auto variable = static_cast<Variable>(in.immediate);
             if (opens_block(in.op)) {
                 const bool leaves = code[ends[i] - 1].op == Op::break_ && in.op == Op::if_;
-                if (leaves && compute(code, values, in) == 1) {
-                    return bounds;
+                const Known taken = leaves ? compute(code, values, in) : std::nullopt;
+                if (taken == 1) {
+                    result.exit = i;
+                    return result;
                 }
                 for (const Instruction& inner : code.subspan(i, ends[i] - i)) {
+                    result.may_end_sooner |= inner.op == Op::break_ && !taken;
                     if (inner.op == Op::set && !leaves) {
                         variables.erase(static_cast<Variable>(inner.immediate));
                     }
@@ -53,7 +69,7 @@ std::optional<CounterBounds> bound_short_loop(std::span<const Instruction> code,
             } else if (in.op == Op::get) {
                 const auto found = variables.find(variable);
                 values[i] = found != variables.end() ? Known(found->second) : std::nullopt;
-                bounds[i] = std::max(bounds[i], values[i].value_or(UINT64_MAX));
+                result.bounds[i] = std::max(result.bounds[i], values[i].value_or(UINT64_MAX));
             } else if (in.op == Op::set) {
                 variables.erase(variable);
                 if (const Known known = compute(code, values, in)) {

@@ -1,7 +1,8 @@
+#include "ir/dead_code.hpp"
+
 #include <utility>
 
 #include "ir/builder.hpp"
-#include "ir/passes/passes.hpp"
 
 namespace weft::detail::ir {
 namespace {
