@@ -35,6 +35,7 @@
 #include <weft/thread.hpp>
 #include <weft/tile_mem.hpp>
 #include <weft/tile_thread.hpp>
+#include <weft/tuning.hpp>
 #include <weft/vec.hpp>
 #include <weft/view.hpp>
 

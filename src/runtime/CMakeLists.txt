@@ -33,6 +33,7 @@ add_library(weft_runtime OBJECT
   raw_layout.cpp
   raw_module.cpp
   recording.cpp
+  rehearsal.cpp
   routine.cpp
   routine_cache.cpp
   scheduler.cpp
@@ -41,7 +42,9 @@ add_library(weft_runtime OBJECT
   text.cpp
   tiling.cpp
   trace.cpp
-  transfer.cpp)
+  transfer.cpp
+  tuner.cpp
+  workload.cpp)
 weft_internal_target(weft_runtime)
 weft_embed(weft_runtime raw_prelude raw_prelude.inc)
 # Calls within the library are then direct, and can be inlined.

@@ -2,22 +2,13 @@
 
 #include <atomic>
 
-#include "runtime/errors.hpp"
-#include "runtime/text.hpp"
+#include "runtime/switches.hpp"
 
 namespace weft {
 namespace {
 
-bool requested() {
-    const std::string value = detail::environment("WEFT_CHECK");
-    if (!value.empty() && value != "0" && value != "1") {
-        detail::fail<InvalidArgument>("WEFT_CHECK: expected 0 or 1, and got \"{}\"", value);
-    }
-    return value == "1";
-}
-
 std::atomic<bool>& setting() {
-    static std::atomic<bool> on = requested();
+    static std::atomic<bool> on = detail::is_switched_on("WEFT_CHECK");
     return on;
 }
 

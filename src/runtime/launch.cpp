@@ -1,5 +1,6 @@
 // A launch of a C++ kernel: check it, find the routine that fits its facts, and perform it.
 #include <algorithm>
+#include <bit>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -8,6 +9,7 @@
 #include <weft/checked_mode.hpp>
 #include <weft/detail/kernel_site.hpp>
 #include <weft/device.hpp>
+#include <weft/tuning.hpp>
 
 #include "runtime/context.hpp"
 #include "runtime/device_state.hpp"
@@ -16,15 +18,21 @@
 #include "runtime/kernel_table.hpp"
 #include "runtime/launch_checks.hpp"
 #include "runtime/operation.hpp"
+#include "runtime/profiler.hpp"
+#include "runtime/rehearsal.hpp"
 #include "runtime/routine_cache.hpp"
 #include "runtime/tiling.hpp"
+#include "runtime/tuner.hpp"
 
 namespace weft::detail {
 
 class KernelState {
 public:
     explicit KernelState(std::shared_ptr<const ir::Kernel> found)
-        : kernel(std::move(found)), flat(!kernel->cooperative && !ir::depends_on_shape(*kernel)) {
+        : kernel(std::move(found)),
+          flat(!kernel->cooperative && !ir::depends_on_shape(*kernel)),
+          workload(study(*kernel)),
+          tuner(*kernel) {
         for (const ir::Root& root : kernel->roots) {
             local_bytes += root.kind == ir::RootKind::local ? root.size : 0;
         }
@@ -33,9 +41,11 @@ public:
     const std::shared_ptr<const ir::Kernel> kernel;
     /// Whether it can run over one dimension, whatever its space.
     const bool flat;
+    const Workload workload;
     /// Of one thread's local arrays.
     std::size_t local_bytes = 0;
     RoutineCache routines;
+    Tuner tuner;
 };
 
 namespace {
@@ -70,16 +80,7 @@ struct Geometry {
     Extents tile;
 };
 
-Geometry choose_geometry(const Space& space, bool flat, std::size_t max_tile_size) {
-    const Extents extents =
-        flat ? Extents{space.size(), 1, 1} : Extents{space.width(), space.height(), space.depth()};
-    const Tile given = space.tile();
-    if (given.is_auto()) {
-        return {extents, automatic_tile(extents, max_tile_size)};
-    }
-    const Extents tile = shrink_tile({given.x(), given.y(), given.z()}, max_tile_size);
-    return {extents, flat ? Extents{tile[0] * tile[1] * tile[2], 1, 1} : tile};
-}
+Extents extents_of(const Space& space) { return {space.width(), space.height(), space.depth()}; }
 
 /// All the facts but those of the arguments, so that it allocates nothing.
 ir::Specialization facts_of(const Call& call, const Geometry& geometry,
@@ -176,6 +177,88 @@ std::shared_ptr<const Routine> build(DeviceState& device, KernelSite& site,
     return routine;
 }
 
+/// A launch that has passed its checks, and whose space is not empty.
+struct Request {
+    Geometry choose_geometry() const {
+        // The interpreter names threads itself, so it needs their true positions.
+        const bool flat = state.flat && !(checked && traits.host);
+        const Extents extents = flat ? Extents{space.size(), 1, 1} : extents_of(space);
+        const Tile given = space.tile();
+        if (!given.is_auto()) {
+            const Extents tile = shrink_tile({given.x(), given.y(), given.z()}, max_tile_size);
+            return {extents, flat ? Extents{tile[0] * tile[1] * tile[2], 1, 1} : tile};
+        }
+        if (site.cooperative || traits.host) {
+            return {extents, automatic_tile(extents, max_tile_size)};
+        }
+        const Geometry suited{extents, suited_tile(extents, max_tile_size, state.workload,
+                                                   device.info().subgroup_size)};
+        return {extents, tile_tuning() && !checked ? tuned_tile(suited) : suited.tile};
+    }
+
+    std::shared_ptr<const Routine> find_routine(const Geometry& geometry) const {
+        ir::Specialization facts = facts_of(call, geometry, traits);
+        facts.checked = checked;
+        RoutineKey key(scratch);
+        key.add(&device);
+        write_key(key, call, facts, aliased);
+        return state.routines.find(key,
+                                   [&] { return build(device, site, *state.kernel, call, facts); });
+    }
+
+    /// Launches share a tile if they share their facts, and their extents' next powers of two.
+    Extents tuned_tile(const Geometry& suited) const {
+        RoutineKey key(scratch);
+        write_key(key, call, facts_of(call, suited, traits), aliased);
+        for (const std::size_t extent : suited.extents) {
+            key.add(static_cast<std::uint8_t>(std::bit_width(extent - 1)));
+        }
+        if (const std::optional<Extents> known = state.tuner.recall(device, key.bytes())) {
+            return *known;
+        }
+        const std::vector<Extents> tiles =
+            candidate_tiles(suited.extents, max_tile_size, suited.tile);
+        std::optional<Extents> tile = state.tuner.load(device, key.bytes(), tiles);
+        // The inputs of a launch that doesn't run yet may hold anything.
+        if (!tile && action == Action::run && Recorder::current() == nullptr) {
+            tile = time_tiles(suited.extents, tiles, key);
+        }
+        return tile.value_or(suited.tile);
+    }
+
+    std::optional<Extents> time_tiles(const Extents& extents, std::span<const Extents> tiles,
+                                      const RoutineKey& key) const {
+        const std::string label = "tune " + call.name;
+        const HostSpan span(label, 0);
+        try {
+            Rehearsal rehearsal(device, call);
+            const std::optional<Extents> fastest = fastest_tile(tiles, [&](const Extents& tile) {
+                return rehearsal.seconds(find_routine({extents, tile}), extents);
+            });
+            if (fastest) {
+                state.tuner.save(device, key.bytes(), *fastest);
+            }
+            return fastest;
+        } catch (const OutOfMemory&) {
+            // The launch itself needs no copies, and a later process may have room for them.
+            state.tuner.remember(device, key.bytes(), tiles.front());
+            return std::nullopt;
+        }
+    }
+
+    Action action;
+    KernelSite& site;
+    KernelState& state;
+    DeviceState& device;
+    const Backend::Traits& traits;
+    const Call& call;
+    const Space& space;
+    Scratch& scratch;
+    std::size_t max_tile_size;
+    bool aliased;
+    bool checked;
+};
+
 }  // namespace
 
 GeneratedKernel::GeneratedKernel(ir::Kernel kernel, void (*run_on_cpu)(const CpuWork&),
@@ -220,20 +303,12 @@ void submit(Action action, KernelSite& site, const Space& space, const Argument*
         return;
     }
 
-    const bool checked = checked_mode();
-    // The interpreter names threads itself, so it needs their true positions.
-    const bool flat = state.flat && !(checked && traits.host);
-    const Geometry geometry = choose_geometry(space, flat, max_tile_size);
-    ir::Specialization facts = facts_of(call, geometry, traits);
-    facts.checked = checked;
-    RoutineKey key(scratch);
-    key.add(&device);
-    write_key(key, call, facts, aliased);
-    const std::shared_ptr<const Routine> routine =
-        state.routines.find(key, [&] { return build(device, site, *state.kernel, call, facts); });
+    const Request request{action, site,    state,         device,  traits,        call,
+                          space,  scratch, max_tile_size, aliased, checked_mode()};
+    const Geometry geometry = request.choose_geometry();
+    const std::shared_ptr<const Routine> routine = request.find_routine(geometry);
     if (action == Action::run) {
-        perform(Launch{
-            routine, {space.width(), space.height(), space.depth()}, geometry.extents, fitted});
+        perform(Launch{routine, extents_of(space), geometry.extents, fitted});
     }
 }
 

@@ -19,6 +19,7 @@ weft_add_test(runtime_test PER_API
     program_test.cpp
     random_graph_test.cpp
     stream_test.cpp
+    tuning_test.cpp
     vec_test.cpp
   LIBRARIES runtime_test_kernels fmt::fmt nlohmann_json::nlohmann_json)
 
@@ -46,7 +47,7 @@ target_include_directories(intercepted_test SYSTEM PRIVATE
   ${WEFT_OPENCL_INCLUDE_DIR} ${WEFT_VULKAN_INCLUDE_DIR})
 
 weft_add_test(runtime_unit_test
-  SOURCES cache_test.cpp device_list_test.cpp
+  SOURCES cache_test.cpp device_list_test.cpp tiling_test.cpp
   LIBRARIES weft::weft fmt::fmt)
 
 # They wait on devices, so optimising them would only lengthen the build.

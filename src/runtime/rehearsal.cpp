@@ -1,0 +1,81 @@
+#include "runtime/rehearsal.hpp"
+
+#include "ir/report.hpp"
+#include "runtime/context.hpp"
+#include "runtime/device_state.hpp"
+#include "runtime/operation.hpp"
+#include "runtime/storage.hpp"
+
+namespace weft::detail {
+
+Rehearsal::Rehearsal(DeviceState& device, const Call& call)
+    : context_(device.context()), arguments_(call.arguments.begin(), call.arguments.end()) {
+    for (std::size_t i = 0; i < arguments_.size(); ++i) {
+        const BufferRange original = arguments_[i].buffer;
+        if (!call.parameters[i].written || original.bytes == 0 ||
+            original.storage != call.arguments[i].buffer.storage) {
+            continue;
+        }
+        // The routines were built for the original's alignment.
+        const std::size_t skew = address_of(original) % buffer_alignment;
+        const Buffer room(device_of(original), skew + original.bytes);
+        const BufferRange copy = part(room.range(), skew, original.bytes);
+        stand_ins_.push_back({original, Buffer(copy)});
+        for (std::size_t other = 0; other < arguments_.size(); ++other) {
+            if (other == i || same_elements(call, i, other)) {
+                arguments_[other].buffer = copy;
+            }
+        }
+    }
+}
+
+std::optional<double> Rehearsal::seconds(const std::shared_ptr<const Routine>& routine,
+                                         const Extents& extents) {
+    Scheduler& scheduler = context_.scheduler;
+    StreamState& stream = scheduler.current_stream();
+    for (const StandIn& stand_in : stand_ins_) {
+        const RangeCopy reset{stand_in.copy.range(), stand_in.original};
+        scheduler.submit(stream,
+                         std::array{access_to(reset.to, true), access_to(reset.from, false)},
+                         [&](Queue& queue) { queue.execute(lower(reset)); });
+    }
+
+    std::vector<Buffer> held;
+    const auto zeroed = [&](std::size_t bytes) {
+        if (bytes == 0) {
+            return BufferRange{};
+        }
+        context_.zero(stream, held.emplace_back(context_.allocate_internal(bytes)).range());
+        return held.back().range();
+    };
+    const Services services{zeroed(routine->program->spilled_bytes),
+                            zeroed(routine->can_fault ? sizeof(ir::FaultRecord) : 0),
+                            zeroed(routine->prints ? ir::print_log_bytes : 0)};
+    const Launch launch{routine, extents, extents, arguments_};
+    Scratch scratch;
+    if (services.spill.bytes != 0) {
+        context_.staging.upload(stream, services.spill,
+                                encode_spill(launch, services, scratch).data());
+    }
+
+    std::vector<Access> accesses;
+    for_each_range(launch, services, [&](const BufferRange& range, bool written) {
+        accesses.push_back(access_to(range, written));
+    });
+    std::unique_ptr<Event> start;
+    std::unique_ptr<Event> end;
+    scheduler.wait(scheduler.submit(stream, accesses, [&](Queue& queue) {
+        start = queue.record(true);
+        encode(launch, services, scratch,
+               [&](const Dispatch& dispatch) { queue.execute(dispatch); });
+        end = queue.record(true);
+    }));
+
+    ir::FaultRecord fault;
+    if (routine->can_fault) {
+        context_.staging.download(stream, &fault, services.fault);
+    }
+    return fault.message == 0 ? std::optional(end->seconds_since(*start)) : std::nullopt;
+}
+
+}  // namespace weft::detail
