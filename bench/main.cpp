@@ -102,6 +102,9 @@ int main(int argc, char** argv) try {
     app.add_flag("--check", settings.check_only, "Check the results, and time nothing");
     app.add_flag("--checked-mode", settings.checked_mode,
                  "Time Weft in checked mode, beside unchecked Weft");
+    app.add_flag("--best-tile", settings.best_tile,
+                 "Time the automatic tile, beside the fastest explicit one")
+        ->excludes("--checked-mode");
     app.add_flag("--json", json, "Print JSON instead of a table");
     app.add_flag("--list", list, "Print the rows' names");
     CLI11_PARSE(app, argc, argv);

@@ -25,6 +25,32 @@ Contender Trial::in_checked_mode(Contender contender) {
     return contender;
 }
 
+Contender Trial::with_tile(Contender contender, weft::Tile tile) {
+    contender.name = std::to_string(tile.x()) + "x" + std::to_string(tile.y());
+    contender.start = [this, tile, start = std::move(contender.start)] {
+        tile_ = tile;
+        start();
+        tile_ = {};
+    };
+    return contender;
+}
+
+/// Of those with 32 to 1,024 threads, in rows of at least 8, all in powers of two.
+weft::Tile Trial::find_best_tile(const Contender& contender) {
+    if (!space_) {
+        throw std::invalid_argument("--best-tile: this row has no automatic tile");
+    }
+    std::vector<weft::Tile> tiles;
+    std::vector<Contender> contenders;
+    for (std::size_t size = 32; size <= 1024; size *= 2) {
+        for (std::size_t row = space_->height() > 1 ? 8 : size; row <= size; row *= 2) {
+            contenders.push_back(with_tile(contender, tiles.emplace_back(row, size / row)));
+        }
+    }
+    const std::vector<Timing> timings = time_in_turns(contenders, 1);
+    return tiles[std::ranges::min_element(timings, {}, &Timing::seconds) - timings.begin()];
+}
+
 void Trial::time(std::span<const Contender> contenders) {
     const bool has_peer = contenders.size() > 1;
     if (has_peer) {

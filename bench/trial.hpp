@@ -12,6 +12,7 @@
 #include <vector>
 
 #include <weft/device.hpp>
+#include <weft/space.hpp>
 #include <weft/vec.hpp>
 
 #include "result.hpp"
@@ -38,6 +39,8 @@ struct Settings {
     bool check_only = false;
     /// Times Weft in checked mode, with unchecked Weft as its peer.
     bool checked_mode = false;
+    /// Times the automatic tile, with the fastest explicit one as its peer.
+    bool best_tile = false;
 };
 
 /// One run of one row.
@@ -47,6 +50,12 @@ public:
 
     /// The extent of each of `rank` axes at the chosen scale and sizing, given that at full size.
     std::size_t scaled(std::size_t extent, int rank = 1) const;
+
+    /// What a row launches over if it leaves the tile to Weft.
+    weft::Space tiled(const weft::Space& space) {
+        space_ = space;
+        return space.tile(tile_);
+    }
 
     /// Runs each side once and hands its `count` outputs to `check`, which throws if they are
     /// wrong. Then times the sides.
@@ -71,7 +80,9 @@ public:
             contenders.push_back(weft);
         } else {
             admit(weft);
-            if (peer) {
+            if (settings_.best_tile) {
+                contenders.push_back(with_tile(weft, find_best_tile(weft)));
+            } else if (peer) {
                 admit(*peer);
             }
         }
@@ -80,10 +91,14 @@ public:
 
 private:
     static Contender in_checked_mode(Contender contender);
+    Contender with_tile(Contender contender, weft::Tile tile);
+    weft::Tile find_best_tile(const Contender& contender);
     void time(std::span<const Contender> contenders);
 
     const Settings& settings_;
     Result& result_;
+    std::optional<weft::Space> space_;
+    weft::Tile tile_;
 };
 
 /// Weft's side of a row: `start` launches the work that fills `output`.

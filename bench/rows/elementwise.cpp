@@ -28,7 +28,7 @@ void run_saxpy(Trial& trial) {
     const weft::Vec<float> x(xs);
     weft::Vec<float> y(ys);
     trial.compare({std::to_string(count), 12.0 * count, "GB/s"}, count, check,
-                  weft_side(y, [&] { weft::launch<saxpy>(count, a, x, y); }),
+                  weft_side(y, [&] { weft::launch<saxpy>(trial.tiled(count), a, x, y); }),
                   WEFT_BENCH_PEER(saxpy(a, xs, ys)));
 }
 
@@ -49,9 +49,10 @@ void run_byte_map(Trial& trial) {
 
     const weft::Vec<std::uint8_t> in(pixels);
     weft::Vec<std::uint8_t> out(count, 0xFF);
-    trial.compare({std::to_string(count), 2.0 * count, "GB/s"}, count, check,
-                  weft_side(out, [&] { weft::launch<brighten>(count, gain, in, out); }),
-                  WEFT_BENCH_PEER(brighten(pixels, gain)));
+    trial.compare(
+        {std::to_string(count), 2.0 * count, "GB/s"}, count, check,
+        weft_side(out, [&] { weft::launch<brighten>(trial.tiled(count), gain, in, out); }),
+        WEFT_BENCH_PEER(brighten(pixels, gain)));
 }
 
 template <class Real>
@@ -88,7 +89,8 @@ void run_black_scholes(Trial& trial) {
     const weft::Vec<float> years(terms);
     weft::Vec<float> price(count, NAN);
     const auto launch = [&] {
-        weft::launch<black_scholes<float>>(count, rate, volatility, spot, strike, years, price);
+        weft::launch<black_scholes<float>>(trial.tiled(count), rate, volatility, spot, strike,
+                                           years, price);
     };
     trial.compare({std::to_string(count), 1.0 * count, "Goption/s"}, count, check,
                   weft_side(price, launch),

@@ -35,7 +35,7 @@ void run_raymarch(Trial& trial) {
     weft::Vec<std::uint32_t> pixels(space.size());
     const std::string size = std::to_string(width) + "x" + std::to_string(height);
     trial.compare({size, 1.0 * space.size(), "Gpixel/s"}, space.size(), check,
-                  weft_side(pixels, [&] { weft::launch<render>(space, pixels); }),
+                  weft_side(pixels, [&] { weft::launch<render>(trial.tiled(space), pixels); }),
                   cuda::if_present([&] { return cuda::raymarch(width, height); }));
 }
 

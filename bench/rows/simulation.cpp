@@ -41,7 +41,7 @@ void run_stencil(Trial& trial) {
     const weft::Vec<float> in(field);
     weft::Vec<float> out(space.size(), NAN);
     trial.compare({std::to_string(extent) + "^2", 8.0 * space.size(), "GB/s"}, space.size(), check,
-                  weft_side(out, [&] { weft::launch<diffuse>(space, in, out); }),
+                  weft_side(out, [&] { weft::launch<diffuse>(trial.tiled(space), in, out); }),
                   WEFT_BENCH_PEER(stencil(field, extent)));
 }
 
@@ -97,7 +97,9 @@ void run_nbody(Trial& trial) {
 
     const weft::Vec<Body> bodies(cloud);
     weft::Vec<Acceleration> out(count, Acceleration{NAN, NAN, NAN});
-    const auto launch = [&] { weft::launch<accelerate>(count, softening, bodies, bodies, out); };
+    const auto launch = [&] {
+        weft::launch<accelerate>(trial.tiled(count), softening, bodies, bodies, out);
+    };
     trial.compare({std::to_string(count), 1.0 * count * count, "Gpair/s"}, count, check,
                   weft_side(out, launch), WEFT_BENCH_PEER(nbody(numbers, softening)));
 }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "data.hpp"
 #include "trial.hpp"
@@ -46,6 +47,22 @@ TEST(Trial, NamesTheSideAndTheOneElementThatIsWrong) {
                 ThrowsMessage<std::runtime_error>(HasSubstr("Weft: element 999 is 2")));
     EXPECT_THAT([] { compare(1, NAN); },
                 ThrowsMessage<std::runtime_error>(HasSubstr("peer: element 999 is nan")));
+}
+
+TEST(Trial, TriesEachTileBesideTheAutomaticOne) {
+    const Settings settings{.rounds = 1, .best_tile = true};
+    Result result;
+    Trial trial(settings, result);
+    Side<float> side = side_ending_in("Weft", 1);
+    const auto compare = [&] { trial.compare<float>({}, 1, [](auto) {}, side, std::nullopt); };
+    EXPECT_THAT(compare, ThrowsMessage<std::invalid_argument>(HasSubstr("no automatic tile")));
+
+    std::set<std::size_t> widths;
+    side.start = [&] { widths.insert(trial.tiled(5000).tile().x()); };
+    compare();
+    EXPECT_THAT(widths, testing::ElementsAre(1, 32, 64, 128, 256, 512, 1024));
+    EXPECT_THAT(result.peer_name, testing::EndsWith("x1"));
+    EXPECT_TRUE(trial.tiled(5000).tile().is_auto());
 }
 
 TEST(Trial, ScalesTheNumberOfElements) {
