@@ -49,6 +49,10 @@ TEST(Driver, OurDeclarationsMatchTheToolkits) {
     EXPECT_EQ(sizeof(KernelNode), sizeof(CUDA_KERNEL_NODE_PARAMS_v1));
     EXPECT_EQ(offsetof(KernelNode, shared_bytes),
               offsetof(CUDA_KERNEL_NODE_PARAMS_v1, sharedMemBytes));
+    EXPECT_EQ(sizeof(LaunchConfiguration), sizeof(CUlaunchConfig));
+    EXPECT_EQ(offsetof(LaunchConfiguration, attributes), offsetof(CUlaunchConfig, attrs));
+    EXPECT_EQ(sizeof(EarlyStart), sizeof(CUlaunchAttribute));
+    EXPECT_EQ(offsetof(EarlyStart, allowed), offsetof(CUlaunchAttribute, value));
     EXPECT_EQ(sizeof(FillNode), sizeof(CUDA_MEMSET_NODE_PARAMS));
     EXPECT_EQ(offsetof(FillNode, width), offsetof(CUDA_MEMSET_NODE_PARAMS, width));
     EXPECT_EQ(sizeof(CopyNode), sizeof(CUDA_MEMCPY3D));

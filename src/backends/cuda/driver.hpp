@@ -47,6 +47,7 @@ enum class JitOption : int { error_log = 5, error_log_bytes = 6 };
 
 inline constexpr unsigned stream_non_blocking = 1;
 inline constexpr unsigned event_untimed = 2;
+inline constexpr int capture_relaxed = 2;
 
 using Address = std::uint64_t;
 using ContextHandle = struct OpaqueContext*;
@@ -66,6 +67,22 @@ struct KernelNode {
     unsigned shared_bytes = 0;
     void** parameters = nullptr;
     void** extra = nullptr;
+};
+
+/// The `CUlaunchAttribute` that lets a kernel start before the one ahead of it has ended.
+struct EarlyStart {
+    int attribute = 6;
+    alignas(8) int allowed[16]{1};
+};
+
+/// `CUlaunchConfig`.
+struct LaunchConfiguration {
+    unsigned grid[3]{};
+    unsigned block[3]{};
+    unsigned shared_bytes = 0;
+    StreamHandle stream = nullptr;
+    const EarlyStart* attributes = nullptr;
+    unsigned attribute_count = 0;
 };
 
 /// `CUDA_MEMSET_NODE_PARAMS`.

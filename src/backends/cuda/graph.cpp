@@ -84,6 +84,7 @@ public:
 
 private:
     using Nodes = std::span<const NodeHandle>;
+    using OwnedGraph = Owned<GraphHandle, &Driver::cuGraphDestroy>;
 
     /// A node that records an event. The graph keeps alive those that the driver refers to.
     struct Timestamp {
@@ -110,7 +111,33 @@ private:
         return timestamp.latest = std::move(event);
     }
 
+    OwnedGraph capture(const Dispatch& dispatch) const {
+        StreamHandle stream = nullptr;
+        check(driver().cuStreamCreate(&stream, stream_non_blocking), "creating a stream");
+        const Owned<StreamHandle, &Driver::cuStreamDestroy_v2> owner(stream, {context_});
+        OwnedGraph captured;
+        const auto end_capture = [&] {
+            GraphHandle graph = nullptr;
+            const Result result = driver().cuStreamEndCapture(stream, &graph);
+            captured = {graph, {context_}};
+            return result;
+        };
+        check(driver().cuStreamBeginCapture_v2(stream, capture_relaxed), "capturing a graph");
+        try {
+            kernel_of(dispatch).enqueue(dispatch, stream);
+        } catch (...) {
+            end_capture();
+            throw;
+        }
+        check(end_capture(), "capturing a graph");
+        return captured;
+    }
+
     Result add(NodeHandle* added, Nodes after, const Dispatch& dispatch) {
+        if (kernel_of(dispatch).enqueue) {
+            return driver().cuGraphAddChildGraphNode(added, graph_.get(), after.data(),
+                                                     after.size(), capture(dispatch).get());
+        }
         const KernelCall call(dispatch);
         return driver().cuGraphAddKernelNode(added, graph_.get(), after.data(), after.size(),
                                              &call.node);
@@ -136,7 +163,7 @@ private:
     ContextHandle context_;
     /// Two for each node, or none.
     std::vector<Timestamp> timestamps_;
-    Owned<GraphHandle, &Driver::cuGraphDestroy> graph_;
+    OwnedGraph graph_;
     std::vector<NodeHandle> nodes_;
     Owned<ReplayHandle, &Driver::cuGraphExecDestroy> replay_;
 };

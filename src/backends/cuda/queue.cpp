@@ -46,6 +46,10 @@ public:
 
 private:
     void enqueue(const Dispatch& dispatch) {
+        if (kernel_of(dispatch).enqueue) {
+            kernel_of(dispatch).enqueue(dispatch, stream_);
+            return;
+        }
         const KernelCall call(dispatch);
         const KernelNode& node = call.node;
         check(driver().cuLaunchKernel(node.function, node.grid[0], node.grid[1], node.grid[2],
