@@ -14,3 +14,5 @@ if(NOT WEFT_SANITIZE)
 endif()
 target_link_libraries(weft_algorithms PRIVATE fmt::fmt)
 target_link_libraries(weft PRIVATE weft_algorithms)
+
+add_subdirectory(matmul)

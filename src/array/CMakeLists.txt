@@ -9,6 +9,7 @@ add_library(weft_array OBJECT
   dlpack.cpp
   elementwise.cpp
   engine.cpp
+  factors.cpp
   formula.cpp
   joining.cpp
   layout.cpp

@@ -157,10 +157,11 @@ void Array::assign(detail::Term source) const {
     }
     const std::scoped_lock lock(node_->agenda.mutex);
     const detail::Region target{node_->memory(), dtype_, layout_};
-    detail::Formula formula = value.node_->flatten("assign", value.layout_);
+    detail::Formula formula =
+        value.node_->flatten("assign", value.layout_, detail::Purpose::assigning);
     if (reads_elsewhere_in(formula, target)) {
         value = value.copy().eval();
-        formula = value.node_->flatten("assign", value.layout_);
+        formula = value.node_->flatten("assign", value.layout_, detail::Purpose::assigning);
     }
     // Were it still pending, writing to what it reads would evaluate it once more.
     value = {};

@@ -9,6 +9,7 @@
 #include <weft/checked_mode.hpp>
 
 #include "array/cpu/evaluator.hpp"
+#include "array/factors.hpp"
 #include "array/gpu/kernels.hpp"
 #include "array/numbers.hpp"
 #include "array/overlap.hpp"
@@ -173,6 +174,9 @@ bool reads_elsewhere_in(const Formula& formula, const Region& output) {
 }
 
 void run_elementwise(Formula formula, const Region& output) {
+    if (formula.product && try_fusing_product(formula, output)) {
+        return;
+    }
     Region target = output;
     if (formula.steps.size() == 1 && formula.steps[0].verb.kind != Verb::Kind::position) {
         if (is_contiguous(output.layout) && formula.inputs.empty()) {

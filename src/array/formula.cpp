@@ -4,6 +4,7 @@
 
 #include "array/layout.hpp"
 #include "array/node.hpp"
+#include "ir/kernel.hpp"
 
 namespace weft::detail {
 
@@ -28,7 +29,8 @@ std::uint8_t Formula::add_step(Step step) {
 /// Pushes views down to the leaves of an expression, and lists what is left.
 class Flattener {
 public:
-    explicit Flattener(Node& root) : root_(&root), now_(++root.agenda.clock) {
+    Flattener(Node& root, Purpose purpose)
+        : root_(&root), purpose_(purpose), now_(++root.agenda.clock) {
         // One that was fused before is being evaluated for that reason, and so are its operands.
         fuses_again_ = root.fused_at_ != 0;
         formula_.steps.reserve(16);
@@ -39,6 +41,9 @@ public:
     /// Nothing if it is too large, as it may be where a node is read through many views.
     std::optional<Formula> run(const Layout& layout) {
         visit(*root_, layout);
+        if (formula_.product && fits()) {
+            formula_.product->is_wanted_again = is_product_wanted_again();
+        }
         return fits() ? std::optional(std::move(formula_)) : std::nullopt;
     }
 
@@ -65,6 +70,12 @@ private:
     std::uint8_t add(Node& node, const Layout& layout) {
         // Work that is wanted a second time is kept, or a loop would repeat ever more of it.
         if (node.fused_at_ != 0 && node.fused_at_ != now_ && !fuses_again_) {
+            node.evaluate();
+        }
+        if (node.factors_ != nullptr) {
+            if (purpose_ != Purpose::reducing && !formula_.product) {
+                return add_product(node, layout);
+            }
             node.evaluate();
         }
         if (node.edges_.empty()) {
@@ -94,6 +105,37 @@ private:
         return copies ? step.operands[0] : formula_.add_step(step);
     }
 
+    std::uint8_t add_product(Node& node, const Layout& layout) {
+        node.fused_at_ = now_;
+        formula_.product = {node.shared_from_this(), formula_.inputs.size()};
+        const std::uint8_t step = formula_.add_input({std::nullopt, node.dtype, layout});
+        formula_.steps[step].verb = Verb::Kind::load;
+        return step;
+    }
+
+    /// Whether an array or another expression refers to the product, or to a pending node between
+    /// it and the root. It is then written out too, since multiplying again would cost far more.
+    bool is_product_wanted_again() const {
+        const Node* const product = formula_.product->node.get();
+        std::vector<const Node*> reached{product};
+        for (std::size_t i = 0; i < reached.size(); ++i) {
+            const Node* const node = reached[i];
+            if (node == root_ && purpose_ == Purpose::evaluating) {
+                continue;
+            }
+            // The formula holds the product, and the caller the root.
+            const auto holders =
+                std::ssize(node->readers_) + (node == product ? 1 : 0) + (node == root_ ? 1 : 0);
+            if (node->fused_at_ != now_ || node->weak_from_this().use_count() > holders) {
+                return true;
+            }
+            for (const Node* const reader : node->readers_) {
+                ir::intern(reached, reader);
+            }
+        }
+        return false;
+    }
+
     std::uint8_t add(const Node::Edge& number) {
         const auto index = static_cast<std::uint8_t>(formula_.numbers.size());
         formula_.numbers.push_back(number.number);
@@ -101,14 +143,15 @@ private:
     }
 
     Node* root_;
+    Purpose purpose_;
     std::uint64_t now_;
     bool fuses_again_;
     Formula formula_;
     std::vector<Visit> visits_;
 };
 
-Formula Node::flatten_own(const Layout& layout) {
-    if (std::optional<Formula> formula = Flattener(*this).run(layout)) {
+Formula Node::flatten_own(const Layout& layout, Purpose purpose) {
+    if (std::optional<Formula> formula = Flattener(*this, purpose).run(layout)) {
         return std::move(*formula);
     }
     for (const Edge& edge : edges_) {
@@ -116,7 +159,7 @@ Formula Node::flatten_own(const Layout& layout) {
             edge.node->evaluate();
         }
     }
-    return Flattener(*this).run(layout).value();
+    return Flattener(*this, purpose).run(layout).value();
 }
 
 }  // namespace weft::detail

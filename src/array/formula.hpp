@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -12,6 +13,8 @@
 #include <weft/dtype.hpp>
 
 namespace weft::detail {
+
+class Node;
 
 /// A larger expression is split.
 inline constexpr std::size_t max_formula_steps = 128;
@@ -76,6 +79,14 @@ struct Formula {
         std::array<std::uint8_t, 3> operands{};
     };
 
+    /// A matrix product that has not run. Its input has no buffer yet.
+    struct Product {
+        std::shared_ptr<Node> node;
+        std::size_t input;
+        /// Whether anything but this formula may still read it.
+        bool is_wanted_again = false;
+    };
+
     /// Adds a step that reads `input`, and returns its index.
     std::uint8_t add_input(Region input);
     std::uint8_t add_step(Step step);
@@ -88,6 +99,8 @@ struct Formula {
     std::vector<Region> inputs;
     /// The bits of the C++ numbers. They are arguments, so that any value uses the same kernel.
     std::vector<std::uint64_t> numbers;
+    /// Only `run_elementwise` takes a formula that has one.
+    std::optional<Product> product;
 };
 
 }  // namespace weft::detail

@@ -1,15 +1,15 @@
 // Turns arrays into the strided operands of a product, copying only what no kernel can read.
 #include <weft/matmul.hpp>
 
-#include <algorithm>
+#include <atomic>
 #include <cmath>
 #include <optional>
 
-#include "algorithms/matmul/product.hpp"
 #include "array/access.hpp"
+#include "array/factors.hpp"
 #include "array/layout.hpp"
+#include "array/node.hpp"
 #include "array/numbers.hpp"
-#include "array/overlap.hpp"
 #include "runtime/errors.hpp"
 
 namespace weft {
@@ -17,6 +17,8 @@ namespace detail {
 namespace {
 
 using matmul::sum_type;
+
+constinit std::atomic<bool> allows_tf32 = false;
 
 DType product_type(const Array& a, const Array& b) {
     const DType common = promote_types(a.dtype(), b.dtype());
@@ -57,11 +59,14 @@ Shape with_matrix(Shape batch, std::size_t rows, std::size_t columns) {
     return batch;
 }
 
-/// The last two axes.
-matmul::Matrix matrix_of(const Array& array) {
-    const Strides& strides = array.strides();
-    return {0, static_cast<std::size_t>(strides[strides.size() - 2]),
-            static_cast<std::size_t>(strides.back())};
+/// Matrices as a library takes them: with a dense axis, which for `i8` is the last.
+Array in_lines(const Array& array) {
+    const std::size_t rank = array.rank();
+    const matmul::Matrix matrix{0, static_cast<std::size_t>(array.strides()[rank - 2]),
+                                static_cast<std::size_t>(array.strides().back())};
+    const auto suits = array.dtype() == DType::i8 ? matmul::is_row_major : matmul::suits_blas;
+    return suits(matrix, array.shape()[rank - 2], array.shape().back()) ? array.eval()
+                                                                        : array.contiguous();
 }
 
 class Gemm {
@@ -114,7 +119,10 @@ public:
         }
     }
 
-    Array evaluate() const { return converted(evaluate_as(kernel_type(result_)), result_).eval(); }
+    Array evaluate() const {
+        const Array product = evaluate_as(kernel_type(result_));
+        return product.dtype() == result_ ? product : converted(product, result_).eval();
+    }
 
     void evaluate_into(const Array& out) const {
         check_same_device(operation_, a_, out);
@@ -134,18 +142,40 @@ public:
             (!c_ || promote_types(c_->dtype(), out.dtype()) == out.dtype());
         if (!kernel_writes_it) {
             out.assign(evaluate());
-        } else if (!try_into(out, false)) {
-            out.assign(evaluate_as(out.dtype()));
+        } else if (!try_into(out)) {
+            out.assign(evaluate_as(out.dtype()).eval());
         }
     }
 
 private:
+    /// A product of 16-bit floats waits, for the tensor cores' kernels can fuse what reads it.
     Array evaluate_as(DType dtype) const {
-        Array out(ArrayDescriptor(dtype, shape()), a_.device());
-        if (!try_into(out, false)) {
-            try_into(out, true);
+        const ArrayDescriptor descriptor(dtype, shape());
+        if (descriptor.size() == 0) {
+            return Array(descriptor, a_.device());
         }
-        return out;
+        std::vector<Node::Edge> edges;
+        Factors factors = gather(dtype, false, edges);
+        if (!has_few_batch_axes(factors)) {
+            factors = gather(dtype, true, edges = {});
+        }
+        const matmul::Product& product = factors.product;
+        if (size_of(product.input) != 2 || product.maker == matmul::Maker::vendor) {
+            Array out(descriptor, a_.device());
+            try_multiply_into(factors, region_of(as_matrices(out)));
+            return out;
+        }
+        const auto deferred = std::make_shared<const Factors>(std::move(factors));
+        return ArrayAccess::make(
+            Node::defer(operation_, ArrayAccess::node(a_).agenda, Verb::Kind::load, dtype,
+                        deferred->shape, std::move(edges), deferred),
+            row_major(descriptor.shape()));
+    }
+
+    bool try_into(const Array& out) const {
+        std::vector<Node::Edge> edges;
+        return out.size() == 0 ||
+               try_multiply_into(gather(out.dtype(), false, edges), region_of(as_matrices(out)));
     }
 
     /// Gives an array of the result's shape the axes that a vector operand lacks.
@@ -154,81 +184,44 @@ private:
         return has_rows_ ? wide : wide.expand_dims(-2);
     }
 
-    Array prepared(const Array& operand, DType input, bool for_blas) const {
-        const Array typed = converted(operand, input);
-        const Shape& shape = typed.shape();
-        const std::size_t rows = shape[shape.size() - 2];
-        const bool readable = !for_blas || suits_blas(matrix_of(typed), rows, shape.back());
-        return (readable ? typed.eval() : typed.contiguous())
-            .broadcast_to(with_matrix(batch_, rows, shape.back()));
+    Region region_of(const Array& array) const {
+        place(operation_, array, false);
+        return {ArrayAccess::node(array).memory(), array.dtype(), ArrayAccess::layout(array)};
     }
 
-    /// Fails if `out` overlaps an operand, or the batch axes don't merge into few enough. They do
-    /// for a new `out` with `dense` copies of the operands.
-    bool try_into(const Array& out, bool dense) const {
-        if (out.size() == 0) {
-            return true;
-        }
+    /// Evaluates the operands, in forms that the kernel reads, and adds an edge for each. `dense`
+    /// copies of them have batch axes that merge.
+    Factors gather(DType output, bool dense, std::vector<Node::Edge>& edges) const {
+        const Device device = a_.device();
+        const matmul::Maker maker = matmul::chosen_maker();
+        const DType sum = sum_type(output);
+        const bool for_blas = matmul::prefers_blas(device, sum, sizes_);
         DType input = promote_types(a_.dtype(), b_.dtype());
-        const DType sum = sum_type(out.dtype());
-        const bool for_blas = matmul::prefers_blas(out.device(), sum, sizes_);
         if (for_blas || sum_type(input) != sum) {
             input = sum;
         }
-        const Array target = as_matrices(out);
-        std::array arrays{
-            prepared(a_, input, for_blas), prepared(b_, input, for_blas),
-            c_ ? as_matrices(converted(*c_, out.dtype()).eval().broadcast_to(shape())) : target,
-            target};
-        matmul::Product product{sizes_, input, out.dtype(), {}, {}, {}, {}, alpha_, beta_};
-        const std::array operands{&product.a, &product.b, &product.c, &product.out};
-        for (std::size_t i = 0; i < arrays.size(); ++i) {
-            arrays[i] = dense ? arrays[i].contiguous() : arrays[i];
-            const Placed placed = place(operation_, arrays[i], false);
-            *operands[i] = {placed.range, matrix_of(arrays[i])};
-            operands[i]->matrix.origin = static_cast<std::size_t>(placed.origin);
-        }
-        if (!merge_batch_axes(product.sizes, arrays, operands) || !is_safe(product)) {
-            return false;
-        }
-        matmul::multiply(product);
-        return true;
-    }
-
-    bool merge_batch_axes(matmul::Sizes& sizes, const std::array<Array, 4>& arrays,
-                          const std::array<matmul::Operand*, 4>& operands) const {
-        std::size_t used = 0;
-        for (std::size_t axis = batch_.size(); axis-- != 0;) {
-            if (batch_[axis] == 1) {
-                continue;
-            }
-            const auto stride = [&](std::size_t i) {
-                return static_cast<std::size_t>(arrays[i].strides()[axis]);
-            };
-            const auto continues = [&](std::size_t i) {
-                return stride(i) == operands[i]->matrix.batch[used - 1] * sizes.batch[used - 1];
-            };
-            if (used == 0 || !std::ranges::all_of(std::array{0U, 1U, 2U, 3U}, continues)) {
-                if (used == matmul::batch_rank) {
-                    return false;
-                }
-                for (std::size_t i = 0; i < operands.size(); ++i) {
-                    operands[i]->matrix.batch[used] = stride(i);
-                }
-                ++used;
-            }
-            sizes.batch[used - 1] *= batch_[axis];
-        }
-        return true;
-    }
-
-    static bool is_safe(const matmul::Product& product) {
-        const auto& [range, matrix] = product.out;
-        const bool in_place = product.c.matrix == matrix &&
-                              product.c.range.offset == range.offset &&
-                              product.c.range.storage == range.storage;
-        return !share_memory(product.a.range, range) && !share_memory(product.b.range, range) &&
-               (in_place || !share_memory(product.c.range, range));
+        matmul::Sizes all = sizes_;
+        all.batch[0] = batch_.elements();
+        const bool for_library = for_blas || matmul::prefers_cublas(device, input, all, maker);
+        const auto read = [&](const Array& array, std::size_t rows, std::size_t columns) {
+            Array whole = array.broadcast_to(with_matrix(batch_, rows, columns));
+            whole = dense ? whole.contiguous() : whole;
+            edges.push_back({ArrayAccess::node(whole).shared_from_this(), {}, whole.dtype()});
+            return region_of(whole);
+        };
+        const auto [m, n, k, batch] = sizes_;
+        const Array a = converted(a_, input);
+        const Array b = converted(b_, input);
+        return {{sizes_, input, output, {}, {}, {}, {}, alpha_, beta_, maker, tf32_allowed()},
+                with_matrix(batch_, m, n),
+                read(for_library ? in_lines(a) : a.eval(), m, k),
+                read(!for_library         ? b.eval()
+                     : input == DType::i8 ? in_lines(b.transpose(-2, -1)).transpose(-2, -1)
+                                          : in_lines(b),
+                     k, n),
+                c_ ? std::optional(read(
+                         as_matrices(converted(*c_, output).eval().broadcast_to(shape())), m, n))
+                   : std::nullopt};
     }
 
     const char* operation_;
@@ -247,6 +240,10 @@ private:
 
 }  // namespace
 }  // namespace detail
+
+bool tf32_allowed() { return detail::allows_tf32; }
+
+bool allow_tf32(bool allowed) { return detail::allows_tf32.exchange(allowed); }
 
 Array matmul(const Array& a, const Array& b) { return detail::Gemm("matmul", a, b).evaluate(); }
 

@@ -5,6 +5,7 @@
 #include <unordered_set>
 
 #include "array/engine.hpp"
+#include "array/factors.hpp"
 #include "array/layout.hpp"
 #include "runtime/deferred.hpp"
 #include "runtime/errors.hpp"
@@ -56,7 +57,8 @@ Node::~Node() {
 }
 
 std::shared_ptr<Node> Node::defer(const char* operation, Agenda& agenda, Verb verb, DType dtype,
-                                  const Shape& shape, std::vector<Edge> edges) {
+                                  const Shape& shape, std::vector<Edge> edges,
+                                  std::shared_ptr<const Factors> factors) {
     const std::scoped_lock lock(agenda.mutex);
     auto node = std::make_shared<Node>(agenda, dtype, shape, verb);
     node->made_at_ = ++agenda.clock;
@@ -67,6 +69,7 @@ std::shared_ptr<Node> Node::defer(const char* operation, Agenda& agenda, Verb ve
         }
     }
     node->edges_ = std::move(edges);
+    node->factors_ = std::move(factors);
     bool exposed = false;
     for (Edge& edge : node->edges_) {
         if (edge.node == nullptr) {
@@ -95,12 +98,12 @@ const Buffer& Node::memory() {
     return *memory_;
 }
 
-Formula Node::flatten(const char* operation, const Layout& layout) {
+Formula Node::flatten(const char* operation, const Layout& layout, Purpose purpose) {
     prepare_for_reader(operation);
     if (fused_at_ != 0) {
         evaluate();
     }
-    return flatten_own(layout);
+    return flatten_own(layout, purpose);
 }
 
 std::list<Node*>& Node::readers() { return memory_ ? memory_->range().storage->readers : readers_; }
@@ -129,12 +132,22 @@ void Node::evaluate() {
     }
     Region result{Buffer(agenda.device, shape_.elements() * size_of(dtype)), dtype,
                   row_major(shape_)};
-    run_elementwise(flatten_own(result.layout), result);
+    if (factors_ != nullptr) {
+        try_multiply_into(*factors_, result);
+    } else {
+        run_elementwise(flatten_own(result.layout, Purpose::evaluating), result);
+    }
+    adopt(std::move(*result.buffer));
+}
 
-    Storage& storage = *result.buffer->range().storage;
+void Node::adopt(Buffer elements) {
+    if (memory_) {
+        return;
+    }
+    Storage& storage = *elements.range().storage;
     storage.readers.splice(storage.readers.end(), readers_);
     storage.has_readers = !storage.readers.empty();
-    memory_ = std::move(result.buffer);
+    memory_ = std::move(elements);
     unlink();
 }
 
@@ -154,6 +167,7 @@ void Node::unlink() {
         in_agenda_.reset();
     }
     size_ = {};
+    factors_.reset();
     std::exchange(edges_, {}).clear();
 }
 

@@ -15,8 +15,11 @@
 
 namespace weft::detail {
 
-class Node;
 class Recorder;
+struct Factors;
+
+/// What a formula is for. One that is reduced has its matrix product evaluated first.
+enum class Purpose : std::uint8_t { reducing, assigning, evaluating };
 
 /// One device's pending nodes. Its lock guards the graph, and is held from flattening an
 /// expression to launching it, so that no write can come between.
@@ -50,16 +53,25 @@ public:
     Node& operator=(const Node&) = delete;
     ~Node();
 
-    /// A pending node. `shape` is not empty.
+    /// A pending node. `shape` is not empty. With `factors` it is their product, and its edges only
+    /// say what that reads.
     static std::shared_ptr<Node> defer(const char* operation, Agenda& agenda, Verb verb,
-                                       DType dtype, const Shape& shape, std::vector<Edge> edges);
+                                       DType dtype, const Shape& shape, std::vector<Edge> edges,
+                                       std::shared_ptr<const Factors> factors = nullptr);
 
     /// Evaluates it, if it is pending.
     const Buffer& memory();
 
     /// Its elements through `layout`, which is not empty. The caller holds the lock until it has
     /// launched the formula.
-    Formula flatten(const char* operation, const Layout& layout);
+    Formula flatten(const char* operation, const Layout& layout,
+                    Purpose purpose = Purpose::reducing);
+
+    /// Null unless it is a pending matrix product.
+    const std::shared_ptr<const Factors>& factors() const { return factors_; }
+
+    /// Takes memory that holds its elements, unless it has been evaluated.
+    void adopt(Buffer elements);
 
     Agenda& agenda;
     const DType dtype;
@@ -78,7 +90,7 @@ private:
     };
 
     std::list<Node*>& readers();
-    Formula flatten_own(const Layout& layout);
+    Formula flatten_own(const Layout& layout, Purpose purpose);
     void evaluate();
     void prepare_for_reader(const char* operation);
     void unlink();
@@ -90,6 +102,7 @@ private:
     Shape shape_;
     Verb verb_ = Verb::Kind::load;
     std::vector<Edge> edges_;
+    std::shared_ptr<const Factors> factors_;
     Size size_;
     /// While it is pending; afterwards they are among its storage's readers.
     std::list<Node*> readers_;

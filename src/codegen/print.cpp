@@ -87,6 +87,23 @@ public:
         return dialect_->opening() + body_ + "}\n";
     }
 
+    std::string body(FunctionRef<std::string(const Instruction&, Namer)> respell) {
+        const auto namer = [&](ir::Value value) {
+            return operand({.operands = ir::operands_of(value)}, 0);
+        };
+        for (ir::Value value = 0; const Instruction& in : kernel_->code) {
+            const std::string own = respell(in, namer);
+            if (in.op == Op::output) {
+                line(fmt::format("return {};", own));
+            } else if (in.op != Op::constant) {
+                line(fmt::format("{} v{} = {};", name(in.type), value,
+                                 own.empty() ? expression(in) : own));
+            }
+            ++value;
+        }
+        return body_;
+    }
+
 private:
     void line(std::string_view text) {
         body_.append(4 * depth_, ' ');
@@ -234,6 +251,13 @@ std::string print(const ir::Program& program, const ir::Target& target) {
     constexpr std::array makers{make_cuda_dialect, make_opencl_dialect, make_glsl_dialect};
     const auto dialect = makers.at(static_cast<std::size_t>(target.language))(program, target);
     return Printer(program.kernel, *dialect).run();
+}
+
+std::string print_body(const ir::Kernel& function,
+                       FunctionRef<std::string(const ir::Instruction&, Namer)> respell) {
+    const ir::Program program{.kernel = function};
+    const ir::Target target{.language = ir::Language::cuda};
+    return Printer(function, *make_cuda_dialect(program, target)).body(respell);
 }
 
 const ir::Module& math_library() {

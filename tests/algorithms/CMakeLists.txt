@@ -1,9 +1,15 @@
 # Without KERNELS, which shows that these algorithms need no clang.
 weft_add_test(algorithms_library_test PER_API INTERPRETED TIMEOUT 600
-  SOURCES axes_test.cpp library_test.cpp matmul_test.cpp)
+  SOURCES axes_test.cpp library_test.cpp)
+weft_add_test(algorithms_matmul_test SOURCES matmul_test.cpp PER_API INTERPRETED TIMEOUT 600)
+if(WEFT_WITH_CUDA)
+  find_package(fmt REQUIRED)
+  target_sources(algorithms_matmul_test PRIVATE matmul_cuda_test.cpp)
+  target_link_libraries(algorithms_matmul_test PRIVATE fmt::fmt)
+endif()
 weft_add_test(algorithms_templates_test SOURCES templates_test.cpp PER_API INTERPRETED KERNELS)
 
 # Optimising these would take longer than they run.
-foreach(test library templates)
+foreach(test library matmul templates)
   target_compile_options(algorithms_${test}_test PRIVATE -O0)
 endforeach()

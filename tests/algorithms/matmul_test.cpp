@@ -3,10 +3,8 @@
 #include <functional>
 
 #include <weft/flow.hpp>
-#include <weft/matmul.hpp>
-#include <weft/profile.hpp>
 
-#include "algorithms/support.hpp"
+#include "algorithms/matmul_support.hpp"
 
 namespace weft::test {
 namespace {
@@ -243,6 +241,32 @@ TEST(Gemm, RunsInAFlow) {
     EXPECT_TRUE(equals(c, expected));
 }
 
+TEST(DeferredProduct, BehavesAsIfItRanAtOnce) {
+    const ScopedVariable own("WEFT_MATMUL", "own");
+    const Array a = random_array({40, 40}, DType::f16);
+    std::vector<double> expected = exact_product(a, a);
+    Array product;
+    EXPECT_EQ(kernels_of([&] { product = matmul(a, a); }), "");
+    const Array doubled = matmul(a, a) + product;
+    const Array symmetric = product + product.transpose();
+    a.assign(matmul(a, a) + product);
+    EXPECT_TRUE(equals(product, expected));
+    EXPECT_EQ(numbers(symmetric)[1], expected[1] + expected[40]);
+    std::ranges::transform(expected, expected.begin(), [](double x) { return 2 * x; });
+    EXPECT_TRUE(equals(doubled, expected));
+    EXPECT_TRUE(equals(a, expected));
+}
+
+TEST(DeferredProduct, IsRecordedIfItSurvives) {
+    const ScopedVariable own("WEFT_MATMUL", "own");
+    const Array a = random_array({40, 40}, DType::f16);
+    Array product;
+    const Flow flow = record([&] { product = matmul(a, a); });
+    a.assign(random_array({40, 40}, DType::f16));
+    flow.run();
+    EXPECT_TRUE(equals(product, exact_product(a, a)));
+}
+
 TEST(Gemm, CallsCblasOnTheCpu) {
     const Array a = on_host(random_array({20, 20}));
     const ScopedVariable vendor("WEFT_MATMUL", "vendor");
@@ -252,13 +276,7 @@ TEST(Gemm, CallsCblasOnTheCpu) {
         GTEST_SKIP() << error.what();
     }
     const ScopedVariable unset("WEFT_MATMUL", "");
-    profile::enable(true);
-    EXPECT_TRUE(multiplies(a, a.transpose()));
-    const auto rows = profile::report();
-    profile::enable(false);
-    EXPECT_TRUE(std::ranges::any_of(rows, [](const auto& row) {
-        return row.name.find("multiply_by_blas") != std::string::npos;
-    }));
+    EXPECT_TRUE(runs("multiply_by_blas", [&] { EXPECT_TRUE(multiplies(a, a.transpose())); }));
 }
 
 TEST(Gemm, RefusesMisuse) {

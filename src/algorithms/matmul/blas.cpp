@@ -2,10 +2,8 @@
 #include "algorithms/matmul/blas.hpp"
 
 #include <climits>
-#include <cstdlib>
 #include <optional>
 #include <string>
-#include <string_view>
 #include <tuple>
 
 #include "algorithms/table.hpp"
@@ -131,19 +129,15 @@ bool suits_blas(const Matrix& matrix, std::size_t rows, std::size_t columns) {
 }
 
 bool prefers_blas(Device device, DType input, const Sizes& sizes) {
-    const char* const variable = std::getenv("WEFT_MATMUL");
-    const std::string_view choice = variable != nullptr ? variable : "";
-    if (choice == "own") {
+    const Maker maker = chosen_maker();
+    if (maker == Maker::own || device.api() == Api::cuda) {
         return false;
     }
     const auto fits = [](std::size_t extent) { return extent != 0 && extent <= INT_MAX; };
     const bool possible = !prefers_tiles(device) && is_real(input);
     const bool in_range = fits(sizes.m) && fits(sizes.n) && fits(sizes.k);
-    if (choice.empty()) {
+    if (maker == Maker::fastest) {
         return possible && in_range && blas().routines;
-    }
-    if (choice != "vendor") {
-        fail<InvalidArgument>("WEFT_MATMUL: expected own or vendor, got '{}'", choice);
     }
     if (!possible || !blas().routines) {
         fail<DeviceError>("WEFT_MATMUL is vendor, but no library multiplies these on {}: {}",

@@ -11,6 +11,4 @@ namespace weft::detail::matmul {
 template <class T>
 void launch_blas(Items<const T> a, Items<const T> b, Items<T> out, const Plan<T>& plan);
 
-bool is_row_major(const Matrix& matrix, std::size_t rows, std::size_t columns);
-
 }  // namespace weft::detail::matmul

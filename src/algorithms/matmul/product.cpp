@@ -1,9 +1,7 @@
-// Chooses the kernel for a product, and how to share out its inner dimension.
+// Chooses the portable kernel for a product, and how to share out its inner dimension.
 #include "algorithms/matmul/product.hpp"
 
 #include <algorithm>
-#include <bit>
-#include <utility>
 
 #include <weft/detail/algorithms/sums.hpp>
 
@@ -19,39 +17,6 @@ namespace {
 constexpr std::size_t max_dot_length = 4096;
 constexpr std::size_t max_tile_length = std::size_t{1} << 17;
 constexpr std::size_t max_parts_to_finish = 64;
-
-std::size_t magnitude(std::size_t stride) { return std::min(stride, -stride); }
-
-template <class Sum>
-Sum as_sum(Scalar scalar) {
-    if (scalar.dtype == DType::f64) {
-        return static_cast<Sum>(std::bit_cast<double>(scalar.bits));
-    }
-    return scalar.dtype == DType::i64 ? static_cast<Sum>(static_cast<std::int64_t>(scalar.bits))
-                                      : static_cast<Sum>(scalar.bits);
-}
-
-/// Makes the output's rows its denser direction, and one taller product of a batch that shares `b`.
-void simplify(Product& product) {
-    auto& [sizes, input, output, a, b, c, out, alpha, beta] = product;
-    if (sizes.m > 1 && sizes.n > 1 && magnitude(out.matrix.column) > magnitude(out.matrix.row)) {
-        std::swap(sizes.m, sizes.n);
-        std::swap(a, b);
-        for (Operand* operand : {&a, &b, &c, &out}) {
-            operand->matrix = operand->matrix.transposed();
-        }
-    }
-    const std::array stacked{&a.matrix, &c.matrix, &out.matrix};
-    const auto continues = [m = sizes.m](const Matrix* matrix) {
-        return m == 1 || matrix->batch[0] == m * matrix->row;
-    };
-    if (sizes.batch[0] > 1 && b.matrix.batch[0] == 0 && std::ranges::all_of(stacked, continues)) {
-        for (Matrix* matrix : stacked) {
-            matrix->row = sizes.m == 1 ? matrix->batch[0] : matrix->row;
-        }
-        sizes.m *= std::exchange(sizes.batch[0], 1);
-    }
-}
 
 /// How to read a matrix whose columns are the inner dimension.
 Reading reading_of(const Matrix& matrix, std::size_t rows, std::size_t k) {
@@ -213,11 +178,7 @@ private:
 
 }  // namespace
 
-void multiply(Product product) {
-    if (product.sizes.outputs() == 0) {
-        return;
-    }
-    simplify(product);
+void multiply_portably(const Product& product) {
     switch (sum_type(product.input)) {
     case DType::f32: return Multiplier<float>(product).run();
     case DType::f64: return Multiplier<double>(product).run();

@@ -1,10 +1,13 @@
 // Matrix multiplication, on bytes and strides.
 #pragma once
 
+#include <algorithm>
 #include <array>
+#include <bit>
 #include <cstddef>
+#include <cstdint>
 
-#include <weft/detail/buffer_range.hpp>
+#include <weft/detail/buffer.hpp>
 #include <weft/device.hpp>
 #include <weft/dtype.hpp>
 
@@ -42,10 +45,19 @@ struct Matrix {
     friend bool operator==(const Matrix&, const Matrix&) = default;
 };
 
+/// A stride without its sign.
+inline std::size_t magnitude(std::size_t stride) { return std::min(stride, -stride); }
+
 struct Operand {
     BufferRange range;
     Matrix matrix;
 };
+
+/// Whose kernels a product may use.
+enum class Maker : std::uint8_t { fastest, own, vendor };
+
+/// From `WEFT_MATMUL`. Throws `InvalidArgument` if that is neither of its values.
+Maker chosen_maker();
 
 /// `out = alpha * a * b + beta * c`. `out` overlaps no other range, unless `c` is just the same.
 struct Product {
@@ -60,6 +72,8 @@ struct Product {
     Operand out;
     Scalar alpha = 1;
     Scalar beta = 0;
+    Maker maker = Maker::fastest;
+    bool allows_tf32 = false;
 };
 
 /// What products of `i8`, `i32`, `i64` or a floating type are added in.
@@ -70,11 +84,31 @@ constexpr DType sum_type(DType dtype) {
     return dtype == DType::i8 ? DType::i32 : dtype;
 }
 
+template <class Sum>
+Sum as_sum(Scalar scalar) {
+    if (scalar.dtype == DType::f64) {
+        return static_cast<Sum>(std::bit_cast<double>(scalar.bits));
+    }
+    return scalar.dtype == DType::i64 ? static_cast<Sum>(static_cast<std::int64_t>(scalar.bits))
+                                      : static_cast<Sum>(scalar.bits);
+}
+
 void multiply(Product product);
+
+/// By the plain C++ kernels, or on the cpu device by CBLAS.
+void multiply_portably(const Product& product);
+
+/// For tests and benchmarks: gives Hopper the kernel of the other GPUs.
+void prefer_mma_sync(bool everywhere);
+
+/// Whether `multiply` would rather call cuBLASLt, which takes operands only with strides that
+/// `suits_blas`, and those of `i8` only if they are dense along the inner dimension.
+bool prefers_cublas(Device device, DType input, const Sizes& sizes, Maker maker);
 
 /// Whether `multiply` would rather call CBLAS, which takes operands only in their `sum_type` and
 /// with strides that `suits_blas`. Throws `DeviceError` if `WEFT_MATMUL` insists and it can't.
 bool prefers_blas(Device device, DType input, const Sizes& sizes);
+bool is_row_major(const Matrix& matrix, std::size_t rows, std::size_t columns);
 bool suits_blas(const Matrix& matrix, std::size_t rows, std::size_t columns);
 
 }  // namespace weft::detail::matmul

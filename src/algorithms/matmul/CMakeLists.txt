@@ -1,0 +1,15 @@
+# What holds no C++ kernel, so that weftc need not look at it.
+add_library(weft_matmul OBJECT route.cpp)
+weft_internal_target(weft_matmul)
+target_link_libraries(weft_matmul PRIVATE fmt::fmt)
+target_link_libraries(weft PRIVATE weft_matmul)
+
+if(WEFT_WITH_CUDA)
+  target_compile_definitions(weft_matmul PRIVATE WEFT_WITH_CUDA)
+  target_sources(weft_matmul PRIVATE cuda/cublas.cpp cuda/tensor_cores.cpp cuda/variant.cpp)
+  weft_embed(weft_matmul matmul_job cuda/job.hpp)
+  foreach(file ampere.cu blocks.cuh finishing.cuh hopper.cu parts.cu repack.cu)
+    cmake_path(GET file STEM stem)
+    weft_embed(weft_matmul matmul_${stem} cuda/kernels/${file})
+  endforeach()
+endif()

@@ -1,0 +1,62 @@
+// The part of cuBLASLt that Weft uses, declared here so that building needs no toolkit.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+
+#include "backends/cuda/driver.hpp"
+#include "backends/shared_library.hpp"
+
+namespace weft::detail::matmul::cublas {
+
+/// Any of its objects.
+using Handle = struct OpaqueObject*;
+using Owned = std::unique_ptr<OpaqueObject, int (*)(Handle)>;
+
+inline constexpr int not_supported = 15;
+
+/// `cudaDataType`.
+enum Type : int { f32 = 0, f64 = 1, f16 = 2, i8 = 3, i32 = 10, bf16 = 14 };
+
+/// `cublasComputeType_t`.
+enum Compute : int { in_f32 = 68, in_f64 = 70, in_i32 = 72, in_tf32 = 77 };
+
+enum OperationAttribute : int { transposes_a = 3, transposes_b = 4 };
+enum LayoutAttribute : int { batch_count = 5, batch_stride = 6 };
+
+enum PreferenceAttribute : int {
+    most_workspace = 1,
+    reduction_schemes = 3,
+    /// Those of B, C and D follow.
+    alignment_of_a = 5,
+    implementations = 12,
+};
+
+inline constexpr std::uint32_t reduces_in_compute_type = 2;
+inline constexpr std::uint64_t without_tensor_cores = 1;
+
+/// `cublasLtMatmulHeuristicResult_t`.
+struct Heuristic {
+    std::uint64_t algorithm[8];
+    std::size_t workspace_bytes;
+    int status;
+    float waves;
+    int reserved[4];
+};
+
+// NOLINTBEGIN(readability-identifier-naming)
+struct Library {
+    SharedLibrary library{"libcublasLt.so.13", "libcublasLt.so.12",
+                          "/usr/local/cuda/lib64/libcublasLt.so"};
+
+#define WEFT_SYMBOL(name, ...) \
+    int (*const name)(__VA_ARGS__) = library.require<int(__VA_ARGS__)>(#name);
+#include "algorithms/matmul/cuda/cublas.def"
+#undef WEFT_SYMBOL
+    const char* (*const cublasLtGetStatusString)(int) =
+        library.require<const char*(int)>("cublasLtGetStatusString");
+};
+// NOLINTEND(readability-identifier-naming)
+
+}  // namespace weft::detail::matmul::cublas

@@ -1,0 +1,19 @@
+// The products that only CUDA devices have. Each runs nothing if it returns false.
+#pragma once
+
+#include "algorithms/matmul/product.hpp"
+#include "algorithms/matmul/tail.hpp"
+
+namespace weft::detail::matmul {
+
+/// By Weft's own kernels for 16-bit floats. `tail` may be null.
+bool try_tensor_cores(const Product& product, const Tail* tail, bool allows_wgmma);
+
+/// Whether cuBLASLt is installed, and beats Weft's kernels at such a product.
+bool cublas_is_faster(Device device, DType input, const Sizes& sizes);
+
+/// With `Maker::vendor`, it throws `DeviceError` instead, unless `alpha` or the inner dimension is
+/// 0.
+bool try_cublas(const Product& product);
+
+}  // namespace weft::detail::matmul

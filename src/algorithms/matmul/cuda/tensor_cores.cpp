@@ -1,0 +1,258 @@
+// Launches Weft's kernels for products of 16-bit floats.
+#include <cstring>
+#include <optional>
+
+#include "algorithms/matmul/cuda/factor.hpp"
+#include "algorithms/matmul/cuda/products.hpp"
+#include "runtime/disk_cache.hpp"
+#include "runtime/routine_cache.hpp"
+
+namespace weft::detail::matmul {
+namespace {
+
+using job::Reach;
+
+/// The kernels count in 32 bits, with room to overshoot.
+constexpr std::size_t max_extent = std::size_t{1} << 30;
+
+std::unique_ptr<cuda::CudaKernel> compile(Device device, const Variant& variant,
+                                          const Source& source) {
+    Backend& backend = *device.state().context().backend;
+    std::unique_ptr<cuda::CudaKernel> kernel(static_cast<cuda::CudaKernel*>(
+        compile_cached(backend, source)->kernel(entry_of(variant), {}).release()));
+    const cuda::CurrentContext current(context_of(device));
+    cuda::check(cuda::driver().cuFuncSetAttribute(
+                    kernel->function, cuda::FunctionAttribute::max_dynamic_shared_memory,
+                    static_cast<int>(Resources(variant).shared_bytes)),
+                "allowing a kernel its shared memory");
+    // Starting early hides a launch's latency, which is a third of a small product's time.
+    kernel->enqueue = [function = kernel->function, early = capability_of(device) >= 90](
+                          const Dispatch& dispatch, cuda::StreamHandle stream) {
+        const cuda::EarlyStart attribute;
+        const cuda::LaunchConfiguration configuration{
+            {static_cast<unsigned>(dispatch.grid[0]), 1, 1},
+            {dispatch.tile[0], 1, 1},
+            static_cast<unsigned>(dispatch.tile_memory_bytes),
+            stream,
+            &attribute,
+            early ? 1U : 0U};
+        void* parameter = const_cast<std::byte*>(dispatch.block.data());
+        cuda::check(cuda::driver().cuLaunchKernelEx(&configuration, function, &parameter, nullptr),
+                    "launching a kernel");
+    };
+    return kernel;
+}
+
+/// One kernel's launch, as it is put together.
+class Launcher {
+public:
+    Launcher(Device device, Family family, const Sizes& sizes, const Sharing& sharing)
+        : device_(device), sizes_(sizes), sharing_(sharing), variant_{sharing.block, family} {
+        const auto narrow = [](std::size_t count) { return static_cast<unsigned>(count); };
+        head_.m = narrow(sizes.m);
+        head_.n = narrow(sizes.n);
+        head_.k = narrow(sizes.k);
+        std::ranges::transform(sizes.batch, head_.batch, narrow);
+        head_.rows = narrow(sharing.rows);
+        head_.columns = narrow(sharing.columns);
+        head_.count = narrow(sharing.clusters);
+        head_.parts = narrow(sharing.parts);
+        head_.part_length = narrow(sharing.slices * slice_depth);
+        head_.part_stride = sizes.outputs();
+    }
+
+    void multiply(DType input, const Factor& a, const Factor& b) {
+        variant_.input = format_of(input);
+        variant_.a_along_k = a.along_k;
+        variant_.b_along_k = b.along_k;
+        head_.a = a.place();
+        head_.b = b.place();
+        read_ = {a.operand.range, b.operand.range};
+        if (variant_.family == Family::hopper) {
+            const auto [height, width, cluster_height] = sharing_.block;
+            const cuda::CurrentContext current(context_of(device_));
+            head_.slice_bytes =
+                a.describe(head_.a_map, height, 1) + b.describe(head_.b_map, width, cluster_height);
+        }
+    }
+
+    void add_parts(const Operand& sums, std::size_t parts) {
+        head_.a = place_of(sums, sizeof(float), sizes_);
+        head_.parts = static_cast<unsigned>(parts);
+        read_[0] = sums.range;
+    }
+
+    void copy(const Operand& from, const Operand& to) {
+        head_.a = place_of(from, Factor::element_size, sizes_);
+        head_.product = place_of(to, Factor::element_size, sizes_);
+        read_[0] = from.range;
+        run(nullptr, {}, to.range);
+    }
+
+    /// Says what becomes of the sums, and launches.
+    void finish(const Product& product, const Tail* tail) {
+        const std::size_t size = size_of(product.output);
+        head_.alpha = as_sum<float>(product.alpha);
+        head_.beta = as_sum<float>(product.beta);
+        head_.c = place_of(product.c, size, sizes_);
+        head_.product = place_of(product.out, size, sizes_);
+        const bool adds = head_.beta != 0;
+        const bool writes = product.out.range.bytes != 0;
+        const bool only_rounds = head_.alpha == 1 && !adds && size == 2;
+        variant_.format = format_of(product.output);
+        variant_.staged_size = only_rounds && variant_.family != Family::parts ? 2 : 4;
+        variant_.is_deep =
+            sharing_.block.width == 256 && sharing_.slices >= 32 && !adds && tail == nullptr;
+        variant_.result.size = tail != nullptr ? tail->result.size : 2;
+        variant_.is_packed =
+            sizes_.n % variant_.lanes() == 0 && (!writes || packs(head_.product, size));
+        if (tail != nullptr) {
+            head_.result = place_of(tail->result, tail->result.size, sizes_);
+            variant_.is_packed &= packs(head_.result, tail->result.size);
+        }
+        const Reach written = variant_.is_packed ? Reach::packed : Reach::strided;
+        variant_.c = adds ? reach_of(head_.c, size) : Reach::absent;
+        variant_.product = writes ? written : Reach::absent;
+        variant_.result.reach = tail != nullptr ? written : Reach::absent;
+        run(tail, adds ? product.c.range : BufferRange{}, product.out.range);
+    }
+
+private:
+    bool packs(const job::Place& place, std::size_t size) const {
+        const std::size_t strides =
+            (sizes_.m > 1 ? place.row : 0) | place.batch[0] | place.batch[1] | place.batch[2];
+        const std::size_t alignment = std::min<std::size_t>(16, variant_.lanes() * size);
+        return place.column == 1 && (place.address | strides * size) % alignment == 0;
+    }
+
+    Reach reach_of(const job::Place& place, std::size_t size) const {
+        if (place.column == 0) {
+            return Reach::repeated;
+        }
+        return variant_.is_packed && packs(place, size) ? Reach::packed : Reach::strided;
+    }
+
+    void run(const Tail* tail, const BufferRange& c, const BufferRange& product) {
+        const auto inputs =
+            tail != nullptr ? std::span(tail->inputs) : std::span<const Tail::Elements>();
+        const auto numbers = tail != nullptr ? tail->numbers : std::span<const std::uint64_t>();
+        // This is the `Job` of blocks.cuh, whose arrays each have a spare element.
+        const std::size_t numbers_at = sizeof(head_) + (inputs.size() + 1) * sizeof(job::Place);
+        const std::size_t end = numbers_at + (numbers.size() + 1) * sizeof(std::uint64_t);
+        Scratch scratch;
+        std::pmr::vector<std::byte> block(pieces_of(end, alignof(job::Head)) * alignof(job::Head),
+                                          &scratch);
+        std::memcpy(block.data(), &head_, sizeof(head_));
+        std::ranges::copy(std::as_bytes(numbers), &block[numbers_at]);
+
+        Call call(device_, block);
+        for (const BufferRange& range : {read_[0], read_[1], c}) {
+            call.add(range, false);
+        }
+        call.add(product, true);
+        call.add(tail != nullptr ? tail->result.range : BufferRange{}, true);
+        for (std::size_t i = 0; i < inputs.size(); ++i) {
+            const Tail::Elements& input = inputs[i];
+            const job::Place place = place_of(input, input.size, sizes_);
+            std::memcpy(&block[sizeof(head_) + i * sizeof(place)], &place, sizeof(place));
+            const bool is_position = input.range.storage == nullptr;
+            variant_.inputs.at(i) = {is_position ? Reach::position : reach_of(place, input.size),
+                                     input.size};
+            call.add(input.range, false);
+        }
+
+        RoutineKey key(scratch);
+        key.add(&device_.state());
+        key.add(variant_);
+        if (tail != nullptr) {
+            key.add_bytes(tail->key.data(), tail->key.size());
+        }
+        // Never destroyed, since the destructor of a global may still multiply.
+        static auto* const cache = new RoutineCache;
+        const auto routine = cache->find(key, [&] {
+            const Source source = source_of(variant_, tail);
+            const Resources resources(variant_);
+            auto built = call.make_routine(source.name, compile(device_, variant_, source),
+                                           resources.threads);
+            built->tile_memory_bytes = resources.shared_bytes;
+            return built;
+        });
+        // Hopper's blocks stay, and take one piece of work after another.
+        const std::size_t cluster = sharing_.block.cluster_height;
+        const std::size_t resident =
+            std::max<std::size_t>(device_.info().compute_units / cluster, 1);
+        const bool stays = variant_.family == Family::hopper;
+        call.run(routine, sizes_,
+                 cluster * (stays ? std::min(resident, sharing_.clusters) : sharing_.clusters));
+    }
+
+    Device device_;
+    Sizes sizes_;
+    Sharing sharing_;
+    Variant variant_;
+    std::array<BufferRange, 2> read_{};
+    job::Head head_{};
+};
+
+/// Points `factor` at a readable copy, unless it is readable.
+std::optional<Buffer> make_readable(Device device, Factor& factor) {
+    if (factor.is_readable()) {
+        return std::nullopt;
+    }
+    const Sizes sizes{factor.line_count(), factor.line_length(), 1, factor.own_batch()};
+    // Long lines start with a line of the cache.
+    const std::size_t unit = sizes.n < 1024 ? 8 : 64;
+    const ScratchMatrices copy(device, sizes, pieces_of(sizes.n, unit) * unit,
+                               Factor::element_size);
+    Launcher(device, Family::repack, sizes, {sizes, {64, 128}, 1})
+        .copy({factor.operand.range, factor.lines()}, copy.operand);
+    factor.operand = copy.operand;
+    factor.operand.matrix = factor.along_k ? copy.operand.matrix : copy.operand.matrix.transposed();
+    return copy.buffer;
+}
+
+bool suits_tensor_cores(Device device, const Product& product) {
+    const auto& [m, n, k, batch] = product.sizes;
+    return (product.input == DType::f16 || product.input == DType::bf16) && k >= 16 &&
+           std::max(m, n) >= 32 && std::max({m, n, k}) <= max_extent &&
+           device.info().matrix_units.active && cuda::driver().cuTensorMapEncodeTiled != nullptr &&
+           capability_of(device) >= 80;
+}
+
+}  // namespace
+
+bool try_tensor_cores(const Product& product, const Tail* tail, bool allows_wgmma) {
+    const Device device = device_of(tail != nullptr ? tail->result.range : product.out.range);
+    if (!suits_tensor_cores(device, product)) {
+        return false;
+    }
+    const Sizes& sizes = product.sizes;
+    Factor a(product.a, sizes.m, sizes);
+    Factor b({product.b.range, product.b.matrix.transposed()}, sizes.n, sizes);
+    const Family family =
+        capability_of(device) == 90 && allows_wgmma ? Family::hopper : Family::ampere;
+    const Sharing sharing = share_out(
+        sizes,
+        family == Family::hopper ? std::span<const BlockShape>(hopper_shapes) : ampere_shapes,
+        device.info().compute_units);
+    // Copying a matrix takes longer than multiplying it with a vector.
+    const bool would_copy_matrix = !(sizes.m >= sizes.n ? a : b).is_readable();
+    if (sharing.blocks() > max_extent || (std::min(sizes.m, sizes.n) <= 2 && would_copy_matrix)) {
+        return false;
+    }
+    const std::array copies{make_readable(device, a), make_readable(device, b)};
+    Launcher summing(device, family, sizes, sharing);
+    summing.multiply(product.input, a, b);
+    if (sharing.parts == 1) {
+        summing.finish(product, tail);
+        return true;
+    }
+    const ScratchMatrices sums(device, sizes, sizes.n, sharing.parts * sizeof(float));
+    summing.finish({.sizes = sizes, .output = DType::f32, .out = sums.operand}, nullptr);
+    Launcher adding(device, Family::parts, sizes, {sizes, {16, 64}, 1});
+    adding.add_parts(sums.operand, sharing.parts);
+    adding.finish(product, tail);
+    return true;
+}
+
+}  // namespace weft::detail::matmul

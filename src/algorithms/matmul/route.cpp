@@ -1,0 +1,107 @@
+// Decides what runs a product: a vendor's library, the tensor cores' kernels or the portable ones.
+#include <atomic>
+#include <utility>
+
+#include <weft/checked_mode.hpp>
+
+#include "algorithms/matmul/cuda/products.hpp"
+#include "algorithms/matmul/tail.hpp"
+#include "runtime/errors.hpp"
+#include "runtime/text.hpp"
+
+namespace weft::detail::matmul {
+namespace {
+
+#ifdef WEFT_WITH_CUDA
+constexpr bool with_cuda = true;
+#else
+constexpr bool with_cuda = false;
+#endif
+
+constinit std::atomic<bool> allows_wgmma = true;
+
+/// Checked mode can guard only portable kernels.
+bool may_leave_portable(Device device, Maker maker) {
+    return device.api() == Api::cuda && (maker == Maker::vendor || !checked_mode());
+}
+
+/// Makes the rows of what is written its denser direction, and one taller product of a batch that
+/// shares `b`.
+void simplify(Product& product, Tail* tail) {
+    Sizes& sizes = product.sizes;
+    const Matrix& written = tail != nullptr ? tail->result.matrix : product.out.matrix;
+    const auto for_all_but_b = [&](const auto& visit) {
+        for (Operand* const operand : {&product.a, &product.c, &product.out}) {
+            visit(operand->matrix);
+        }
+        if (tail != nullptr) {
+            visit(tail->result.matrix);
+            for (Operand& input : tail->inputs) {
+                visit(input.matrix);
+            }
+        }
+    };
+    if (sizes.m > 1 && sizes.n > 1 && magnitude(written.column) > magnitude(written.row)) {
+        std::swap(sizes.m, sizes.n);
+        std::swap(product.a, product.b);
+        product.b.matrix = product.b.matrix.transposed();
+        for_all_but_b([](Matrix& matrix) { matrix = matrix.transposed(); });
+    }
+    bool stacks = sizes.batch[0] > 1 && product.b.matrix.batch[0] == 0;
+    for_all_but_b([&](const Matrix& matrix) {
+        stacks &= sizes.m == 1 || matrix.batch[0] == sizes.m * matrix.row;
+    });
+    if (stacks) {
+        for_all_but_b(
+            [&](Matrix& matrix) { matrix.row = sizes.m == 1 ? matrix.batch[0] : matrix.row; });
+        sizes.m *= std::exchange(sizes.batch[0], 1);
+    }
+}
+
+}  // namespace
+
+Maker chosen_maker() {
+    const std::string choice = environment("WEFT_MATMUL");
+    if (!choice.empty() && choice != "own" && choice != "vendor") {
+        fail<InvalidArgument>("WEFT_MATMUL: expected own or vendor, got '{}'", choice);
+    }
+    return choice.empty() ? Maker::fastest : choice == "own" ? Maker::own : Maker::vendor;
+}
+
+void prefer_mma_sync(bool everywhere) { allows_wgmma = !everywhere; }
+
+bool prefers_cublas(Device device, DType input, const Sizes& sizes, Maker maker) {
+    if constexpr (with_cuda) {
+        return maker != Maker::own && may_leave_portable(device, maker) &&
+               (maker == Maker::vendor || cublas_is_faster(device, input, sizes));
+    }
+    return false;
+}
+
+void multiply(Product product) {
+    if (product.sizes.outputs() == 0) {
+        return;
+    }
+    simplify(product, nullptr);
+    if constexpr (with_cuda) {
+        const Device device = device_of(product.out.range);
+        if ((prefers_cublas(device, product.input, product.sizes, product.maker) &&
+             try_cublas(product)) ||
+            (may_leave_portable(device, product.maker) &&
+             try_tensor_cores(product, nullptr, allows_wgmma))) {
+            return;
+        }
+    }
+    multiply_portably(product);
+}
+
+bool try_multiply(Product product, Tail tail) {
+    simplify(product, &tail);
+    if constexpr (with_cuda) {
+        return may_leave_portable(device_of(tail.result.range), product.maker) &&
+               try_tensor_cores(product, &tail, allows_wgmma);
+    }
+    return false;
+}
+
+}  // namespace weft::detail::matmul
