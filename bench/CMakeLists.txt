@@ -28,6 +28,7 @@ add_executable(weft-bench
   rows/arrays.cpp
   rows/cpu.cpp
   rows/elementwise.cpp
+  rows/matmul.cpp
   rows/simulation.cpp
   rows/raymarch.cpp
   rows/runtime.cpp
@@ -44,6 +45,7 @@ if(CMAKE_CUDA_COMPILER)
   # CUDA's runtime is linked statically and opens the driver when it is first called.
   add_library(weft_bench_cuda STATIC
     cuda/algorithms.cu
+    cuda/cublas.cu
     cuda/elementwise.cu
     cuda/gpu.cu
     cuda/raymarch.cu
@@ -51,6 +53,7 @@ if(CMAKE_CUDA_COMPILER)
     cuda/simulation.cu
     cuda/tiles.cu)
   target_include_directories(weft_bench_cuda PRIVATE . ${weft_SOURCE_DIR}/examples)
+  set_source_files_properties(cuda/cublas.cu PROPERTIES INCLUDE_DIRECTORIES ${weft_SOURCE_DIR}/include)
   # CMake 3.25.1 does not know nvcc's flag for C++20. Warning 20012 is about GLM's constructors.
   target_compile_options(weft_bench_cuda PRIVATE -std=c++20 -O3 -diag-suppress=20012)
   target_compile_definitions(weft_bench_cuda PUBLIC WEFT_BENCH_HAS_NVCC)

@@ -82,7 +82,7 @@ std::optional<Side<float>> python_side(const Python& python, const char* name,
         return std::nullopt;
     }
     for (const TorchInput& input : inputs) {
-        std::string line = "input " + input.name;
+        std::string line = "input " + input.name + " " + input.dtype;
         for (const std::size_t extent : input.shape) {
             line.append(" ").append(std::to_string(extent));
         }

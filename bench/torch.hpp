@@ -16,6 +16,8 @@ struct TorchInput {
     std::string name;
     weft::Shape shape;
     std::span<const float> values;
+    /// What they are converted to, by the peer's name for it.
+    const char* dtype = "float32";
 };
 
 /// Evaluates a Python `expression` eagerly on the GPU. There is none unless `python3` has a PyTorch

@@ -26,10 +26,13 @@ def serve() -> None:
     for line in requests:
         command, _, rest = line.decode().strip().partition(" ")
         if command == "input":
-            name, *extents = rest.split()
+            name, dtype, *extents = rest.split()
             values = numpy.empty([int(extent) for extent in extents], numpy.float32)
             requests.readinto(values.data)  # type: ignore[union-attr]
-            names[name] = torch.from_numpy(values).cuda() if on_gpu else values
+            if on_gpu:
+                names[name] = torch.from_numpy(values).to("cuda", getattr(torch, dtype))
+            else:
+                names[name] = values.astype(dtype, copy=False)
         elif command == "work":
             work = eval(f"lambda: {rest}", names)
         elif command == "compile":
@@ -43,7 +46,7 @@ def serve() -> None:
             if on_gpu:
                 torch.cuda.synchronize()
         elif command == "read":
-            answers.write((result.cpu().numpy() if on_gpu else result).reshape(-1).data)
+            answers.write((result.float().cpu().numpy() if on_gpu else result).reshape(-1).data)
         answers.write(b".")
         answers.flush()
 
