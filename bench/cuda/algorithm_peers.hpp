@@ -1,4 +1,4 @@
-// The algorithms' work in CUB and cuBLAS. Each function uploads its inputs and runs nothing yet.
+// The algorithms' work in CUB. Each function uploads its inputs and runs nothing yet.
 #pragma once
 
 #include "cuda/peers.hpp"
@@ -15,8 +15,5 @@ Side<std::uint64_t> cub_histogram(Bytes values);
 /// Each copies the keys first, as a side that sorts in place must.
 Side<std::uint32_t> cub_radix_sort(Words keys);
 Side<std::uint32_t> cub_merge_sort(Words keys);
-
-/// Row-major. If `narrow`, the inputs are cut to `bf16`; the result is `float` either way.
-Side<float> cublas_matmul(Floats a, Floats b, std::size_t m, std::size_t n, bool narrow);
 
 }  // namespace bench::cuda

@@ -1,14 +1,9 @@
-#include <cublas_v2.h>
-#include <dlfcn.h>
-
-#include <bit>
 #include <cub/device/device_histogram.cuh>
 #include <cub/device/device_merge_sort.cuh>
 #include <cub/device/device_radix_sort.cuh>
 #include <cub/device/device_reduce.cuh>
 #include <cub/device/device_scan.cuh>
 #include <cub/device/device_select.cuh>
-#include <string>
 #include <vector>
 
 #include "cuda/algorithm_peers.hpp"
@@ -43,35 +38,6 @@ struct IsOdd {
 struct Less {
     __device__ bool operator()(Word a, Word b) const { return a < b; }
 };
-
-/// It is opened at run time, so that the program starts without it.
-template <class Function>
-Function* cublas_function(const char* name) {
-    static void* const library =
-        dlopen(("libcublas.so." + std::to_string(CUBLAS_VER_MAJOR)).c_str(), RTLD_LAZY);
-    void* const function = library != nullptr ? dlsym(library, name) : nullptr;
-    if (function == nullptr) {
-        throw std::runtime_error(std::string("cuBLAS can't be loaded, or lacks ") + name);
-    }
-    return reinterpret_cast<Function*>(function);
-}
-
-void check_cublas(cublasStatus_t status) {
-    if (status != CUBLAS_STATUS_SUCCESS) {
-        throw std::runtime_error("cuBLAS failed with status " + std::to_string(status));
-    }
-}
-
-Buffer<void> upload_as(Floats values, bool narrow) {
-    if (!narrow) {
-        return upload(values);
-    }
-    std::vector<std::uint16_t> upper_halves;
-    for (const float value : values) {
-        upper_halves.push_back(std::bit_cast<Word>(value) >> 16);
-    }
-    return upload<std::uint16_t>(upper_halves);
-}
 
 }  // namespace
 
@@ -133,27 +99,6 @@ Side<Word> cub_merge_sort(Words keys) {
             copy_words(out.get(), in.get(), count);
             return cub::DeviceMergeSort::StableSortKeys(scratch, bytes, out.get(), count, Less{});
         });
-}
-
-Side<float> cublas_matmul(Floats a, Floats b, std::size_t m, std::size_t n, bool narrow) {
-    static const cublasHandle_t handle = [] {
-        cublasHandle_t created = nullptr;
-        check_cublas(cublas_function<decltype(cublasCreate_v2)>("cublasCreate_v2")(&created));
-        return created;
-    }();
-    const auto multiply = cublas_function<decltype(cublasSgemmEx)>("cublasSgemmEx");
-    const auto out = allocate<float>(m * n);
-    const int k = int(a.size() / m);
-    Side<float> result = side(out, [=, left = upload_as(a, narrow), right = upload_as(b, narrow)] {
-        const cudaDataType type = narrow ? CUDA_R_16BF : CUDA_R_32F;
-        const float one = 1;
-        const float zero = 0;
-        // cuBLAS is column-major, so it gets the transposed product.
-        check_cublas(multiply(handle, CUBLAS_OP_N, CUBLAS_OP_N, n, m, k, &one, right.get(), type, n,
-                              left.get(), type, k, &zero, out.get(), CUDA_R_32F, n));
-    });
-    result.name = "cuBLAS";
-    return result;
 }
 
 }  // namespace bench::cuda

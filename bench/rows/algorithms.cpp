@@ -1,13 +1,11 @@
-// The parallel algorithms and matrix multiplication, beside CUB and cuBLAS.
+// The parallel algorithms, beside CUB.
 #include <algorithm>
-#include <cmath>
 #include <cstdint>
 #include <numeric>
 #include <string>
 
 #include <weft/copy_if.hpp>
 #include <weft/histogram.hpp>
-#include <weft/matmul.hpp>
 #include <weft/reduce.hpp>
 #include <weft/scan.hpp>
 #include <weft/sort.hpp>
@@ -117,44 +115,12 @@ void run_merge_sort(Trial& trial) {
         [](const auto& keys) { return cuda::cub_merge_sort(keys); });
 }
 
-/// Random numbers that `dtype` holds exactly.
-std::vector<float> random_matrix(std::size_t count, weft::DType dtype) {
-    const std::vector<float> values = random_floats(count, -1, 1);
-    return tabulate(count, [&](std::size_t i) {
-        return dtype == weft::DType::bf16 ? float{weft::bfloat16(values[i])} : values[i];
-    });
-}
-
-template <std::size_t Side, weft::DType Input, bool Vector = false>
-void run_matmul(Trial& trial) {
-    const std::size_t m = trial.scaled(Side, 2);
-    const std::size_t n = Vector ? 1 : m;
-    const std::vector<float> left = random_matrix(m * m, Input);
-    const std::vector<float> right = random_matrix(m * n, Input);
-    const weft::Array a = weft::Array::from(left, {m, m}).astype(Input).eval();
-    const weft::Array b = weft::Array::from(right, {m, n}).astype(Input).eval();
-    weft::Vec<float> out(m * n, NAN);
-    const weft::Array c = weft::Array::view(out, {m, n});
-    const Work work = Vector ? Work{std::to_string(m) + "^2", 1.0 * a.nbytes(), "GB/s"}
-                             : Work{std::to_string(m) + "^3", 2.0 * m * m * m, "GFLOP/s"};
-    trial.compare(
-        work, m * n, [&](std::span<const float> actual) { check_product(left, right, actual, n); },
-        weft_side(out, [&] { weft::gemm_into(c, 1, a, b, 0, c); }), cuda::if_present([&] {
-            return cuda::cublas_matmul(left, right, m, n, Input == weft::DType::bf16);
-        }));
-}
-
 const Row reduce_row("vec-reduce", run_reduce);
 const Row scan_row("vec-scan", run_scan);
 const Row copy_if_row("vec-copy-if", run_copy_if);
 const Row histogram_row("vec-histogram", run_histogram);
 const Row radix_sort_row("vec-radix-sort", run_radix_sort);
 const Row merge_sort_row("vec-merge-sort", run_merge_sort);
-const Row gemm_row("gemm-f32", run_matmul<4096, weft::DType::f32>);
-const Row odd_gemm_row("gemm-f32-odd", run_matmul<4097, weft::DType::f32>);
-const Row small_gemm_row("gemm-f32-small", run_matmul<1024, weft::DType::f32>);
-const Row narrow_gemm_row("gemm-bf16", run_matmul<4096, weft::DType::bf16>);
-const Row gemv_row("gemv-f32", run_matmul<8192, weft::DType::f32, true>);
 
 }  // namespace
 }  // namespace bench

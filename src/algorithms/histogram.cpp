@@ -13,6 +13,7 @@ namespace {
 
 /// Every bin's number is then exact as a `float`.
 constexpr std::size_t max_bins = std::size_t{1} << 24;
+constexpr std::uint64_t narrow_width = std::uint64_t{1} << 32;
 constexpr std::uint32_t no_bin = std::numeric_limits<std::uint32_t>::max();
 
 /// `offset * bins / width`, rounded down, for an offset below `width`.
@@ -53,14 +54,19 @@ struct IntegerBins {
         if (offset >= width) {
             return no_bin;
         }
-        if (width == bins) {
-            return static_cast<std::uint32_t>(offset);
+        if (width <= narrow_width) {
+            const auto narrow = static_cast<std::uint32_t>(offset);
+            return narrow * whole +
+                   static_cast<std::uint32_t>(__uint128_t{narrow} * fraction >> 64);
         }
         return find_bin<__uint128_t>(offset, width, bins, scale);
     }
 
     std::uint64_t low;
     std::uint64_t width;
+    /// `bins / width` in fixed point, rounded up. Up to `narrow_width` it is exact enough.
+    std::uint64_t fraction;
+    std::uint32_t whole;
     float scale;
     std::uint32_t bins;
     Bits sign;
@@ -81,9 +87,15 @@ Vec<std::uint64_t> count_integers(const BufferRange& in, bool is_signed, std::si
                                   std::uint64_t low, std::uint64_t high) {
     const auto sign = static_cast<Bits>(is_signed ? Bits{1} << (8 * sizeof(Bits) - 1) : 0);
     const std::uint64_t width = high - low;
-    const IntegerBins<Bits> bin_of{low + sign, width,
+    const auto fraction =
+        static_cast<std::uint64_t>(((__uint128_t{bins % width} << 64) + width - 1) / width);
+    const IntegerBins<Bits> bin_of{low + sign,
+                                   width,
+                                   fraction,
+                                   static_cast<std::uint32_t>(bins / width),
                                    static_cast<float>(bins) / static_cast<float>(width),
-                                   static_cast<std::uint32_t>(bins), sign};
+                                   static_cast<std::uint32_t>(bins),
+                                   sign};
     return count_bins<this_table>(Items<const Bits>{in}, bins, bin_of);
 }
 

@@ -1,7 +1,6 @@
-// What the kernels of the radix sort share, and its form for independent threads.
+// What the kernels of the radix sort share, and the one for short rows.
 #pragma once
 
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -20,9 +19,10 @@ Key rank_of(Key bits, KeyOrder order) {
     constexpr auto greatest = static_cast<Key>(~Key{0});
     Key rank = order.is_signed ? bits ^ sign : bits;
     if (sizeof(Key) > 1 && order.exponent_bits != 0) {
+        const auto infinity = static_cast<Key>(sign - (sign >> order.exponent_bits));
         const Key magnitude = bits & (sign - 1);
-        rank = bits == magnitude ? sign + magnitude : sign - magnitude;
-        rank = magnitude > sign - (sign >> order.exponent_bits) ? greatest : rank;
+        rank = bits == magnitude ? infinity + magnitude : infinity - magnitude;
+        rank = magnitude > infinity ? greatest : rank;
     }
     return order.descending ? rank ^ greatest : rank;
 }
@@ -32,10 +32,17 @@ unsigned digit_of(Key bits, KeyOrder order, unsigned shift) {
     return static_cast<unsigned>(rank_of(bits, order) >> shift) % digits;
 }
 
-/// The counts are laid out by row, digit and piece, so that their running sum is where each piece's
-/// keys of each digit go.
-inline std::size_t count_index(const Lines& rows, std::size_t piece, unsigned digit) {
-    return (piece / rows.pieces * digits + digit) * rows.pieces + piece % rows.pieces;
+/// A key whose rank has every bit set. As padding, it stays at the end in each pass.
+template <class Key>
+Key last_key(KeyOrder order) {
+    constexpr auto sign = static_cast<Key>(Key{1} << (8 * sizeof(Key) - 1));
+    if (!order.descending) {
+        return static_cast<Key>(order.is_signed ? ~sign : ~Key{0});
+    }
+    if (order.exponent_bits != 0) {
+        return static_cast<Key>(~((sign >> order.exponent_bits) - 1));
+    }
+    return order.is_signed ? sign : 0;
 }
 
 /// Calls `move(from, to)` with the values as integers of `bytes`, unless that is 0.
@@ -48,37 +55,6 @@ void with_values(std::span<const std::byte> from, std::span<std::byte> to, unsig
     } else if (bytes == 8) {
         move(reinterpret_cast<const std::uint64_t*>(from.data()),
              reinterpret_cast<std::uint64_t*>(to.data()));
-    }
-}
-
-template <class Key>
-void count_runs(const Thread& thread, std::span<const Key> keys, std::span<std::uint64_t> counts,
-                Lines rows, KeyOrder order, unsigned shift) {
-    const Piece piece(rows, thread.index(), 1);
-    std::array<std::uint32_t, digits> own{};
-    for (const Key key : keys.subspan(piece.start, piece.count)) {
-        ++own[digit_of(key, order, shift)];
-    }
-    for (unsigned digit = 0; digit < digits; ++digit) {
-        counts[count_index(rows, thread.index(), digit)] = own[digit];
-    }
-}
-
-template <class Key>
-void scatter_runs(const Thread& thread, std::span<const Key> keys, std::span<Key> new_keys,
-                  std::span<const std::byte> values, std::span<std::byte> new_values,
-                  std::span<const std::uint64_t> starts, Lines rows, KeyOrder order, unsigned shift,
-                  unsigned value_bytes) {
-    const Piece piece(rows, thread.index(), 1);
-    std::array<std::size_t, digits> places;
-    for (unsigned digit = 0; digit < digits; ++digit) {
-        places[digit] = starts[count_index(rows, thread.index(), digit)];
-    }
-    for (std::size_t i = piece.start; i < piece.start + piece.count; ++i) {
-        const std::size_t place = places[digit_of(keys[i], order, shift)]++;
-        new_keys[place] = keys[i];
-        with_values(values, new_values, value_bytes,
-                    [&](const auto* from, auto* to) { to[place] = from[i]; });
     }
 }
 

@@ -1,15 +1,17 @@
 // Sorts by one byte at a time, the least significant first. Each pass counts the digits of each
-// piece, sums the counts and scatters the keys, so no tile ever waits for another.
+// block, sums the counts and scatters the keys, so no tile ever waits for another.
 #include <weft/detail/algorithms/radix_sort.hpp>
 
 #include <algorithm>
+#include <bit>
 #include <utility>
 
 #include <weft/detail/algorithms/sums.hpp>
 
 #include "algorithms/columns.hpp"
 #include "algorithms/cpu/radix_sort.hpp"
-#include "algorithms/radix_tiles.hpp"
+#include "algorithms/radix_ballots.hpp"
+#include "algorithms/radix_halves.hpp"
 #include "algorithms/table.hpp"
 #include "runtime/storage.hpp"
 
@@ -28,39 +30,94 @@ struct Pairs {
     unsigned value_bytes() const { return static_cast<unsigned>(values.size() / keys.size()); }
 };
 
-/// Longer pieces need fewer counts, but there must be enough of them to fill the device.
-std::size_t piece_length(Device device, std::size_t count) {
-    if (prefers_tiles(device)) {
-        return block * std::clamp<std::size_t>(count / block / 8192, 1, 16);
+/// How a device's tiles scatter.
+struct Method {
+    bool ballots = false;
+    std::size_t lanes = 1;
+    std::size_t threads = tile_threads;
+    /// Keys for each thread.
+    std::size_t share = by_halves::share;
+    std::size_t stage_words = 1;
+
+    std::size_t block() const { return threads * share; }
+};
+
+/// The longer a block, the longer its runs of one digit, and the faster they are written.
+Method choose_method(Device device, std::size_t count, std::size_t length, std::size_t widest) {
+    if (!prefers_ballots(device)) {
+        return {};
     }
-    return std::clamp<std::size_t>(count / (4 * device.info().compute_units) + 1, 1 << 14, 1 << 24);
+    const std::size_t lanes = device.info().subgroup_size;
+    const std::size_t threads = lesser(8 * lanes, tile_threads);
+    const std::size_t words = by_ballots::stage_words(widest);
+    // The offsets and the collectives take less than 3 KiB.
+    const std::size_t room = lesser(device.info().tile_memory, 48 << 10) / 4 - 768 -
+                             by_ballots::counter_words(threads, lanes);
+    std::size_t share = lesser(std::bit_floor(room / words / threads), max_share);
+    // Long blocks would leave threads idle in a short row, and tiles in a short sort.
+    if (length <= share * threads) {
+        share = std::bit_ceil(divide_up(length, threads));
+    } else if (count < 256 * share * threads) {
+        share = lesser(share, 8);
+    }
+    return {true, lanes, threads, std::max(share, tile_threads / threads), words};
 }
 
 template <class Key>
-void sort_by_digit(Pairs<Key> from, Pairs<Key> to, Items<std::uint64_t> counts, const Lines& rows,
-                   KeyOrder order, unsigned shift) {
-    const std::size_t pieces = counts.size() / digits;
-    const bool tiled = prefers_tiles(counts.device());
-    const auto keys = from.keys.read_only();
-    if (tiled) {
-        launch_tiles<this_table, count_tiles<Key>>(pieces, keys, counts, rows, order, shift,
-                                                   tile_mem<std::uint32_t>(digits));
-    } else {
-        launch_threads<this_table, count_runs<Key>>(pieces, keys, counts, rows, order, shift);
+class Passes {
+public:
+    Passes(Pairs<Key> pairs, KeyOrder order, std::size_t length)
+        : order_(order),
+          method_(choose_method(pairs.keys.device(), pairs.keys.size(), length,
+                                std::max<std::size_t>(sizeof(Key), pairs.value_bytes()))),
+          cuts_(length, method_.block()),
+          counts_(room_for<std::uint64_t>(pairs.keys, cuts_.pieces)),
+          earlier_(room_for<Earlier>(pairs.keys, cuts_.blocks)) {}
+
+    void sort_by_digit(Pairs<Key> from, Pairs<Key> to, unsigned shift) const {
+        const auto keys = from.keys.read_only();
+        if (counts_.size() != 0) {
+            launch_tiles<this_table, count_digits<Key>>(
+                counts_.size() / digits, keys, counts_.items(), earlier_.items(), cuts_,
+                constant(method_.block() / tile_threads), order_, shift,
+                tile_mem<std::uint32_t>(digits));
+            const std::uint64_t zero = 0;
+            Sums<std::uint64_t>::scan(counts_.read_only(), counts_, counts_.size(), 1, &zero);
+        }
+        const auto stage = tile_mem<std::uint32_t>(method_.block() * method_.stage_words);
+        if (method_.ballots) {
+            scatter<by_ballots::scatter<Key>>(
+                from, to, shift, constant(method_.share), 1, stage,
+                tile_mem<std::uint32_t>(by_ballots::counter_words(method_.threads, method_.lanes)));
+        } else {
+            scatter<by_halves::scatter<Key>>(from, to, shift, stage,
+                                             tile_mem<std::uint32_t>(by_halves::counter_words));
+        }
     }
-    const std::uint64_t zero = 0;
-    Sums<std::uint64_t>::scan(counts.read_only(), counts, counts.size(), 1, &zero);
-    if (tiled) {
-        launch_tiles<this_table, scatter_tiles<Key>>(
-            pieces, keys, to.keys, from.values, to.values, counts, rows, constant(order), shift,
-            constant(from.value_bytes()), tile_mem<std::uint32_t>(block),
-            tile_mem<std::uint32_t>(counter_words), tile_mem<std::uint64_t>(digits));
-    } else {
-        launch_threads<this_table, scatter_runs<Key>>(pieces, keys, to.keys, from.values, to.values,
-                                                      counts, rows, order, shift,
-                                                      from.value_bytes());
+
+private:
+    template <auto Kernel, class... Rest>
+    void scatter(Pairs<Key> from, Pairs<Key> to, unsigned shift, const Rest&... rest) const {
+        const std::size_t tiles = cuts_.blocks.piece_count(from.keys.size());
+        launch<Kernel>(Space(tiles * method_.threads).tile(method_.threads), from.keys, to.keys,
+                       from.values, to.values, counts_.items(), earlier_.items(), cuts_,
+                       constant(order_), shift, constant(from.value_bytes()), rest...,
+                       tile_mem<std::uint64_t>(digits));
     }
-}
+
+    /// A number for each digit of each of the `parts`, unless a row is one block.
+    template <class Number>
+    Temporary<Number> room_for(Items<Key> keys, const Lines& parts) const {
+        return {keys.device(),
+                cuts_.blocks.pieces == 1 ? 0 : parts.piece_count(keys.size()) * digits};
+    }
+
+    KeyOrder order_;
+    Method method_;
+    Cuts cuts_;
+    Temporary<std::uint64_t> counts_;
+    Temporary<Earlier> earlier_;
+};
 
 template <class Key>
 void sort_pairs(Pairs<Key> given, KeyOrder order, std::size_t length) {
@@ -76,10 +133,9 @@ void sort_pairs(Pairs<Key> given, KeyOrder order, std::size_t length) {
                                                     given.value_bytes());
         current = spare;
     } else {
-        const Lines rows(length, 1, piece_length(device, count));
-        const Temporary<std::uint64_t> counts(device, rows.piece_count(count) * digits);
+        const Passes<Key> passes(given, order, length);
         for (unsigned shift = 0; shift < 8 * sizeof(Key); shift += 8) {
-            sort_by_digit(current, spare, counts, rows, order, shift);
+            passes.sort_by_digit(current, spare, shift);
             std::swap(current, spare);
         }
     }
@@ -103,29 +159,52 @@ void sort_directly(const BufferRange& keys, KeyOrder order, std::size_t length,
     }
 }
 
-template <class Word>
-void gather(const Thread& thread, std::span<const Word> from,
-            std::span<const std::uint64_t> sources, std::size_t words, Word& to) {
+template <class Word, class Index>
+void gather(const Thread& thread, std::span<const Word> from, std::span<const Index> sources,
+            std::size_t words, Word& to) {
     to = from[sources[thread.index() / words] * words + thread.index() % words];
 }
 
-template <class Word>
-void gather_words(const BufferRange& from, Items<const std::uint64_t> sources,
-                  const BufferRange& to) {
+template <class Word, class Index>
+void gather_words(const BufferRange& from, Items<const Index> sources, const BufferRange& to) {
     const std::size_t words = to.bytes / sizeof(Word);
-    launch_threads<this_table, gather<Word>>(words, Items<const Word>{from}, sources,
-                                             words / sources.size(), Items<Word>{to});
+    launch_threads<this_table, gather<Word, Index>>(words, Items<const Word>{from}, sources,
+                                                    words / sources.size(), Items<Word>{to});
 }
 
-void number_column(const Thread& thread, std::size_t length, std::uint64_t& column) {
-    column = thread.index() % length;
+template <class Index>
+void number_column(const Thread& thread, std::size_t length, Index& column) {
+    column = static_cast<Index>(thread.index() % length);
+}
+
+bool is_made_of(const BufferRange& values, std::size_t value_bytes, std::size_t word) {
+    return value_bytes % word == 0 && address_of(values) % word == 0;
+}
+
+/// The values move just once, after their indices have been sorted.
+template <class Index>
+void sort_by_index(const BufferRange& keys, KeyOrder order, std::size_t length,
+                   const BufferRange& values) {
+    const Device device = device_of(keys);
+    const std::size_t count = keys.bytes / order.bytes;
+    const Temporary<Index> sources(device, count);
+    launch_threads<this_table, number_column<Index>>(count, count, sources.items());
+    sort_directly(keys, order, length, sources.range);
+    const Temporary<std::byte> unsorted(device, values.bytes);
+    copy("sort_by_key", unsorted.range, values);
+    if (is_made_of(values, values.bytes / count, 4)) {
+        gather_words<std::uint32_t>(unsorted.range, sources.read_only(), values);
+    } else {
+        gather_words<std::uint8_t>(unsorted.range, sources.read_only(), values);
+    }
 }
 
 }  // namespace
 }  // namespace radix
 
 void number_columns(Items<std::uint64_t> columns, std::size_t length) {
-    launch_threads<this_table, radix::number_column>(columns.size(), length, columns);
+    launch_threads<this_table, radix::number_column<std::uint64_t>>(columns.size(), length,
+                                                                    columns);
 }
 
 void radix_sort(const BufferRange& keys, KeyOrder order, std::size_t length,
@@ -135,24 +214,13 @@ void radix_sort(const BufferRange& keys, KeyOrder order, std::size_t length,
         return;
     }
     const std::size_t value_bytes = values.bytes / count;
-    const auto is_made_of = [&](std::size_t word) {
-        return value_bytes % word == 0 && address_of(values) % word == 0;
-    };
-    if (value_bytes == 0 || ((value_bytes == 4 || value_bytes == 8) && is_made_of(value_bytes))) {
+    if (value_bytes == 0 || ((value_bytes == 4 || value_bytes == 8) &&
+                             radix::is_made_of(values, value_bytes, value_bytes))) {
         radix::sort_directly(keys, order, length, values);
-        return;
-    }
-    // Other values move just once, after their indices have been sorted.
-    const Device device = device_of(keys);
-    const Temporary<std::uint64_t> sources(device, count);
-    const Temporary<std::byte> unsorted(device, values.bytes);
-    copy("sort_by_key", unsorted.range, values);
-    number_columns(sources, count);
-    radix::sort_directly(keys, order, length, sources.range);
-    if (is_made_of(4)) {
-        radix::gather_words<std::uint32_t>(unsorted.range, sources.read_only(), values);
+    } else if (std::in_range<std::uint32_t>(count)) {
+        radix::sort_by_index<std::uint32_t>(keys, order, length, values);
     } else {
-        radix::gather_words<std::uint8_t>(unsorted.range, sources.read_only(), values);
+        radix::sort_by_index<std::uint64_t>(keys, order, length, values);
     }
 }
 

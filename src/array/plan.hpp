@@ -10,6 +10,8 @@
 #include <span>
 #include <vector>
 
+#include <weft/detail/arithmetic.hpp>
+
 #include "array/formula.hpp"
 #include "array/layout.hpp"
 #include "array/lower.hpp"
@@ -22,10 +24,6 @@ inline constexpr std::size_t max_operands = max_formula_inputs + 2;
 
 template <class T>
 using PerOperand = std::array<T, max_operands>;
-
-constexpr std::size_t divide_up(std::size_t count, std::size_t divisor) {
-    return (count + divisor - 1) / divisor;
-}
 
 struct Axis {
     std::size_t extent = 1;

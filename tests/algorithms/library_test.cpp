@@ -1,11 +1,15 @@
 // The algorithms on built-in types, from a program that has no kernels of its own.
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
 #include <functional>
 #include <limits>
 #include <numeric>
+#include <span>
+#include <utility>
 
+#include <weft/checked_mode.hpp>
 #include <weft/flow.hpp>
 #include <weft/histogram.hpp>
 #include <weft/reduce.hpp>
@@ -57,6 +61,41 @@ TEST(Sums, TakeThreeLevels) {
     EXPECT_TRUE(holds(v, iota<std::uint64_t>(length, 1)));
 }
 
+TEST(Sums, RelayFromWindowToWindow) {
+    const TilesEverywhere tiles(true);
+    if (!detail::tiles_may_wait(Device::current()) ||
+        (checked_mode() && Device::current().api() == Api::cpu)) {
+        GTEST_SKIP() << "it needs tiles that may wait for each other, and no interpreter";
+    }
+    const std::size_t length = 4096 * 258 + 3;
+    const std::uint64_t step = 0x1'0000'0001;
+    Vec<std::uint64_t> v(length, step);
+    weft::exclusive_scan(v, v, 7);
+    std::vector<std::uint64_t> expected(length, step);
+    std::exclusive_scan(expected.begin(), expected.end(), expected.begin(), std::uint64_t{7});
+    EXPECT_TRUE(holds(v, expected));
+}
+
+TEST(Sums, SplitALongMisalignedLine) {
+    if (!is_large_gpu(1) || !detail::tiles_may_wait(Device::current())) {
+        GTEST_SKIP() << "it needs a GPU whose tiles may wait for each other";
+    }
+    const std::size_t length = 9'000'001;
+    Vec<int> v(length + 2, 1);
+    weft::inclusive_scan(v.slice(1, length), v.slice(1, length));
+    std::vector<int> expected = iota(length + 2);
+    expected.front() = 1;
+    expected.back() = 1;
+    EXPECT_TRUE(holds(v, expected));
+    weft::exclusive_scan(Vec<int>(length, 1), v.slice(2, length), 2);
+    expected.back() = length + 1;
+    EXPECT_TRUE(holds(v, expected));
+}
+
+TEST(Sums, KeepANegativeZero) {
+    EXPECT_TRUE(std::signbit(reduce(Vec<float>(20'000, -0.0F), -0.0F)));
+}
+
 TEST(Sums, StayInsideAMisalignedSlice) {
     Vec<int> v(9000, 1);
     weft::inclusive_scan(v.slice(1, 8998), v.slice(1, 8998));
@@ -67,11 +106,16 @@ TEST(Sums, StayInsideAMisalignedSlice) {
 }
 
 TEST(Sums, GiveTheSameBitsEachTime) {
-    const Vec<float> v(
-        generate(100'000, [](std::uint64_t bits) { return 1.0F / float(bits % 999 + 1); }));
+    const Vec<float> v(generate(is_large_gpu(1) ? 9'000'001 : 100'000,
+                                [](std::uint64_t bits) { return 1.0F / float(bits % 999 + 1); }));
+    Vec<float> sums(v.size());
+    weft::inclusive_scan(v, sums);
+    const std::vector<float> first_sums = sums.to_vector();
     const float first = reduce(v);
-    for (int run = 0; run < 5; ++run) {
+    for (int run = 0; run < 3; ++run) {
         EXPECT_EQ(reduce(v), first);
+        weft::inclusive_scan(v, sums);
+        EXPECT_TRUE(holds(sums, first_sums));
     }
 }
 
@@ -148,6 +192,61 @@ TEST(RadixSort, SortsSkewedKeysThatOverflowTheCpuCache) {
         iota<std::uint64_t>(length), std::greater<>{});
 }
 
+/// A block is padded with keys that must stay behind these.
+TEST(RadixSort, KeepsTheLastKeysOfEachOrder) {
+    const auto check = []<class Key>(Key least, Key greatest, auto less) {
+        check_sort(
+            generate(2100, [&](std::uint64_t bits) { return bits % 2 == 0 ? least : greatest; }),
+            iota<std::uint32_t>(2100), less);
+    };
+    const TilesEverywhere tiles(true);
+    check(half(-INFINITY), half(NAN), std::greater<>{});
+    if (!compiles_slowly()) {
+        check(half(-INFINITY), half(NAN), std::less<>{});
+        check(std::int8_t{-128}, std::int8_t{127}, std::greater<>{});
+        check(std::uint8_t{0}, std::uint8_t{255}, std::greater<>{});
+    }
+}
+
+/// Sorts a slice that starts at an odd key. Checking the order of the indices takes linear time.
+template <class Key, class Index, class Less = std::less<>>
+void check_long_sort(std::uint64_t mask, Less less = {}) {
+    const std::size_t length = 2'200'003;
+    const std::vector<Key> keys = generate(length + 1, [&](std::uint64_t bits) {
+        return std::bit_cast<std::array<Key, 8 / sizeof(Key)>>(bits & mask)[0];
+    });
+    Vec<Key> with_indices(keys);
+    Vec<Key> alone(keys);
+    Vec<Index> indices(iota<Index>(length, 1));
+    sort_by_key(with_indices.slice(1, length), indices, less);
+    sort(alone.slice(1, length), less);
+
+    const std::vector<Index> order = indices.to_vector();
+    const auto out_of_order = [&](Index a, Index b) {
+        const auto [low, high] = less(0, 1) ? std::pair(a, b) : std::pair(b, a);
+        return nan_last(keys.at(high), keys.at(low)) ||
+               (!nan_last(keys[low], keys[high]) && a >= b);
+    };
+    ASSERT_EQ(std::ranges::adjacent_find(order, out_of_order), order.end());
+    std::vector<Key> expected{keys[0]};
+    for (const Index index : order) {
+        expected.push_back(keys[index]);
+    }
+    EXPECT_TRUE(holds(with_indices, expected));
+    EXPECT_TRUE(holds(alone, expected));
+}
+
+TEST(RadixSort, TakesManyLongBlocks) {
+    if (!is_large_gpu(1)) {
+        GTEST_SKIP() << "it needs a GPU";
+    }
+    const std::uint64_t all = ~std::uint64_t{0};
+    check_long_sort<std::uint32_t, std::uint32_t>(0x0103'00FF);
+    check_long_sort<float, std::uint64_t>(all, std::greater<>{});
+    check_long_sort<std::int16_t, std::uint32_t>(all);
+    check_long_sort<double, std::uint32_t>(all);
+}
+
 TEST(RadixSort, MovesValuesOfAnySize) {
     const auto keys = random_bits<double>(1000);
     check_sort(keys, random_bits<std::array<char, 3>>(1000));
@@ -172,10 +271,40 @@ TEST(Histogram, CountsIntegersExactly) {
     });
 }
 
+template <class T>
+void check_slices_of_counts(std::size_t bins) {
+    const auto values = random_bits<T>(20'000);
+    const Vec<T> v(values);
+    for (const auto& [offset, length] : {std::pair(1, 2), {3, 9}, {5, 19'990}}) {
+        Counts expected(bins);
+        for (const T value : std::span(values).subspan(offset, length)) {
+            if (value >= -100 && value < 2900) {
+                ++expected[(value + 100) * bins / 3000];
+            }
+        }
+        EXPECT_TRUE(holds(histogram(v.slice(offset, length), bins, -100, 2900), expected))
+            << offset;
+    }
+}
+
+TEST(Histogram, TakesMisalignedSlices) {
+    const TilesEverywhere tiles;
+    check_slices_of_counts<std::int8_t>(100);
+    check_slices_of_counts<std::int8_t>(4096);
+    check_slices_of_counts<std::int16_t>(1000);
+}
+
 TEST(Histogram, FindsTheEdgesOfTheWidestRange) {
     constexpr std::uint64_t top = std::numeric_limits<std::uint64_t>::max();
     const Vec<std::uint64_t> v{0, top / 3 - 1, top / 3, top / 3 * 2 - 1, top / 3 * 2, top - 1, top};
     EXPECT_TRUE(holds(histogram(v, 3, 0, top), Counts{2, 2, 2}));
+}
+
+TEST(Histogram, FindsTheEdgesOfA32BitRange) {
+    constexpr std::uint32_t top = std::numeric_limits<std::uint32_t>::max();
+    const Vec<std::uint32_t> v{top / 3 - 1, top / 3, top / 3 * 2 - 1, top / 3 * 2, top - 1, top};
+    EXPECT_TRUE(holds(histogram(v, 3, 0, top), Counts{1, 2, 2}));
+    EXPECT_TRUE(holds(histogram(v, 3, 0, top + 1LL), Counts{2, 2, 2}));
 }
 
 TEST(Histogram, LeavesOutNanAndTheUpperLimit) {

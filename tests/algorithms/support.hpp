@@ -16,8 +16,8 @@
 namespace weft::test {
 
 /// Around the sizes of a group, a subgroup's share, a tile's block, and several of those.
-inline const std::vector<std::size_t> lengths{0,    1,    2,    7,    33,   512,   513,
-                                              2048, 3841, 4096, 4097, 8191, 40'003};
+inline const std::vector<std::size_t> lengths{0,    1,    2,    7,    33,   512,    513,
+                                              2048, 3841, 4096, 4097, 8191, 16'384, 40'003};
 
 /// `make(bits)` for `count` random words.
 template <class Make>
@@ -62,16 +62,22 @@ testing::AssertionResult holds(const detail::Elements<T>& elements,
     return same_bytes(elements.to_vector().data(), expected.data(), expected.size(), sizeof(T));
 }
 
-/// While it lives, the cpu device runs the GPUs' kernels.
+/// While it lives, the cpu device runs the GPUs' kernels: the `tuned` ones, or those for any GPU.
 class TilesEverywhere {
 public:
-    TilesEverywhere() { detail::prefer_tiles_everywhere(true); }
+    explicit TilesEverywhere(bool tuned = false) {
+        detail::prefer_tiles_everywhere(true);
+        detail::prefer_tuned_tiles_on_cpu(tuned);
+    }
     TilesEverywhere(const TilesEverywhere&) = delete;
     TilesEverywhere& operator=(const TilesEverywhere&) = delete;
-    ~TilesEverywhere() { detail::prefer_tiles_everywhere(false); }
+    ~TilesEverywhere() {
+        detail::prefer_tiles_everywhere(false);
+        detail::prefer_tuned_tiles_on_cpu(false);
+    }
 };
 
-/// Calls `check` for each of `lengths`; on the cpu device, also once with tiles.
+/// Calls `check` for each of `lengths`; on the cpu device, also once with each kind of tiles.
 template <class Check>
 void for_lengths(const Check& check) {
     for (const std::size_t length : lengths) {
@@ -79,9 +85,11 @@ void for_lengths(const Check& check) {
         check(length);
     }
     if (Device::current().api() == Api::cpu) {
-        SCOPED_TRACE("with tiles");
-        const TilesEverywhere tiles;
-        check(4500);
+        for (const bool tuned : {false, true}) {
+            SCOPED_TRACE(tuned ? "with tuned tiles" : "with tiles");
+            const TilesEverywhere tiles(tuned);
+            check(tuned ? 8300 : 4500);
+        }
     }
 }
 

@@ -65,6 +65,14 @@ TEST(Operators, TakeElementsTooLargeForTiles) {
     for_lengths(check_composition<Affine<std::uint64_t, 4>>);
 }
 
+TEST(Operators, KeepTheirOrderOverManyTiles) {
+    if (!is_large_gpu(1)) {
+        GTEST_SKIP() << "it needs a GPU";
+    }
+    check_composition<Affine<std::uint32_t, 0>>(4'200'003);
+    check_composition<Affine<std::uint8_t, 1>>(1'200'003);
+}
+
 TEST(TransformReduce, TakesOneSequenceOrTwo) {
     for_lengths([](std::size_t length) {
         const auto a =
@@ -95,6 +103,16 @@ TEST(CopyIf, KeepsTheOrder) {
             EXPECT_TRUE(holds(copy_if(v, Above{limit}), expected)) << limit;
         }
     });
+}
+
+TEST(CopyIf, TakesElementsTooLargeForTiles) {
+    using Function = Affine<std::uint64_t, 4>;
+    const auto is_wanted = [](const Function& function) { return function.words[1] % 3 == 0; };
+    std::vector<Function> values =
+        generate(1000, [](std::uint64_t bits) { return Function(bits); });
+    const Vec<Function> kept = copy_if(Vec(values), is_wanted);
+    std::erase_if(values, std::not_fn(is_wanted));
+    EXPECT_TRUE(holds(kept, values));
 }
 
 TEST(Histogram, LeavesOutWhatAFunctionPutsInNoBin) {

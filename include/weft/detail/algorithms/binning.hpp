@@ -1,11 +1,13 @@
 // Counts into private bins where they fit, and adds those to the result.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <type_traits>
 
 #include <weft/atomic.hpp>
 #include <weft/detail/algorithms/running.hpp>
@@ -22,42 +24,112 @@ inline void add_count(std::span<std::uint32_t> halves, std::size_t bin, std::uin
     }
 }
 
-/// Each tile takes `share` elements, a multiple of 16 for each thread.
+/// Narrow elements are read 8 bytes at a time, which also spares checked mode most of its guards.
+template <class T>
+using Packet = std::conditional_t<sizeof(T) < 8 && sizeof(T) == alignof(T), std::uint64_t, T>;
+
+/// The packets that a thread loads at once.
+template <class T>
+inline constexpr unsigned packet_batch = sizeof(T) > 16 ? 1 : 4;
+
+/// Calls `visit` with each element of the tile's `share` of packets.
+template <class T, class Visit>
+void visit_packets(const TileThread& thread, std::span<const Packet<T>> packets, unsigned share,
+                   const Visit& visit) {
+    const std::size_t start = thread.tile_x() * share;
+    const auto count = static_cast<unsigned>(lesser<std::size_t>(share, packets.size() - start));
+    for (auto first = static_cast<unsigned>(thread.local_index()); first < count;
+         first += packet_batch<T> * tile_threads) {
+        std::array<Cell<Packet<T>>, packet_batch<T>> batch;
+        WEFT_DETAIL_UNROLL
+        for (unsigned i = 0; i < batch.size(); ++i) {
+            batch[i].set(packets[start + lesser(first + i * tile_threads, count - 1)]);
+        }
+        WEFT_DETAIL_UNROLL
+        for (unsigned i = 0; i < batch.size(); ++i) {
+            if (first + i * tile_threads < count) {
+                WEFT_DETAIL_UNROLL
+                for (std::size_t byte = 0; byte < sizeof(Packet<T>); byte += sizeof(T)) {
+                    visit(
+                        Cell<T>::from_bytes(reinterpret_cast<const char*>(&batch[i]) + byte).get());
+                }
+            }
+        }
+    }
+}
+
+/// A tile's counts, in as many copies as fit, so that neighbouring threads use different banks.
+class TileCounts {
+public:
+    static constexpr unsigned words = 2 * max_private_bins;
+
+    TileCounts(const TileThread& thread, TileMem<std::uint32_t> memory, unsigned bins)
+        : memory_(memory),
+          self_(static_cast<unsigned>(thread.local_index())),
+          copies_(std::bit_floor(words / std::max(bins, words / 32))) {
+        for (unsigned word = self_; word < bins * copies_; word += tile_threads) {
+            memory_[word] = 0;
+        }
+        thread.sync();
+    }
+
+    void add(unsigned bin, std::uint32_t count) const { atomic_add(at(bin, self_), count); }
+
+    std::uint32_t total(unsigned bin) const {
+        std::uint32_t sum = 0;
+        for (unsigned copy = 0; copy < copies_; ++copy) {
+            sum += at(bin, self_ + copy);
+        }
+        return sum;
+    }
+
+private:
+    std::uint32_t& at(unsigned bin, unsigned copy) const {
+        return memory_[bin * copies_ + (copy & (copies_ - 1))];
+    }
+
+    TileMem<std::uint32_t> memory_;
+    unsigned self_;
+    unsigned copies_;
+};
+
+/// `packets` cover `in` from element `head` on, but for less than a packet at its end.
 template <class T, class BinOf>
 WEFT_DETAIL_GPU_KERNEL void bin_tiles(const TileThread& thread, std::span<const T> in,
-                                      std::span<std::uint32_t> halves, std::size_t share,
-                                      BinOf bin_of, TileMem<std::uint32_t> counts) {
-    constexpr std::size_t width = sizeof(T) > 16 ? 1 : std::bit_floor(16 / sizeof(T));
-    const std::size_t bins = halves.size() / 2;
-    for (std::size_t bin = thread.local_index(); bin < bins; bin += tile_threads) {
-        counts[bin] = 0;
+                                      std::span<const Packet<T>> packets, unsigned head,
+                                      std::span<std::uint32_t> halves, unsigned share, BinOf bin_of,
+                                      TileMem<std::uint32_t> memory) {
+    const auto bins = static_cast<unsigned>(halves.size() / 2);
+    const auto self = static_cast<unsigned>(thread.local_index());
+    std::uint32_t own_bytes = 0;
+    if constexpr (sizeof(T) == 1) {
+        // Bytes are counted by value, and each value's bin is found just once.
+        const TileCounts values(thread, memory, tile_threads);
+        visit_packets<T>(thread, packets, share, [&](const T& value) {
+            values.add(std::bit_cast<std::uint8_t>(value), 1);
+        });
+        thread.sync();
+        own_bytes = values.total(self);
+        thread.sync();
     }
-    thread.sync();
-    const auto count = [&](const T& value) {
+    const TileCounts counts(thread, memory, bins);
+    const auto count = [&](const T& value, std::uint32_t times = 1) {
         if (const auto bin = static_cast<std::size_t>(bin_of(value)); bin < bins) {
-            atomic_add(counts[bin], 1);
+            counts.add(static_cast<unsigned>(bin), times);
         }
     };
-    const std::size_t start = thread.tile_x() * share;
-    const std::size_t end = lesser(start + share, in.size());
-    for (std::size_t group = start / width + thread.local_index(); group < end / width;
-         group += tile_threads) {
-        std::array<Cell<T>, width> values;
-        WEFT_DETAIL_UNROLL
-        for (std::size_t i = 0; i < width; ++i) {
-            values[i].set(in[group * width + i]);
-        }
-        WEFT_DETAIL_UNROLL
-        for (const Cell<T>& value : values) {
-            count(value.get());
-        }
+    if constexpr (sizeof(T) != 1) {
+        visit_packets<T>(thread, packets, share, count);
+    } else if (own_bytes != 0) {
+        count(std::bit_cast<T>(static_cast<std::uint8_t>(self)), own_bytes);
     }
-    if (thread.local_index() < end % width) {
-        count(in[end - 1 - thread.local_index()]);
+    const std::size_t loose = self < head ? self : self + packets.size_bytes() / sizeof(T);
+    if (thread.tile_x() == 0 && loose < in.size()) {
+        count(in[loose]);
     }
     thread.sync();
-    for (std::size_t bin = thread.local_index(); bin < bins; bin += tile_threads) {
-        add_count(halves, bin, counts[bin]);
+    for (unsigned bin = self; bin < bins; bin += tile_threads) {
+        add_count(halves, bin, counts.total(bin));
     }
 }
 
@@ -94,18 +166,23 @@ Vec<std::uint64_t> count_bins(Items<const T> in, std::size_t bins, const BinOf& 
     Vec<std::uint64_t> result(bins, in.device());
     const Items<std::uint32_t> halves{result.range()};
     // Enough elements to be worth adding the private bins, and enough shares to fill the device.
-    constexpr std::size_t least = 16 * tile_threads;
-    const std::size_t share =
-        least * lesser<std::size_t>(in.size() / least / 2048 + 1 + bins / 512, 64);
+    const auto share_of = [&](std::size_t count, std::size_t least) {
+        return least * lesser<std::size_t>(count / least / 2048 + 1 + bins / 512, 64);
+    };
     if (bins > max_private_bins) {
         launch_threads<Table, bin_each<T, BinOf>>(in.size(), in, halves, bin_of);
-    } else if (prefers_tiles(in.device())) {
-        const std::size_t room = bins <= tile_threads ? tile_threads : max_private_bins;
-        launch_tiles<Table, bin_tiles<T, BinOf>>(divide_up(in.size(), share), in, halves, share,
-                                                 bin_of, tile_mem<std::uint32_t>(room));
-    } else {
-        launch_threads<Table, bin_runs<T, BinOf>>(divide_up(in.size(), 4 * share), in, halves,
-                                                  4 * share, bin_of);
+    } else if (!prefers_tiles(in.device())) {
+        const std::size_t share = 4 * share_of(in.size(), 4096);
+        launch_threads<Table, bin_runs<T, BinOf>>(divide_up(in.size(), share), in, halves, share,
+                                                  bin_of);
+    } else if (in.size() != 0) {
+        const std::size_t head = lesser(bytes_until(in.range, alignof(Packet<T>)), in.range.bytes);
+        const std::size_t count = (in.range.bytes - head) / sizeof(Packet<T>);
+        const Items<const Packet<T>> packets{part(in.range, head, count * sizeof(Packet<T>))};
+        const std::size_t share = share_of(count, 8 * tile_threads);
+        launch_tiles<Table, bin_tiles<T, BinOf>>(
+            std::max<std::size_t>(divide_up(count, share), 1), in, packets, head / sizeof(T),
+            halves, share, bin_of, tile_mem<std::uint32_t>(TileCounts::words));
     }
     return result;
 }

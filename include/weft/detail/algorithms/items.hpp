@@ -5,9 +5,11 @@
 #include <cstddef>
 #include <type_traits>
 
+#include <weft/detail/arithmetic.hpp>
 #include <weft/detail/buffer.hpp>
 #include <weft/detail/elements.hpp>
 #include <weft/launch.hpp>
+#include <weft/tile_thread.hpp>
 
 // WEFT_DETAIL_UNROLL marks loops over local arrays, which stay in registers only while every index
 // is a constant. WEFT_DETAIL_GPU_KERNEL spares the host compiler optimising what only tests run.
@@ -28,6 +30,9 @@ struct Items {
 
     std::size_t size() const { return range.bytes / sizeof(T); }
     Device device() const { return device_of(range); }
+    Items slice(std::size_t offset, std::size_t count) const {
+        return {part(range, offset * sizeof(T), count * sizeof(T))};
+    }
     Items<const T> read_only() const { return {range}; }
 };
 
@@ -86,21 +91,15 @@ inline bool is_same_range(const BufferRange& first, const BufferRange& second) {
            first.bytes == second.bytes;
 }
 
+/// How far it is from the start of `range` to a multiple of `alignment`.
+std::size_t bytes_until(const BufferRange& range, std::size_t alignment);
+
 /// Refuses, with advice, what can't be handed to a kernel.
 template <class Function>
 constexpr void require_function_object() {
     static_assert(
         std::is_class_v<Function>,
         "weft: a kernel can't call through a host pointer; wrap the function in a lambda");
-}
-
-constexpr std::size_t divide_up(std::size_t count, std::size_t divisor) {
-    return (count + divisor - 1) / divisor;
-}
-
-template <class T>
-constexpr T lesser(T a, std::type_identity_t<T> b) {
-    return b < a ? b : a;
 }
 
 // Each algorithm has two forms. In one, a tile works on a block of elements. In the other, each
@@ -116,6 +115,22 @@ bool prefers_tiles(Device device);
 
 /// Lets tests run the GPUs' kernels on the cpu device, where races can be detected.
 void prefer_tiles_everywhere(bool everywhere);
+
+/// Whether a tile that has started is sure to go on while another waits for it.
+bool tiles_may_wait(Device device);
+
+/// Whether kernels may rank by `ballot`.
+bool prefers_ballots(Device device);
+
+/// Lets tests make both of those true of the cpu device, and the second of software drivers.
+void prefer_tuned_tiles_on_cpu(bool tuned);
+
+template <class T>
+void copy_by_tile(const TileThread& thread, const T* from, T* to, unsigned count) {
+    for (auto i = static_cast<unsigned>(thread.local_index()); i < count; i += tile_threads) {
+        to[i] = from[i];
+    }
+}
 
 template <KernelTable* Table, auto Kernel, class... Given>
 void launch_tiles(std::size_t tiles, const Given&... given) {

@@ -89,13 +89,6 @@ inline constexpr unsigned merge_share = (lesser<unsigned>(48 / sizeof(T), 11) - 
 template <class T>
 inline constexpr unsigned merge_block = merge_share<T> * tile_threads;
 
-template <class T>
-void copy_by_tile(const TileThread& thread, const T* from, T* to, unsigned count) {
-    for (auto i = static_cast<unsigned>(thread.local_index()); i < count; i += tile_threads) {
-        to[i] = from[i];
-    }
-}
-
 /// `memory` has room for two blocks.
 template <class T, class Less>
 WEFT_DETAIL_GPU_KERNEL void sort_tiles(const TileThread& thread, std::span<T> values, Less less,

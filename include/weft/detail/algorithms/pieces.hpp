@@ -29,48 +29,73 @@ struct Lines {
 };
 
 struct Piece {
+    std::size_t line = 0;
     /// Its place in its line.
     std::size_t rank;
     std::size_t start;
     std::size_t count;
 
-    Piece(const Lines& lines, std::size_t number, std::size_t stride) {
-        const std::size_t outer = number / stride / lines.pieces;
-        rank = number / stride % lines.pieces;
-        start = (outer * lines.length + rank * lines.piece_length) * stride + number % stride;
+    Piece(const Lines& lines, std::size_t number, std::size_t stride) : rank(number / stride) {
+        // Most launches have one line, and a GPU divides slowly.
+        if (rank >= lines.pieces) {
+            line = rank / lines.pieces;
+            rank -= line * lines.pieces;
+        }
+        start = (line * lines.length + rank * lines.piece_length) * stride + number % stride;
         count = lesser(lines.piece_length, lines.length - rank * lines.piece_length);
     }
 };
 
+/// What is known of all the pieces of a launch. It travels as a constant.
+struct Regularity {
+    /// Each starts at a whole group, which lets the JIT merge accesses.
+    bool aligned;
+    /// Each has the full length, which saves a test for each element, and a third of the registers.
+    bool whole;
+};
+
 /// A thread's share of its tile's piece. In each round a subgroup takes adjacent groups of
 /// elements, one for each thread, so that its accesses are wide and leave no gaps.
-template <class Element>
+template <class Element, unsigned Depth = 1>
 class Share {
 public:
     static constexpr unsigned width =
         16 % sizeof(Element) == 0 ? lesser(16 / sizeof(Element), 8) : 1;
-    static constexpr unsigned rounds = sizeof(Element) > 16 ? 2 : 4;
+    static constexpr unsigned rounds = Depth * (sizeof(Element) > 16 ? 2 : 4);
     static constexpr unsigned piece_length = tile_threads * rounds * width;
 
     template <class T>
     using Values = std::array<std::array<Cell<T>, width>, rounds>;
 
-    /// Whether each piece starts at a whole group. As a constant, it lets the JIT merge accesses.
     static bool is_aligned(const Lines& lines, std::size_t elements) {
         return lines.length == elements || lines.length % width == 0;
     }
 
-    Share(const TileThread& thread, const Piece& piece, bool aligned)
+    Share(const TileThread& thread, const Piece& piece, Regularity known)
         : thread_(&thread),
           lanes_(static_cast<unsigned>(thread.subgroup_size())),
           lane_(static_cast<unsigned>(thread.local_index()) % lanes_),
           subgroup_(static_cast<unsigned>(thread.local_index()) / lanes_),
-          count_(static_cast<unsigned>(piece.count)),
-          start_(piece.start / width * width + (aligned ? 0 : piece.start % width)) {}
+          count_(known.whole ? piece_length : static_cast<unsigned>(piece.count)),
+          start_(piece.start / width * width + (known.aligned ? 0 : piece.start % width)) {}
 
     bool has(unsigned round, unsigned i) const { return position(round) + i < count_; }
     bool has_last(unsigned round) const {
         return has(round, 0) && count_ <= position(round) + width;
+    }
+
+    /// A whole piece takes no branch between its accesses, which would keep them from merging.
+    template <class Visit>
+    void for_present(const Visit& visit) const {
+        if (count_ == piece_length) {
+            for_all(visit);
+        } else {
+            for_all([&](unsigned round, unsigned i) {
+                if (has(round, i)) {
+                    visit(round, i);
+                }
+            });
+        }
     }
 
     template <class T>
@@ -126,6 +151,15 @@ public:
             memory[subgroup_] = total.get();
         }
         thread_->sync();
+        if (lanes_ * lanes_ >= tile_threads) {
+            // So few values are quicker to take in turn than to scan between barriers.
+            for (unsigned earlier = 0; earlier + 1 < tile_threads / lanes_; ++earlier) {
+                if (earlier < subgroup_ && has(0, 0)) {
+                    result.append(op, memory[earlier]);
+                }
+            }
+            return;
+        }
         const auto own = static_cast<unsigned>(thread_->local_index());
         const bool is_full_subgroup = (own + 1) * lanes_ * rounds * width <= count_;
         for (unsigned span = 1; span < tile_threads / lanes_; span *= 2) {
@@ -161,20 +195,6 @@ private:
         WEFT_DETAIL_UNROLL
         for (unsigned k = 0; k < rounds * width; ++k) {
             visit(k / width, k % width);
-        }
-    }
-
-    /// A whole piece takes no branch between its accesses, which would keep them from merging.
-    template <class Visit>
-    void for_present(const Visit& visit) const {
-        if (count_ == piece_length) {
-            for_all(visit);
-        } else {
-            for_all([&](unsigned round, unsigned i) {
-                if (has(round, i)) {
-                    visit(round, i);
-                }
-            });
         }
     }
 

@@ -15,7 +15,7 @@ WEFT_DETAIL_GPU_KERNEL void reduce_tiles(const TileThread& thread, std::span<con
                                          std::span<const B> b, std::span<T> totals, Lines lines,
                                          bool aligned, const Running<T>& seed, Operator op,
                                          Transform transform, TileMem<T> memory) {
-    const Share<A> share(thread, Piece(lines, thread.tile_x(), 1), aligned);
+    const Share<A> share(thread, Piece(lines, thread.tile_x(), 1), {aligned, false});
     const auto first = share.load(a.data());
     const auto second = share.load(b.data());
     const auto own = share.template scan_subgroup<T>(op, [&](unsigned round, unsigned i) {

@@ -15,6 +15,12 @@ namespace weft::detail {
 template <class T>
 class Cell {
 public:
+    static Cell from_bytes(const void* bytes) {
+        Cell cell;
+        __builtin_memcpy(cell.bytes_.data(), bytes, sizeof(T));
+        return cell;
+    }
+
     const T& get() const { return *__builtin_launder(reinterpret_cast<const T*>(bytes_.data())); }
     void set(const T& value) {
         __builtin_memcpy(bytes_.data(), __builtin_addressof(value), sizeof(T));
@@ -28,9 +34,7 @@ public:
         for (std::uint32_t& word : words) {
             word = thread.shuffle(word, lane);
         }
-        Cell other;
-        __builtin_memcpy(other.bytes_.data(), words.data(), sizeof(T));
-        return other;
+        return from_bytes(words.data());
     }
 
 private:
@@ -54,6 +58,13 @@ public:
             cell_.set(next);
         }
         present_ = true;
+    }
+
+    template <class Operator>
+    void append(Operator& op, const Running& next) {
+        if (next.present_) {
+            append(op, next.get());
+        }
     }
 
 private:

@@ -1,17 +1,19 @@
-// Reduces the pieces, scans their totals, and then scans each piece from its predecessor's total.
-// That reads the elements twice, but no tile ever waits for another.
+// Where tiles may wait for each other, a scan is one pass, with a `Relay`. Elsewhere it reduces the
+// pieces, scans their totals, and then scans each piece from its predecessor's total.
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <span>
 #include <type_traits>
 
 #include <weft/detail/algorithms/reduction.hpp>
+#include <weft/detail/algorithms/relay.hpp>
 
 namespace weft::detail {
 
-/// Returns `read(elements)`. A launch can't bind one range twice, so a scan in place reads its
-/// output. Choosing between the pointers instead would cost each access a branch.
+/// Returns `read(elements)`, which for a scan in place are its output. Choosing between the
+/// pointers instead would cost each access a branch.
 template <class A, class T, class Read>
 auto from_source(std::span<const A> in, std::span<T> out, bool in_place, const Read& read) {
     if constexpr (std::is_same_v<A, T>) {
@@ -33,38 +35,89 @@ T scan_step(Running<T>& running, Operator& op, const T& next, bool exclusive) {
     return running.get();
 }
 
-template <class A, class T, class Operator>
-WEFT_DETAIL_GPU_KERNEL void scan_tiles(const TileThread& thread, std::span<const A> in,
-                                       std::span<T> out, std::span<const T> totals, Lines lines,
-                                       bool aligned, bool in_place, bool exclusive,
-                                       const Running<T>& seed, Operator op, TileMem<T> memory) {
-    const Piece piece(lines, thread.tile_x(), 1);
-    const Share<A> share(thread, piece, aligned);
+/// Scans a tile's piece. `prepend(within, last)` returns the result over the earlier pieces and
+/// then `within`, which holds the earlier subgroups. `last` has the subgroup up to this thread's
+/// end.
+template <class Share, class A, class T, class Operator, class Prepend>
+void scan_share(const Share& share, std::span<const A> in, std::span<T> out, bool in_place,
+                bool exclusive, const Running<T>& seed, Operator& op, TileMem<T> memory,
+                const Prepend& prepend) {
     const auto values =
         from_source(in, out, in_place, [&](const A* source) { return share.load(source); });
-    Running<T> before = seed;
-    if (piece.rank != 0) {
-        before.append(op, totals[thread.tile_x() - 1]);
-    }
     const auto fetch = [&](unsigned round, unsigned i) {
         return static_cast<T>(values[round][i].get());
     };
     const auto own = share.template scan_subgroup<T>(op, fetch);
-    share.append_subgroups(before, op, own.back(), memory);
+    Running<T> within;
+    share.append_subgroups(within, op, own.back(), memory);
+    Running<T> before = seed;
+    before.append(op, prepend(within, own.back()));
 
-    typename Share<A>::template Values<T> results;
+    typename Share::template Values<T> results;
     WEFT_DETAIL_UNROLL
-    for (unsigned round = 0; round < Share<A>::rounds; ++round) {
+    for (unsigned round = 0; round < Share::rounds; ++round) {
         Running<T> running = before;
         share.append_lanes(running, op, own, round);
         WEFT_DETAIL_UNROLL
-        for (unsigned i = 0; i < Share<A>::width; ++i) {
+        for (unsigned i = 0; i < Share::width; ++i) {
             if (share.has(round, i)) {
                 results[round][i].set(scan_step(running, op, fetch(round, i), exclusive));
             }
         }
     }
     share.store(results, out.data());
+}
+
+template <class A, class T, class Operator>
+WEFT_DETAIL_GPU_KERNEL void scan_tiles(const TileThread& thread, std::span<const A> in,
+                                       std::span<T> out, std::span<const T> totals, Lines lines,
+                                       Regularity known, bool in_place, bool exclusive,
+                                       const Running<T>& seed, Operator op, TileMem<T> memory) {
+    const Piece piece(lines, thread.tile_x(), 1);
+    Running<T> earlier;
+    if (piece.rank != 0) {
+        earlier.append(op, totals[thread.tile_x() - 1]);
+    }
+    scan_share(Share<A>(thread, piece, known), in, out, in_place, exclusive, seed, op, memory,
+               [&](const Running<T>& within, const Cell<T>& /*last*/) {
+                   earlier.append(op, within);
+                   return earlier;
+               });
+}
+
+/// Tiles hide their wait behind twice as many elements, where those still fit the registers.
+template <class A, class T>
+using RelayShare = Share<A, Share<A>::width * sizeof(T) <= 16 ? 2 : 1>;
+
+/// `carry` is empty, or holds the result over elements that come between `seed` and the line.
+template <class A, class T, class Operator>
+WEFT_DETAIL_GPU_KERNEL void relay_tiles(const TileThread& thread, std::span<const A> in,
+                                        std::span<T> out, std::span<std::uint64_t> slots,
+                                        std::span<const T> carry, Lines lines, Regularity known,
+                                        bool in_place, bool exclusive, Running<T> seed, Operator op,
+                                        TileMem<T> memory, TileMem<T> relay_memory) {
+    if (!carry.empty()) {
+        seed.append(op, carry[0]);
+    }
+    const Relay<T> relay(thread, slots);
+    const std::size_t number = relay.take_piece();
+    const Piece piece(lines, number, 1);
+    const bool publishes =
+        thread.local_index() == tile_threads - 1 && piece.rank + 1 != lines.pieces;
+    scan_share(RelayShare<A, T>(thread, piece, known), in, out, in_place, exclusive, seed, op,
+               memory, [&](const Running<T>& within, const Cell<T>& last) {
+                   const auto publish = [&](bool now, Running<T> total) {
+                       if (publishes && now) {
+                           total.append(op, last.get());
+                           relay.publish(number, total.get());
+                       }
+                   };
+                   publish(!Relay<T>::ends_window(piece.rank), within);
+                   Running<T> earlier = relay.await(number, piece.rank, op, relay_memory);
+                   earlier.append(op, within);
+                   publish(Relay<T>::ends_window(piece.rank), earlier);
+                   return earlier;
+               });
 }
 
 template <class A, class T, class Operator>
@@ -84,6 +137,41 @@ void scan_runs(const Thread& thread, std::span<const A> in, std::span<T> out,
     }
 }
 
+/// From here on, the time of a few more launches is worth spending to make a line regular.
+inline constexpr std::size_t long_line_bytes = std::size_t{32} << 20;
+
+/// A launch can't bind one range twice, so a scan in place is given no input.
+template <class A, class T>
+Items<const A> source_for(Items<const A> in, Items<T> out) {
+    return in.slice(0, is_same_range(in.range, out.range) ? 0 : in.size());
+}
+
+template <KernelTable* Table, class A, class T, class Operator>
+void relay_lines(Items<const A> in, Items<T> out, std::size_t length, bool exclusive,
+                 const Running<T>& seed, Items<const T> carry, const Operator& op) {
+    const Items<const A> source = source_for(in, out);
+    const Lines lines(length, 1, RelayShare<A, T>::piece_length);
+    const std::size_t pieces = lines.piece_count(out.size());
+    const Temporary<std::uint64_t> slots(out.device(), Relay<T>::slot_count(pieces));
+    const std::uint64_t zero = 0;
+    fill("scan", slots.range, &zero, sizeof(zero));
+    const auto launch = [&](std::size_t tiles, bool whole) {
+        launch_tiles<Table, relay_tiles<A, T, Operator>>(
+            tiles, source, out, slots.items(), carry, lines,
+            constant(Regularity{Share<A>::is_aligned(lines, out.size()), whole}),
+            constant(source.size() == 0), exclusive, seed, op, tile_mem<T>(tile_threads),
+            tile_mem<T>(tile_threads));
+    };
+    if (length % lines.piece_length == 0) {
+        launch(pieces, true);
+    } else if (length == out.size() && out.range.bytes >= long_line_bytes) {
+        launch(pieces - 1, true);
+        launch(1, false);
+    } else {
+        launch(pieces, false);
+    }
+}
+
 /// Scans each of the `Lines` of `in`, exclusively from `*init` unless that is null. `out` is as
 /// long, and either the same range or apart.
 template <KernelTable* Table, class A, class T, class Operator>
@@ -92,23 +180,40 @@ void scan_lines(Items<const A> in, Items<T> out, std::size_t length, std::size_t
     if (in.size() == 0) {
         return;
     }
+    const Running<T> seed = init != nullptr ? Running<T>(*init) : Running<T>();
     const auto [tiled, lines] = Cutting<A, T>(in, length, stride);
+    if constexpr (fit_tiles<A, T>) {
+        if (tiled && lines.pieces != 1 && tiles_may_wait(in.device())) {
+            // Misaligned stores take half as long again, so a short head is scanned by itself.
+            const bool splits = length == out.size() && out.range.bytes >= long_line_bytes;
+            const std::size_t head = splits ? bytes_until(out.range, 128) / sizeof(T) : 0;
+            const Temporary<T> carry(in.device(), lesser(head, 1));
+            if (head != 0) {
+                const Items<const A> first = in.slice(0, head);
+                reduce_pieces<Table>(carry.items(), first, first, tiled, Lines(head, 1, head),
+                                     Running<T>(), op, First{});
+                scan_lines<Table>(first, out.slice(0, head), head, 1, init, op);
+            }
+            relay_lines<Table>(in.slice(head, in.size() - head), out.slice(head, in.size() - head),
+                               length - head, init != nullptr, seed, carry.read_only(), op);
+            return;
+        }
+    }
+
+    const Items<const A> source = source_for(in, out);
+    const bool in_place = source.size() == 0;
     const std::size_t pieces = lines.piece_count(in.size());
     const Temporary<T> totals(in.device(), lines.pieces == 1 ? 0 : pieces);
     if (lines.pieces != 1) {
         reduce_pieces<Table>(totals.items(), in, in, tiled, lines, Running<T>(), op, First{});
         scan_lines<Table>(totals.read_only(), totals.items(), lines.pieces, stride, nullptr, op);
     }
-
-    const bool in_place = is_same_range(in.range, out.range);
-    const Items<const A> source{part(in.range, 0, in_place ? 0 : in.range.bytes)};
-    const Running<T> seed = init != nullptr ? Running<T>(*init) : Running<T>();
     if constexpr (fit_tiles<A, T>) {
         if (tiled) {
             launch_tiles<Table, scan_tiles<A, T, Operator>>(
                 pieces, source, out, totals.read_only(), lines,
-                constant(Share<A>::is_aligned(lines, in.size())), constant(in_place),
-                init != nullptr, seed, op, tile_mem<T>(tile_threads));
+                constant(Regularity{Share<A>::is_aligned(lines, in.size()), false}),
+                constant(in_place), init != nullptr, seed, op, tile_mem<T>(tile_threads));
             return;
         }
     }

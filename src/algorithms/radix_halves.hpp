@@ -1,21 +1,17 @@
-// A pass of the radix sort on a GPU. A tile orders each block of keys by digit in tile memory
-// first, so that neighbouring threads write neighbouring keys. It needs no subgroup operations.
+// A pass of the radix sort on a GPU without subgroups. A tile orders its block by digit in tile
+// memory first, so that neighbouring threads write neighbouring keys.
 #pragma once
 
 #include <array>
 #include <cstdint>
 
-#include <weft/atomic.hpp>
+#include "algorithms/radix_blocks.hpp"
 
-#include "algorithms/radix_keys.hpp"
-
-namespace weft::detail::radix {
-
-static_assert(digits == tile_threads, "a thread looks after each digit");
+namespace weft::detail::radix::by_halves {
 
 /// Keys for each thread: odd, to avoid bank conflicts, and few enough to count in 4 bits.
 inline constexpr unsigned share = 15;
-inline constexpr unsigned block = share * tile_threads;
+inline constexpr unsigned block_length = share * tile_threads;
 /// Each thread counts 16 half digits in 8 words. One more word holds the tile's total.
 inline constexpr unsigned counter_words = 8 * tile_threads + 1;
 
@@ -39,27 +35,6 @@ Own<T> load_block(const TileThread& thread, const T* elements, unsigned count) {
         own[i] = elements[lesser(position, count - 1)];
     });
     return own;
-}
-
-template <class Key>
-WEFT_DETAIL_GPU_KERNEL void count_tiles(const TileThread& thread, std::span<const Key> keys,
-                                        std::span<std::uint64_t> counts, Lines rows, KeyOrder order,
-                                        unsigned shift, TileMem<std::uint32_t> shared) {
-    const Piece piece(rows, thread.tile_x(), 1);
-    const auto digit = static_cast<unsigned>(thread.local_index());
-    shared[digit] = 0;
-    thread.sync();
-    for (unsigned done = 0; done < piece.count; done += block) {
-        const unsigned count = lesser(static_cast<unsigned>(piece.count) - done, block);
-        const Own<Key> own = load_block(thread, &keys[piece.start + done], count);
-        for_places(thread, [&](unsigned i, unsigned position) {
-            if (position < count) {
-                atomic_add(shared[digit_of(own[i], order, shift)], 1);
-            }
-        });
-    }
-    thread.sync();
-    counts[count_index(rows, thread.tile_x(), digit)] = shared[digit];
 }
 
 /// Stably sorts a block of words by their 4 bits at `shift`.
@@ -113,16 +88,15 @@ inline void sort_by_half_digit(const TileThread& thread, TileMem<std::uint32_t> 
     thread.sync();
 }
 
-/// A block of a piece, in the order of its keys' digits.
+/// A block, in the order of its keys' digits.
 class SortedBlock {
 public:
     SortedBlock(const TileThread& thread, TileMem<std::uint32_t> words,
                 TileMem<std::uint32_t> counters, TileMem<std::uint64_t> offsets, unsigned count)
         : thread_(&thread), words_(words), counters_(counters), offsets_(offsets), count_(count) {}
 
-    /// `place` is where the piece's next key of this thread's digit goes, and is advanced.
     template <class Key>
-    void sort(const Own<Key>& keys, KeyOrder order, unsigned shift, std::uint64_t& place) {
+    void sort(const Own<Key>& keys, KeyOrder order, unsigned shift, const Block& block) {
         const TileThread& thread = *thread_;
         for_places(thread, [&](unsigned i, unsigned position) {
             const unsigned digit = position < count_ ? digit_of(keys[i], order, shift) : digits - 1;
@@ -133,7 +107,7 @@ public:
             sort_by_half_digit(thread, words_, counters_, half);
         }
         for_places(thread, [&](unsigned i, unsigned position) { tags_[i] = words_[position]; });
-        find_offsets(place);
+        find_offsets(block);
     }
 
     /// Writes the block's keys, or their values, to their places.
@@ -160,23 +134,18 @@ public:
 
 private:
     /// Sets each digit's distance from its keys' positions in the block to their places.
-    void find_offsets(std::uint64_t& place) const {
+    void find_offsets(const Block& block) const {
         const auto own_digit = static_cast<unsigned>(thread_->local_index());
         std::uint32_t* const begins = counters_.data();
-        std::uint32_t* const ends = begins + digits;
         begins[own_digit] = 0;
-        ends[own_digit] = own_digit == words_[block - 1] >> 16 ? block : 0;
         thread_->sync();
         for_places(*thread_, [&](unsigned i, unsigned position) {
-            const unsigned previous = words_[position == 0 ? 0 : position - 1] >> 16;
-            if (previous != tags_[i] >> 16) {
-                ends[previous] = position;
+            if (words_[position == 0 ? 0 : position - 1] >> 16 != tags_[i] >> 16) {
                 begins[tags_[i] >> 16] = position;
             }
         });
         thread_->sync();
-        offsets_[own_digit] = place - begins[own_digit];
-        place += ends[own_digit] - begins[own_digit];
+        offsets_[own_digit] = block.offset(block.place(own_digit), begins[own_digit]);
     }
 
     const TileThread* thread_;
@@ -189,26 +158,23 @@ private:
 };
 
 template <class Key>
-WEFT_DETAIL_GPU_KERNEL void scatter_tiles(
-    const TileThread& thread, std::span<const Key> keys, std::span<Key> new_keys,
-    std::span<const std::byte> values, std::span<std::byte> new_values,
-    std::span<const std::uint64_t> starts, Lines rows, KeyOrder order, unsigned shift,
-    unsigned value_bytes, TileMem<std::uint32_t> words, TileMem<std::uint32_t> counters,
-    TileMem<std::uint64_t> offsets) {
-    const Piece piece(rows, thread.tile_x(), 1);
-    std::uint64_t place =
-        starts[count_index(rows, thread.tile_x(), static_cast<unsigned>(thread.local_index()))];
-    for (unsigned done = 0; done < piece.count; done += block) {
-        const unsigned count = lesser(static_cast<unsigned>(piece.count) - done, block);
-        const std::size_t start = piece.start + done;
-        const Own<Key> own = load_block(thread, &keys[start], count);
-        SortedBlock sorted(thread, words, counters, offsets, count);
-        sorted.sort(own, order, shift, place);
-        sorted.scatter(own, new_keys.data());
-        with_values(values, new_values, value_bytes, [&](const auto* from, auto* to) {
-            sorted.scatter(load_block(thread, from + start, count), to);
-        });
-    }
+WEFT_DETAIL_GPU_KERNEL void scatter(const TileThread& thread, std::span<const Key> keys,
+                                    std::span<Key> new_keys, std::span<const std::byte> values,
+                                    std::span<std::byte> new_values,
+                                    std::span<const std::uint64_t> starts,
+                                    std::span<const Earlier> earlier, Cuts cuts, KeyOrder order,
+                                    unsigned shift, unsigned value_bytes,
+                                    TileMem<std::uint32_t> words, TileMem<std::uint32_t> counters,
+                                    TileMem<std::uint64_t> offsets) {
+    const Block block(thread, cuts, starts, earlier);
+    const auto count = static_cast<unsigned>(block.count);
+    const Own<Key> own = load_block(thread, &keys[block.start], count);
+    SortedBlock sorted(thread, words, counters, offsets, count);
+    sorted.sort(own, order, shift, block);
+    sorted.scatter(own, new_keys.data());
+    with_values(values, new_values, value_bytes, [&](const auto* from, auto* to) {
+        sorted.scatter(load_block(thread, from + block.start, count), to);
+    });
 }
 
-}  // namespace weft::detail::radix
+}  // namespace weft::detail::radix::by_halves

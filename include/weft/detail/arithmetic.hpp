@@ -1,0 +1,17 @@
+#pragma once
+
+#include <cstddef>
+#include <type_traits>
+
+namespace weft::detail {
+
+constexpr std::size_t divide_up(std::size_t count, std::size_t divisor) {
+    return (count + divisor - 1) / divisor;
+}
+
+template <class T>
+constexpr T lesser(T a, std::type_identity_t<T> b) {
+    return b < a ? b : a;
+}
+
+}  // namespace weft::detail
