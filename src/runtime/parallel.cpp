@@ -1,9 +1,10 @@
 #include "runtime/parallel.hpp"
 
 #include <algorithm>
+#include <array>
+#include <atomic>
 #include <cstring>
 
-#include <oneapi/tbb/blocked_range.h>
 #include <oneapi/tbb/parallel_for.h>
 #include <oneapi/tbb/task_arena.h>
 
@@ -42,6 +43,48 @@ private:
     void* end_;
 };
 
+/// A loop's runs, dealt out evenly. A thread starts on the same share in each loop, so it finds in
+/// its cache what it last wrote. Then it helps with the others' shares, since runs differ in cost.
+class Shares {
+public:
+    Shares(std::size_t runs, std::size_t threads) : count_(std::min(threads, shares_.size())) {
+        const auto start = [&](std::size_t i) {
+            return runs / count_ * i + std::min(i, runs % count_);
+        };
+        for (std::size_t i = 0; i < count_; ++i) {
+            shares_[i].next.store(start(i), std::memory_order_relaxed);
+            shares_[i].end = start(i + 1);
+        }
+    }
+
+    /// Calls `body(first, end)` until no run is left, or it returns false.
+    template <class Body>
+    void take_all(std::size_t thread, const Body& body) {
+        for (std::size_t i = 0; i < count_; ++i) {
+            auto& [next, end] = shares_[(thread + i) % count_];
+            for (std::size_t first = next.load(std::memory_order_relaxed); first < end;) {
+                // Ever smaller takes are few, and yet end together.
+                const std::size_t taken = (end - first + 3) / 4;
+                if (next.compare_exchange_weak(first, first + taken, std::memory_order_relaxed)) {
+                    if (!body(first, first + taken)) {
+                        return;
+                    }
+                    first += taken;
+                }
+            }
+        }
+    }
+
+private:
+    struct alignas(64) Share {
+        std::atomic<std::size_t> next;
+        std::size_t end;
+    };
+
+    std::array<Share, 64> shares_;
+    std::size_t count_;
+};
+
 }  // namespace
 
 std::size_t host_threads() {
@@ -50,11 +93,13 @@ std::size_t host_threads() {
 
 void parallel_for(std::size_t count, std::size_t grain,
                   FunctionRef<void(std::size_t, std::size_t)> body) {
-    if (count <= grain) {
+    if (count <= grain || host_threads() == 1) {
         body(0, count);
         return;
     }
-    using Runs = tbb::blocked_range<std::size_t>;
+    const std::size_t runs = (count - 1) / grain + 1;
+    const std::size_t threads = std::min(runs, host_threads());
+    Shares shares(runs, threads);
     char fork = 0;
     char join = 0;
     const Handover caller(__tsan_release, &fork, __tsan_acquire, &join);
@@ -62,11 +107,16 @@ void parallel_for(std::size_t count, std::size_t grain,
     tbb::this_task_arena::isolate([&] {
         // Nor may the program, by cancelling its tasks, leave this loop half done.
         tbb::task_group_context context(tbb::task_group_context::isolated);
-        const auto run = [&](const Runs& runs) {
+        const auto run = [&](std::size_t /*task*/) {
             const Handover worker(__tsan_acquire, &fork, __tsan_release, &join);
-            body(runs.begin() * grain, std::min(runs.end() * grain, count));
+            const auto thread =
+                static_cast<std::size_t>(tbb::this_task_arena::current_thread_index());
+            shares.take_all(thread, [&](std::size_t first, std::size_t end) {
+                body(first * grain, std::min(end * grain, count));
+                return !context.is_group_execution_cancelled();
+            });
         };
-        tbb::parallel_for(Runs(0, (count - 1) / grain + 1), run, context);
+        tbb::parallel_for(std::size_t{0}, threads, run, tbb::static_partitioner(), context);
     });
 }
 

@@ -1,9 +1,16 @@
 // What only the cpu device can notice.
+#include <sched.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <iostream>
 #include <span>
+#include <vector>
 
 #include <weft/launch.hpp>
 #include <weft/vec.hpp>
 
+#include "runtime/parallel.hpp"
 #include "runtime/support.hpp"
 
 namespace weft::test {
@@ -42,6 +49,41 @@ TEST(CpuTiles, ADivergentThreadIsAFaultAndLeavesTheFibersUsable) {
 TEST(CpuKernel, CalledDirectlyThrowsAtOnce) {
     EXPECT_TRUE(throws<KernelFault>([] { check(false, "outside"); }, {"cpu_test.cpp:", "outside"}));
     EXPECT_TRUE(throws<KernelFault>([] { weft_intrinsic_sync(); }, {"need a launch"}));
+}
+
+TEST(CpuThreads, TakeEachRunOfALoopOnce) {
+    for (const std::size_t count : {1, 7, 8, 1000, 100'003}) {
+        std::vector<int> visits(count);
+        detail::parallel_for(count, 7, [&](std::size_t begin, std::size_t end) {
+            EXPECT_EQ(begin % 7, 0U);
+            std::for_each(&visits[begin], visits.data() + end, [](int& visit) { ++visit; });
+        });
+        EXPECT_EQ(visits, std::vector(count, 1));
+    }
+}
+
+TEST(CpuDevice, HasAThreadForEachCoreOfTheAffinityMask) {
+    const auto body = [] {
+        cpu_set_t one{};
+        CPU_SET(sched_getcpu(), &one);
+        sched_setaffinity(0, sizeof(one), &one);
+        std::exit(static_cast<int>(Device::select("cpu").info().compute_units));
+    };
+    EXPECT_EXIT(body(), testing::ExitedWithCode(1), "^$");
+}
+
+TEST(CpuDevice, KeepsToTheInstructionsThatAreAllowed) {
+    const auto body = [](const char* allowed) {
+        const ScopedVariable variable("WEFT_CPU_INSTRUCTIONS", allowed);
+        try {
+            std::cerr << Device::select("cpu").info().driver;
+        } catch (const InvalidArgument& error) {
+            std::cerr << error.what();
+        }
+        std::exit(0);
+    };
+    EXPECT_EXIT(body("baseline"), testing::ExitedWithCode(0), "^baseline$");
+    EXPECT_EXIT(body("sse9"), testing::ExitedWithCode(0), "WEFT_CPU_INSTRUCTIONS: .*'sse9'");
 }
 
 }  // namespace

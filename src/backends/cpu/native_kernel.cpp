@@ -45,12 +45,19 @@ void NativeKernel::distribute(std::size_t count, std::size_t grain, Body body) c
     const bool brief =
         estimate >= 0 && estimate * static_cast<double>(count) < parallel_threshold_seconds;
     std::atomic<std::int64_t> nanoseconds = 0;
+    std::atomic<std::size_t> timed = 0;
     parallel_for(count, brief ? count : grain, [&](std::size_t begin, std::size_t end) {
+        // The threads would queue to add up their times, so they stop once the work proves long.
+        if (1e-9 * static_cast<double>(nanoseconds) > 2 * parallel_threshold_seconds) {
+            body(begin, end);
+            return;
+        }
         const auto start = std::chrono::steady_clock::now();
         body(begin, end);
         nanoseconds += std::chrono::nanoseconds(std::chrono::steady_clock::now() - start).count();
+        timed += end - begin;
     });
-    seconds_per_item_.store(1e-9 * static_cast<double>(nanoseconds) / static_cast<double>(count),
+    seconds_per_item_.store(1e-9 * static_cast<double>(nanoseconds) / static_cast<double>(timed),
                             std::memory_order_relaxed);
 }
 
