@@ -26,6 +26,16 @@ set_source_files_properties(numpy_test.cpp PROPERTIES
 weft_add_test(array_numpy_test SOURCES numpy_test.cpp PER_API INTERPRETED)
 target_compile_options(array_numpy_test PRIVATE -O0)
 
+# The cpu device's other routines; by itself it takes the widest.
+foreach(test array_test array_numpy_test)
+  foreach(set baseline avx2)
+    add_test(NAME ${test}.cpu-${set}
+      COMMAND ${weft_SOURCE_DIR}/tests/support/run-test cpu $<TARGET_FILE:${test}> --gtest_brief=1)
+    set_tests_properties(${test}.cpu-${set} PROPERTIES
+      LABELS cpu TIMEOUT 300 ENVIRONMENT WEFT_CPU_INSTRUCTIONS=${set})
+  endforeach()
+endforeach()
+
 add_executable(array_copy_files copy_files.cpp)
 weft_internal_target(array_copy_files)
 target_compile_options(array_copy_files PRIVATE -O0)

@@ -1,5 +1,7 @@
 #include "array/cpu/block_function.hpp"
 
+#include <algorithm>
+
 #include "ir/passes/passes.hpp"
 
 namespace weft::detail {
@@ -70,12 +72,24 @@ BlockFunction::Frame::Frame(const BlockFunction& function, std::size_t capacity)
     }
 }
 
-void BlockFunction::Frame::run(std::size_t count, void* destination) {
+void BlockFunction::Frame::run(std::size_t count, void* destination,
+                               std::span<const Stretch> upcoming) {
     if (function_.outputs_.size() == 1 && !function_.calls_.empty()) {
         const Slot output = function_.outputs_[0];
         slots_[output] = destination != nullptr ? destination : block(output);
     }
-    for (const auto& [routine, result, operands] : function_.calls_) {
+    // Only a few routines touch memory, which would stand idle during the others. So each is
+    // preceded by a part of the fetching, into the second-level cache.
+    const std::size_t step = function_.calls_.size() * sizeof(Line);
+    for (std::size_t done = 0; const auto& [routine, result, operands] : function_.calls_) {
+        for (const auto [address, bytes] : upcoming) {
+            const std::size_t part = (bytes + step - 1) / step * sizeof(Line);
+            for (std::size_t at = done * part; at < std::min(bytes, (done + 1) * part);
+                 at += sizeof(Line)) {
+                __builtin_prefetch(reinterpret_cast<const void*>(address + at), 0, 2);
+            }
+        }
+        ++done;
         routine(slots_[result], slots_[operands[0]], slots_[operands[1]], slots_[operands[2]],
                 count);
     }

@@ -6,12 +6,19 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "array/cpu/routines.hpp"
 #include "ir/kernel.hpp"
 
 namespace weft::detail {
+
+/// Some memory, which need not exist.
+struct Stretch {
+    std::uintptr_t address;
+    std::size_t bytes;
+};
 
 class BlockFunction {
 public:
@@ -30,8 +37,10 @@ public:
         }
 
         /// Computes `count` elements. A function of one output may write it to `destination`, if
-        /// that is given; `output` says where it is.
-        void run(std::size_t count, void* destination = nullptr);
+        /// that is given; `output` says where it is. Meanwhile `upcoming` is fetched into the
+        /// cache.
+        void run(std::size_t count, void* destination = nullptr,
+                 std::span<const Stretch> upcoming = {});
         const void* output(std::size_t number) const { return slots_[function_.outputs_[number]]; }
 
     private:

@@ -107,7 +107,7 @@ struct Place {
 };
 
 const Axis& row_axis(const Recipe& recipe, const Plan& plan) {
-    static constexpr Axis none;
+    static constexpr Axis none{1};
     if (recipe.task == Task::reduction) {
         return plan.reduced.inner();
     }
@@ -223,6 +223,16 @@ private:
     }
 
     void compute(const Place& place, void* destination) {
+        // Where a block is read or written in place, the next one most likely follows it.
+        PerOperand<Stretch> upcoming;
+        std::size_t stretches = 0;
+        const auto expect_after = [&](const void* block, std::size_t size) {
+            const std::size_t bytes = place.rows * place.columns * size;
+            upcoming[stretches++] = {reinterpret_cast<std::uintptr_t>(block) + bytes, bytes};
+        };
+        if (destination != nullptr) {
+            expect_after(destination, output_size(0));
+        }
         for (std::size_t i = 0; i < plan_.output; ++i) {
             const Patch patch = patch_of(i, place);
             const std::size_t size = code_.parameters[i].size;
@@ -232,11 +242,12 @@ private:
                                                              patch);
             } else if (is_block(patch, size)) {
                 frame_.set_input(i, address(i, place.offsets[i]));
+                expect_after(address(i, place.offsets[i]), size);
             } else {
                 gather_patch(frame_.own_input(i), address(i, place.offsets[i]), size, patch);
             }
         }
-        frame_.run(place.rows * place.columns, destination);
+        frame_.run(place.rows * place.columns, destination, std::span(upcoming).first(stretches));
     }
 
     std::size_t output_size(std::size_t i) const { return code_.parameters[plan_.output + i].size; }
