@@ -66,6 +66,37 @@ struct Runs {
             second += from_second ? 1 : 0;
         }
     }
+
+    /// The same, for a processor, where each step waits for the loads of the last and a branch
+    /// can't be predicted. It works inwards from both ends at once, as far as no run can run out.
+    template <class T, class Less>
+    void merge_from_both_ends(const T* in, T* out, Index index, Index count, Less& less) const {
+        Index stop = lesser(index + count, end);
+        Index first = split(in, index, less);
+        Index second = middle + (index - first);
+        Index first_end = split(in, stop, less);
+        Index second_end = middle + (stop - first_end);
+        const Index room = lesser(lesser(middle - first, end - second),
+                                  lesser(first_end - start, second_end - middle));
+        for (Index steps = lesser((stop - index) / 2, room); steps != 0; --steps) {
+            const bool front = less(in[second], in[first]);
+            out[index++] = in[choose(front, second, first)];
+            first += Index{!front};
+            second += Index{front};
+            const bool back = less(in[second_end - 1], in[first_end - 1]);
+            out[--stop] = in[choose(back, first_end, second_end) - 1];
+            first_end -= Index{back};
+            second_end -= Index{!back};
+        }
+        if (index != stop) {
+            merge(in, out, index, stop - index, less);
+        }
+    }
+
+    /// Compilers turn `?:` into a branch.
+    static Index choose(bool condition, Index yes, Index no) {
+        return no ^ ((yes ^ no) & (Index{0} - Index{condition}));
+    }
 };
 
 template <class T, class Less>
@@ -79,8 +110,13 @@ template <class T, class Less>
 void merge_runs(const Thread& thread, std::span<const T> in, std::span<T> out, std::size_t width,
                 std::size_t share, Less less) {
     const std::size_t index = thread.index() * share;
-    Runs<std::size_t>::around(index, width, in.size())
-        .merge(in.data(), out.data(), index, share, less);
+    const auto runs = Runs<std::size_t>::around(index, width, in.size());
+    // Elements that fit tiles come here only on the cpu device.
+    if constexpr (fit_tiles<T>) {
+        runs.merge_from_both_ends(in.data(), out.data(), index, share, less);
+    } else {
+        runs.merge(in.data(), out.data(), index, share, less);
+    }
 }
 
 /// Odd, so that neighbouring threads start in different banks of tile memory.
