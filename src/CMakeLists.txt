@@ -18,4 +18,4 @@ add_subdirectory(array)
 weft_add_precompiled_headers(weft_headers <fmt/core.h>)
 target_link_libraries(weft_headers PRIVATE fmt::fmt)
 weft_use_precompiled_headers(weft_headers
-  weft_array weft_backends weft_codegen weft_ir weft_jit weft_matmul weft_runtime)
+  weft_backends weft_codegen weft_ir weft_jit weft_matmul weft_runtime)

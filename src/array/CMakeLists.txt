@@ -36,6 +36,16 @@ add_library(weft_array OBJECT
   gpu/reduction.cpp)
 weft_internal_target(weft_array)
 target_compile_options(weft_array PRIVATE -fno-semantic-interposition)
+# A small operation copies dozens of layouts, and g++'s `rep movs` is slow to start on each.
+# Precompiled headers must agree on that flag.
+weft_add_precompiled_headers(weft_array_headers <fmt/core.h>)
+target_link_libraries(weft_array_headers PRIVATE fmt::fmt)
+weft_use_precompiled_headers(weft_array_headers weft_array)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  foreach(target weft_array weft_array_headers)
+    target_compile_options(${target} PRIVATE -mstringop-strategy=libcall)
+  endforeach()
+endif()
 # These let the loops vectorise, and read any buffer as words.
 set_source_files_properties(cpu/routines.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON COMPILE_OPTIONS
   "-fopenmp-simd;-fno-math-errno;-fno-trapping-math;-fno-strict-aliasing")

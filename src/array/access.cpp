@@ -107,7 +107,10 @@ Array defer(const char* operation, Verb verb, DType result, std::initializer_lis
         if (term.weak) {
             edges.push_back({.dtype = dtype, .number = to_bits(operation, term.number, dtype)});
         } else {
-            Array array = converted(std::move(term.array), dtype);
+            Array& array = term.array;
+            if (array.dtype() != dtype) {
+                array = converted(std::move(array), dtype);
+            }
             edges.push_back({ArrayAccess::take_node(array),
                              broadcast(operation, ArrayAccess::layout(array), shape), dtype});
         }

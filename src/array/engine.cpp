@@ -75,16 +75,16 @@ public:
           plan(formula, output.layout, reduced),
           device_(device),
           formula_(formula) {
+        const BufferRange written = output.buffer ? output.range() : BufferRange{};
         for (std::size_t i = 0; const Region& input : formula.inputs) {
             const BufferRange range = input.buffer ? input.range() : BufferRange{};
-            recipe.in_place[i] = output.buffer && overlap(range, output.range());
+            recipe.in_place[i] = output.buffer && overlap(range, written);
             arguments_[1 + i].buffer = input.buffer && !recipe.in_place[i]
                                            ? range
                                            : BufferRange{&device.state().empty_storage, 0, 0};
             operands_[i++] = {input.buffer ? size_of(input.dtype) : 0, address_of(range)};
         }
-        operands_[plan.output] = {size_of(output.dtype),
-                                  output.buffer ? address_of(output.range()) : 0};
+        operands_[plan.output] = {size_of(output.dtype), output.buffer ? address_of(written) : 0};
     }
 
     /// Completes the recipe and the plan. False if the device has no kernel for the task.

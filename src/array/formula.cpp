@@ -1,10 +1,12 @@
 #include "array/formula.hpp"
 
 #include <algorithm>
+#include <memory_resource>
 
 #include "array/layout.hpp"
 #include "array/node.hpp"
 #include "ir/kernel.hpp"
+#include "runtime/routine.hpp"
 
 namespace weft::detail {
 
@@ -13,7 +15,7 @@ BufferRange Region::range() const {
     return part(buffer->range(), reach.lowest * size_of(dtype), reach.count * size_of(dtype));
 }
 
-std::uint8_t Formula::add_input(Region input) {
+std::uint8_t Formula::add_input(Region&& input) {
     const Step step{input.buffer ? Verb::Kind::load : Verb::Kind::position,
                     input.dtype,
                     {static_cast<std::uint8_t>(inputs.size())}};
@@ -63,7 +65,9 @@ private:
             return fits() ? earlier->step : 0;
         }
         const std::uint8_t step = add(node, layout);
-        visits_.push_back({&node, layout, step});
+        if (&node != root_) {
+            visits_.push_back({&node, layout, step});
+        }
         return step;
     }
 
@@ -81,6 +85,10 @@ private:
         if (node.edges_.empty()) {
             return formula_.add_input({node.memory_, node.dtype, layout});
         }
+        if (layout.offset == 0 && layout.shape == node.shape_ && is_contiguous(layout)) {
+            return add_operation(node,
+                                 [&](std::size_t i) -> auto& { return node.edges_[i].layout; });
+        }
         std::array<std::optional<Layout>, 3> layouts;
         for (std::size_t i = 0; i < node.edges_.size(); ++i) {
             if (node.edges_[i].node == nullptr) {
@@ -92,12 +100,18 @@ private:
                 return add(node, layout);
             }
         }
+        return add_operation(node, [&](std::size_t i) -> auto& { return *layouts.at(i); });
+    }
+
+    /// `layout_of(i)` is that through which the node's operand `i` is read.
+    template <class LayoutOf>
+    std::uint8_t add_operation(Node& node, const LayoutOf& layout_of) {
         const bool is_number = node.edges_.size() == 1 && node.edges_[0].node == nullptr;
         node.fused_at_ = is_number ? 0 : now_;
         Formula::Step step{node.verb_, node.dtype};
         for (std::size_t i = 0; const Node::Edge& edge : node.edges_) {
             step.operands.at(i) =
-                edge.node != nullptr ? visit(*edge.node, *layouts.at(i)) : add(edge);
+                edge.node != nullptr ? visit(*edge.node, layout_of(i)) : add(edge);
             ++i;
         }
         const bool copies =
@@ -147,7 +161,8 @@ private:
     std::uint64_t now_;
     bool fuses_again_;
     Formula formula_;
-    std::vector<Visit> visits_;
+    Scratch scratch_;
+    std::pmr::vector<Visit> visits_{&scratch_};
 };
 
 Formula Node::flatten_own(const Layout& layout, Purpose purpose) {

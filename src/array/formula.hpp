@@ -88,7 +88,7 @@ struct Formula {
     };
 
     /// Adds a step that reads `input`, and returns its index.
-    std::uint8_t add_input(Region input);
+    std::uint8_t add_input(Region&& input);
     std::uint8_t add_step(Step step);
 
     DType dtype() const { return steps.back().dtype; }

@@ -93,6 +93,7 @@ Plan::Plan(const Formula& formula, const Layout& output_layout, AxisSet reduced_
     for (Walk* const walk : {&kept, &reduced}) {
         if (walk->rank == 0) {
             // One element then takes the same kernel as many.
+            walk->axes[0].extent = 1;
             walk->axes[0].strides.fill(1);
         }
         merge_axes(*walk);

@@ -26,8 +26,8 @@ template <class T>
 using PerOperand = std::array<T, max_operands>;
 
 struct Axis {
-    std::size_t extent = 1;
-    PerOperand<std::ptrdiff_t> strides{};
+    std::size_t extent;
+    PerOperand<std::ptrdiff_t> strides;
 };
 
 /// Axes that are walked together, the fastest last. There is at least one.
@@ -42,6 +42,7 @@ struct Walk {
     void pair_with_inner(std::size_t axis);
 
     std::size_t rank = 1;
+    /// Those past `rank` hold nothing: clearing them would cost a small operation dearly.
     std::array<Axis, max_rank> axes;
 };
 
@@ -65,7 +66,7 @@ struct Plan {
     PerOperand<std::ptrdiff_t> origins{};
     Walk kept;
     Walk reduced;
-    std::array<std::uint64_t, max_formula_steps> numbers{};
+    std::array<std::uint64_t, max_formula_steps> numbers;
 
     /// A reduction's elements are dealt out in `splits` chunks, each with results of its own.
     std::size_t splits = 1;
