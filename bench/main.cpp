@@ -3,6 +3,8 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <exception>
+#include <fstream>
+#include <stdexcept>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -15,6 +17,11 @@
 
 namespace bench {
 namespace {
+
+struct Output {
+    bool json = false;
+    std::string file;
+};
 
 std::vector<Row> select_rows(const std::vector<std::string>& filters) {
     const auto matches = [](const Row& row, const std::string& filter) {
@@ -53,14 +60,14 @@ Result run_row(const Row& row, const Settings& settings) {
 }
 
 bool run_rows(std::vector<Row> rows, const std::vector<Sizing>& chosen, Settings settings,
-              bool json) {
+              const Output& output) {
     std::erase_if(
         rows, [](const Row& row) { return row.api && row.api != weft::Device::current().api(); });
     if (rows.empty()) {
         throw std::invalid_argument("those rows are not for this device's API; set WEFT_DEVICE");
     }
     const Hardware hardware{to_string(weft::Device::current()), cuda::gpu().description};
-    if (!json) {
+    if (!output.json) {
         print_table_head(hardware);
     }
     std::vector<Result> results;
@@ -68,13 +75,17 @@ bool run_rows(std::vector<Row> rows, const std::vector<Sizing>& chosen, Settings
         for (const Sizing& sizing : chosen) {
             settings.sizing = sizing;
             results.push_back(run_row(row, settings));
-            if (!json) {
+            if (!output.json) {
                 print_table_row(results.back());
+            }
+            if (!output.file.empty() &&
+                !(std::ofstream(output.file) << to_json(hardware, results) << std::flush)) {
+                throw std::runtime_error("--save: can't write " + output.file);
             }
         }
     }
-    if (json) {
-        print_json(hardware, results);
+    if (output.json) {
+        fmt::print("{}", to_json(hardware, results));
     }
     return std::ranges::all_of(results, [](const Result& result) { return result.error.empty(); });
 }
@@ -86,7 +97,7 @@ int main(int argc, char** argv) try {
     bench::Settings settings;
     std::vector<std::string> filters;
     std::vector<std::string> sizes{"full"};
-    bool json = false;
+    bench::Output output;
     bool list = false;
 
     CLI::App app(
@@ -100,12 +111,14 @@ int main(int argc, char** argv) try {
     app.add_option("--rounds", settings.rounds, "The number of timed samples of each side")
         ->check(CLI::Range(1, 10000));
     app.add_flag("--check", settings.check_only, "Check the results, and time nothing");
+    app.add_flag("--alone", settings.alone, "Time Weft without its peers");
     app.add_flag("--checked-mode", settings.checked_mode,
                  "Time Weft in checked mode, beside unchecked Weft");
     app.add_flag("--best-tile", settings.best_tile,
                  "Time the automatic tile, beside the fastest explicit one")
         ->excludes("--checked-mode");
-    app.add_flag("--json", json, "Print JSON instead of a table");
+    app.add_flag("--json", output.json, "Print JSON instead of a table");
+    app.add_option("--save", output.file, "Also write the JSON to this file, anew after each row");
     app.add_flag("--list", list, "Print the rows' names");
     CLI11_PARSE(app, argc, argv);
 
@@ -118,7 +131,7 @@ int main(int argc, char** argv) try {
     }
     std::vector<bench::Sizing> sizings(sizes.size());
     std::ranges::transform(sizes, sizings.begin(), bench::find_sizing);
-    return bench::run_rows(rows, sizings, settings, json) ? 0 : 1;
+    return bench::run_rows(rows, sizings, settings, output) ? 0 : 1;
 } catch (const std::exception& error) {
     fmt::print(stderr, "weft-bench: {}\n", error.what());
     return 1;

@@ -15,7 +15,7 @@ std::string columns(const Work& work, const Timing& timing) {
                        rate(work, timing));
 }
 
-nlohmann::ordered_json to_json(const Work& work, const Timing& timing) {
+nlohmann::ordered_json fields(const Work& work, const Timing& timing) {
     return {{"seconds", timing.seconds}, {"spread", timing.spread}, {"rate", rate(work, timing)}};
 }
 
@@ -24,13 +24,13 @@ nlohmann::ordered_json to_json(const Work& work, const Timing& timing) {
 void print_table_head(const Hardware& hardware) {
     fmt::print("Weft:       {}\nCUDA peers: {}\n", hardware.weft, hardware.cuda);
     fmt::print("A ratio is the peer's median time over Weft's: above 1, Weft is faster.\n\n");
-    fmt::print("{:16} {:14} {:10} {:>10} {:>6} {:>9}  {:6} {:>10} {:>6} {:>9} {:>6}\n", "row",
+    fmt::print("{:20} {:18} {:10} {:>10} {:>6} {:>9}  {:13} {:>10} {:>6} {:>9} {:>6}\n", "row",
                "size", "rate in", "Weft ms", "spread", "rate", "peer", "ms", "spread", "rate",
                "ratio");
 }
 
 void print_table_row(const Result& result) {
-    fmt::print("{:16} {:14} ", result.row, result.work.size);
+    fmt::print("{:20} {:18} ", result.row, result.work.size);
     if (!result.error.empty()) {
         fmt::print("FAILED: {}", result.error);
     } else if (!result.weft) {
@@ -38,7 +38,7 @@ void print_table_row(const Result& result) {
     } else {
         fmt::print("{:10} {}", result.work.unit, columns(result.work, *result.weft));
         if (result.peer) {
-            fmt::print("  {:6} {} {:6.2f}", result.peer_name, columns(result.work, *result.peer),
+            fmt::print("  {:13} {} {:6.2f}", result.peer_name, columns(result.work, *result.peer),
                        result.peer->seconds / result.weft->seconds);
         }
     }
@@ -46,7 +46,7 @@ void print_table_row(const Result& result) {
     std::fflush(stdout);
 }
 
-void print_json(const Hardware& hardware, std::span<const Result> results) {
+std::string to_json(const Hardware& hardware, std::span<const Result> results) {
     nlohmann::ordered_json report{{"device", hardware.weft}, {"cuda_peers", hardware.cuda}};
     for (const Result& result : results) {
         nlohmann::ordered_json row{{"name", result.row},
@@ -58,16 +58,16 @@ void print_json(const Hardware& hardware, std::span<const Result> results) {
             row["error"] = result.error;
         }
         if (result.weft) {
-            row["weft"] = to_json(result.work, *result.weft);
+            row["weft"] = fields(result.work, *result.weft);
         }
         if (result.weft && result.peer) {
-            row["peer"] = to_json(result.work, *result.peer);
+            row["peer"] = fields(result.work, *result.peer);
             row["peer"]["name"] = result.peer_name;
             row["ratio"] = result.peer->seconds / result.weft->seconds;
         }
         report["rows"].push_back(row);
     }
-    fmt::print("{}\n", report.dump(2));
+    return report.dump(2) + "\n";
 }
 
 }  // namespace bench

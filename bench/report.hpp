@@ -16,6 +16,6 @@ struct Hardware {
 
 void print_table_head(const Hardware& hardware);
 void print_table_row(const Result& result);
-void print_json(const Hardware& hardware, std::span<const Result> results);
+std::string to_json(const Hardware& hardware, std::span<const Result> results);
 
 }  // namespace bench

@@ -37,6 +37,8 @@ struct Settings {
     Sizing sizing = sizings[0];
     int rounds = 15;
     bool check_only = false;
+    /// Leaves the peers out.
+    bool alone = false;
     /// Times Weft in checked mode, with unchecked Weft as its peer.
     bool checked_mode = false;
     /// Times the automatic tile, with the fastest explicit one as its peer.
@@ -82,7 +84,7 @@ public:
             admit(weft);
             if (settings_.best_tile) {
                 contenders.push_back(with_tile(weft, find_best_tile(weft)));
-            } else if (peer) {
+            } else if (peer && !settings_.alone) {
                 admit(*peer);
             }
         }
