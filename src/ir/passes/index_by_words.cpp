@@ -118,36 +118,52 @@ private:
     Value shift_ = no_value;
 };
 
-/// A byte offset, as an aligned start plus a constant.
+/// A byte offset, as an aligned start plus a constant. The constant is added last, or a driver
+/// could not tell that accesses are neighbours, and would compute each address anew.
 struct Offset {
+    /// The part of the constant that stays apart, a multiple of `step`. The start may then be
+    /// negative; far from the root, its sign could not be trusted.
+    std::int64_t apart(unsigned step) const {
+        const auto constant = static_cast<std::int64_t>(sum.constant);
+        return std::abs(constant) < std::int64_t{1} << 30 ? constant & -std::int64_t{step} : 0;
+    }
+
+    Value start(Builder& b, unsigned step) const {
+        Value total = b.u32(sum.constant - apart(step));
+        for (const auto& [value, factor] : sum.terms) {
+            total = b.op(Op::add, b.op_with(Op::mul, narrow_offset(b, value), factor), total);
+        }
+        return total;
+    }
+
+    /// The index of the `unit` that holds the byte, in an array of `word`s.
+    Value index(Builder& b, Word unit, Word word) const {
+        const unsigned unit_bits = std::countr_zero(unit.bytes);
+        const bool is_aligned = apart(word.bytes) == static_cast<std::int64_t>(sum.constant);
+        const unsigned bits = std::max(is_aligned ? low_zeros : 0, unit_bits);
+        const Value groups = b.op_with(Op::ashr, start(b, word.bytes), bits);
+        return b.op_with(Op::add, b.op_with(Op::shl, groups, bits - unit_bits),
+                         apart(word.bytes) >> unit_bits);
+    }
+
     /// Its terms are the builder's values.
     Sum sum;
     /// How many low bits of the terms' total are zero.
     unsigned low_zeros = std::countr_zero(wide_bytes);
 };
 
-/// The index of the `unit` that holds a byte, in an array of `word`s. The constant is added last,
-/// or a driver could not tell that accesses are neighbours, and would compute each address anew.
-Value index_of(Builder& b, const Offset& offset, Word unit, Word word) {
-    const auto constant = static_cast<std::int64_t>(offset.sum.constant);
-    // Far from the root, the start's sign could not be trusted.
-    const bool is_near = std::abs(constant) < std::int64_t{1} << 30;
-    const std::int64_t apart = is_near ? constant & -std::int64_t{word.bytes} : 0;
-    Value start = b.u32(constant - apart);
-    for (const auto& [value, factor] : offset.sum.terms) {
-        start = b.op(Op::add, b.op_with(Op::mul, narrow_offset(b, value), factor), start);
+Value access_bytes(Builder& b, Instruction in, const Offset& offset) {
+    if (b.kernel().roots[in.root].kind == RootKind::tile && offset.apart(1) != 0) {
+        in.operands[0] = b.op_with(Op::add, b.op(Op::sext, offset.start(b, 1)), offset.apart(1));
     }
-    const unsigned unit_bits = std::countr_zero(unit.bytes);
-    const unsigned bits = std::max(constant == apart ? offset.low_zeros : 0, unit_bits);
-    const Value units = b.op_with(Op::shl, b.op_with(Op::ashr, start, bits), bits - unit_bits);
-    return b.op_with(Op::add, units, apart >> unit_bits);
+    return b.emit(in);
 }
 
 Value access_words(Builder& b, const Instruction& in, Word word, Offset offset) {
     const Word unit =
         word.bytes == wide_bytes && in.bytes < wide_bytes ? Word{lane_bytes, Type::u32} : word;
     const auto reach = [&](const Instruction& part) {
-        const Value index = index_of(b, offset, unit, word);
+        const Value index = offset.index(b, unit, word);
         offset.sum.constant += unit.bytes;
         return WordAccess(b, unit, part, index);
     };
@@ -192,9 +208,9 @@ void index_by_words(Kernel& kernel, const Target& target) {
         }
         in.operands[0] = narrow_offset(b, in.operands[0]);
         const Word word = words[in.root];
-        return values[original] = word.bytes == 0
-                                      ? b.emit(in)
-                                      : access_words(b, in, word, offset_of(before.code[original]));
+        const Offset offset = offset_of(before.code[original]);
+        return values[original] = word.bytes == 0 ? access_bytes(b, in, offset)
+                                                  : access_words(b, in, word, offset);
     });
 }
 
