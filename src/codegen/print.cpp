@@ -170,6 +170,10 @@ private:
                                place(in, name(in.type)), operand(in, 1), operand(in, 2));
         }
         const auto operation = in.mode_as<ir::Atomic>();
+        const Instruction& change = kernel_->code[in.operands[1]];
+        if (operation == ir::Atomic::add && change.op == Op::constant && change.immediate == 0) {
+            return fmt::format("atomic_read({}, {})", name(in.type), place(in, name(in.type)));
+        }
         const bool is_signed = operation == ir::Atomic::smin || operation == ir::Atomic::smax;
         const std::string_view type = is_signed ? signed_name(in.type) : name(in.type);
         const bool orders =

@@ -46,6 +46,8 @@ typedef uint4 u32x4;
 // CUDA's own overflows when one side is the largest double.
 #define hypot(a, b) fmin(hypot(a, b), fabs(a) + fabs(b))
 
+// PTX gives a volatile load the meaning of a relaxed one.
+#define atomic_read(type, place) (*(volatile type*)&place)
 #define atomic_fetch_exchange(type, place, value) atomicExch(&place, value)
 #define atomic_fetch_add(type, place, value) atomicAdd(&place, value)
 #define atomic_fetch_fadd(type, place, value) atomicAdd(&place, value)

@@ -81,6 +81,7 @@ static inline double wide_tgamma(double x) { return tgamma(x); }
 #undef atomic_fetch_xor
 #undef atomic_fetch_min
 #undef atomic_fetch_max
+#define atomic_read(type, place) ATOMIC_##type(add)(&place, type(0))
 #define atomic_fetch_exchange(type, place, value) ATOMIC_##type(xchg)(&place, value)
 #define atomic_fetch_add(type, place, value) ATOMIC_##type(add)(&place, value)
 #define atomic_fetch_and(type, place, value) ATOMIC_##type(and)(&place, value)
