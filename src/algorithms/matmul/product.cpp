@@ -17,6 +17,8 @@ namespace {
 constexpr std::size_t max_dot_length = 4096;
 constexpr std::size_t max_tile_length = std::size_t{1} << 17;
 constexpr std::size_t max_parts_to_finish = 64;
+/// A shorter part would spend more on its results than on its sums.
+constexpr std::size_t min_tile_length = 256;
 
 /// How to read a matrix whose columns are the inner dimension.
 Reading reading_of(const Matrix& matrix, std::size_t rows, std::size_t k) {
@@ -65,7 +67,10 @@ public:
                 squares, a_, b_, direct_.c, direct_.out, direct_.plan, direct_.formats);
         }
         if constexpr (sizeof(Sum) == 4) {
-            if (std::min(sizes_.m, sizes_.n) > 64 && 2 * count_blocks(128, 128) >= units()) {
+            // Fewer blocks are enough where each can be shared out along the inner dimension.
+            const std::size_t parts = sizes_.k >= 2 * min_tile_length ? 2 : 1;
+            if (std::min(sizes_.m, sizes_.n) > 64 &&
+                2 * parts * count_blocks(128, 128) >= units()) {
                 return by_tiles<8, 8, 8>();
             }
         }
@@ -156,7 +161,7 @@ private:
         const std::size_t parts =
             std::max<std::size_t>(2 * units() / count_blocks(Own::height, Own::width), 1);
         const std::size_t length = std::clamp<std::size_t>(
-            divide_up(sizes_.k, parts * Depth) * Depth, 256, max_tile_length);
+            divide_up(sizes_.k, parts * Depth) * Depth, min_tile_length, max_tile_length);
         in_parts(length, [&](const Target& target) {
             const Space space(divide_up(sizes_.n, Own::width) * tile_threads,
                               divide_up(sizes_.m, Own::height),
