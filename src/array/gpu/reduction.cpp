@@ -170,7 +170,6 @@ struct Seat {
 /// One group of a thread's batch. Past the end it holds the first group of the row.
 struct Held {
     Value inside;
-    Offsets at;
     Group group;
 };
 
@@ -181,7 +180,7 @@ std::vector<Held> load_batch(Emitter& e, const Offsets& row, const Emitter::Grid
         const Value index = e.b.op(Op::add, first, e.b.op_with(Op::mul, spacing, i));
         const Value inside = e.b.op(Op::ult, index, end);
         const Offsets at = e.step(row, reduced, e.b.select(inside, index, e.index(0)));
-        batch.push_back({inside, at, e.load(at, lane_strides, e.recipe.lanes)});
+        batch.push_back({inside, e.load(at, lane_strides, e.recipe.lanes)});
     }
     return batch;
 }
@@ -264,38 +263,50 @@ void emit_softmax(Emitter& e) {
         b.op(Op::add, b.op(Op::mul, e.builtin(Builtin::tile_position), seat.teams), seat.team);
     const Value wanted = b.op(Op::ult, row, rows);
     const Offsets start = e.step(e.origins, kept, b.select(wanted, row, e.index(0)));
-    const std::vector<Held> batch =
-        load_batch(e, start, reduced, reduced.strides.back(), seat.member,
-                   b.select(wanted, groups, e.index(0)), seat.team_size);
-
-    std::vector<std::vector<Value>> values(batch.size(), std::vector<Value>(lanes));
-    // Replaces each value, and reduces the new ones over the row.
-    const auto pass = [&](Reduction reduction, const auto& replace) {
-        Team team(e, reduction, working);
-        Partial total = team.identity();
-        for (std::size_t i = 0; i < batch.size(); ++i) {
-            Partial with_group = total;
-            for (unsigned lane = 0; lane < lanes; ++lane) {
-                values[i][lane] = replace(i, lane);
-                with_group = team.combine(with_group, {values[i][lane]});
-            }
-            total = team.select(batch[i].inside, with_group, total);
-        }
-        return team.share(total.value, seat.team_size);
+    const Offsets& strides = reduced.strides.back();
+    const auto place = [&](std::size_t i) {
+        return b.op(Op::add, seat.member, b.op_with(Op::mul, seat.team_size, i));
     };
-    const Value highest = pass(Reduction::max, [&](std::size_t i, unsigned lane) {
-        return e.compute(batch[i].group[lane]).value;
-    });
-    const Value sum = pass(Reduction::sum, [&](std::size_t i, unsigned lane) {
-        return b.math(ir::MathFunction::exp, b.op(Op::fsub, values[i][lane], highest));
-    });
-    const Value scale = b.op(Op::fdiv, b.real(b.type(sum), 1), sum);
+
+    // Past the end a thread holds the last group again, which leaves the maximum as it is. Loads
+    // that hung on a condition each would be made in turns, since a GPU keeps only a few
+    // conditions.
+    std::vector<Group> batch;
+    batch.reserve(e.recipe.batch);
+    for (std::size_t i = 0; i < e.recipe.batch; ++i) {
+        const Value group = b.op(Op::umin, place(i), b.op_with(Op::sub, groups, 1));
+        batch.push_back(e.load(e.step(start, reduced, group), strides, lanes));
+    }
+    Team maximum(e, Reduction::max, working);
+    Value highest = maximum.identity().value;
+    std::vector<std::vector<Value>> values(batch.size());
     for (std::size_t i = 0; i < batch.size(); ++i) {
-        b.when(batch[i].inside, [&] {
+        for (const std::vector<Value>& inputs : batch[i]) {
+            values[i].push_back(e.compute(inputs).value);
+            // It passes over a NaN, which still reaches every result through the sum.
+            highest = b.math(ir::MathFunction::fmax, highest, values[i].back());
+        }
+    }
+    highest = maximum.share(highest, seat.team_size);
+
+    const Value end = b.select(wanted, groups, e.index(0));
+    Team summing(e, Reduction::sum, working);
+    Value sum = summing.identity().value;
+    for (std::size_t i = 0; i < batch.size(); ++i) {
+        Value with_group = sum;
+        for (Value& value : values[i]) {
+            value = b.math(ir::MathFunction::exp, b.op(Op::fsub, value, highest));
+            with_group = b.op(Op::fadd, with_group, value);
+        }
+        sum = b.select(b.op(Op::ult, place(i), end), with_group, sum);
+    }
+    const Value scale = b.op(Op::fdiv, b.real(b.type(sum), 1), summing.share(sum, seat.team_size));
+    for (std::size_t i = 0; i < batch.size(); ++i) {
+        b.when(b.op(Op::ult, place(i), end), [&] {
             for (Value& value : values[i]) {
                 value = lower_narrowing(b, e.recipe.output, b.op(Op::fmul, value, scale));
             }
-            e.store(batch[i].at.back(), reduced.strides.back().back(), values[i]);
+            e.store(e.step(start, reduced, place(i)).back(), strides.back(), values[i]);
         });
     }
 }
