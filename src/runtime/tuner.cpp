@@ -18,23 +18,23 @@
 namespace weft {
 namespace {
 
-std::atomic<bool>& setting() {
+std::atomic<bool>& tuning_switch() {
     static std::atomic<bool> on = detail::is_switched_on("WEFT_TUNE");
     return on;
 }
 
 }  // namespace
 
-bool tile_tuning() { return setting().load(std::memory_order_relaxed); }
+bool tile_tuning() { return tuning_switch().load(std::memory_order_relaxed); }
 
-bool set_tile_tuning(bool on) { return setting().exchange(on); }
+bool set_tile_tuning(bool on) { return tuning_switch().exchange(on); }
 
 }  // namespace weft
 
 namespace weft::detail {
 namespace {
 
-std::string spell(const Extents& tile) {
+std::string tile_entry(const Extents& tile) {
     return fmt::format("{} {} {}", tile[0], tile[1], tile[2]);
 }
 
@@ -74,7 +74,7 @@ std::optional<Extents> Tuner::recall(const DeviceState& device, std::string_view
 std::optional<Extents> Tuner::load(DeviceState& device, std::string_view facts,
                                    std::span<const Extents> candidates) {
     const std::optional<std::string> entry = DiskCache::standard().read(disk_key(device, facts));
-    const auto found = std::ranges::find(candidates, entry.value_or(""), spell);
+    const auto found = std::ranges::find(candidates, entry.value_or(""), tile_entry);
     if (found == candidates.end()) {
         return std::nullopt;
     }
@@ -95,7 +95,7 @@ void Tuner::remember(const DeviceState& device, std::string_view facts, const Ex
 
 void Tuner::save(DeviceState& device, std::string_view facts, const Extents& tile) {
     remember(device, facts, tile);
-    DiskCache::standard().write(disk_key(device, facts), spell(tile));
+    DiskCache::standard().write(disk_key(device, facts), tile_entry(tile));
 }
 
 std::string Tuner::disk_key(DeviceState& device, std::string_view facts) const {

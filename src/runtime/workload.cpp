@@ -30,8 +30,8 @@ std::size_t count_registers(const ir::Kernel& kernel) {
     return most;
 }
 
-/// How far a value moves from one thread to its neighbour along x.
-enum class Step : std::uint8_t { none, small, large };
+/// How far apart a value is in threads that are neighbours along x.
+enum class Spacing : std::uint8_t { none, small, large };
 
 /// Whether an operand of a product or shift scales the other by a row's length. One that only the
 /// launch knows, as a `View`'s stride, is most often 1.
@@ -49,37 +49,38 @@ bool is_row(const ir::Kernel& kernel, Op op, const Instruction& factor) {
     }
 }
 
-Step step_of(const ir::Kernel& kernel, const Instruction& in, const std::vector<Step>& steps) {
+Spacing spacing_of(const ir::Kernel& kernel, const Instruction& in,
+                   const std::vector<Spacing>& spacings) {
     if (in.op == Op::builtin) {
         const auto builtin = in.mode_as<ir::Builtin>();
         const bool is_x = builtin == ir::Builtin::position && in.immediate == 0;
-        return is_x || builtin == ir::Builtin::index ? Step::small : Step::none;
+        return is_x || builtin == ir::Builtin::index ? Spacing::small : Spacing::none;
     }
-    Step step = Step::none;
+    Spacing spacing = Spacing::none;
     for (const Value input : in.inputs()) {
         // Nothing is known of loaded values, and a condition only picks between others.
         if (in.op != Op::load && kernel.code[input].type != ir::Type::boolean) {
-            step = std::max(step, steps[input]);
+            spacing = std::max(spacing, spacings[input]);
         }
     }
-    const bool scales = (in.op == Op::mul || in.op == Op::shl) && step != Step::none;
+    const bool scales = (in.op == Op::mul || in.op == Op::shl) && spacing != Spacing::none;
     const auto by_row = [&](Value input) { return is_row(kernel, in.op, kernel.code[input]); };
-    return scales && std::ranges::any_of(in.inputs(), by_row) ? Step::large : step;
+    return scales && std::ranges::any_of(in.inputs(), by_row) ? Spacing::large : spacing;
 }
 
 }  // namespace
 
 Workload study(const ir::Kernel& kernel) {
     Workload workload{.loops = kernel.contains(Op::loop), .registers = count_registers(kernel)};
-    std::vector<Step> steps(kernel.code.size());
-    std::vector<Step> variables(kernel.variables.size());
+    std::vector<Spacing> spacings(kernel.code.size());
+    std::vector<Spacing> variables(kernel.variables.size());
     for (Value i = 0; const Instruction& in : kernel.code) {
-        steps[i] = in.op == Op::get ? variables[in.immediate] : step_of(kernel, in, steps);
+        spacings[i] = in.op == Op::get ? variables[in.immediate] : spacing_of(kernel, in, spacings);
         if (in.op == Op::set) {
-            variables[in.immediate] = std::max(variables[in.immediate], steps[i]);
+            variables[in.immediate] = std::max(variables[in.immediate], spacings[i]);
         } else if (is_access(in.op) && kernel.is_bound(in.root, Binding::span)) {
-            workload.follows_rows |= steps[in.operands[0]] == Step::small;
-            workload.crosses_rows |= steps[in.operands[0]] == Step::large;
+            workload.follows_rows |= spacings[in.operands[0]] == Spacing::small;
+            workload.crosses_rows |= spacings[in.operands[0]] == Spacing::large;
         }
         ++i;
     }

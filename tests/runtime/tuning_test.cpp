@@ -16,7 +16,6 @@ namespace weft::test {
 namespace {
 
 using namespace detail;
-using Words = std::vector<Word>;
 
 class Tuning : public testing::Test {
 protected:
@@ -43,7 +42,7 @@ protected:
 TEST_F(Tuning, TimesOnceForEachSizeAndLeavesNoTrace) {
     // Misaligned, and bound twice, so that a stand-in must be both too.
     Vec<Word> words(iota<Word>(1002));
-    Words expected = words.to_vector();
+    std::vector<Word> expected = words.to_vector();
     const auto launch = [&](const Space& space) {
         for (Word& word : std::span(expected).subspan(1, space.size())) {
             word = mixed(word, word, 5);
@@ -96,7 +95,7 @@ TEST_F(Tuning, RunsNothingEarlyAndNeedsNoMemory) {
     EXPECT_EQ(y.to_vector(), x.to_vector());
 }
 
-const std::vector<Extents> tiles{{256, 1, 1}, {64, 1, 1}, {512, 1, 1}};
+const std::vector<Extents> offered{{256, 1, 1}, {64, 1, 1}, {512, 1, 1}};
 
 TEST(Tuner, KeepsItsFirstTileUnlessAnotherIsClearlyFaster) {
     std::map<std::size_t, double> seconds{{256, 1.0}, {64, 0.99}, {512, 3.0}};
@@ -105,11 +104,11 @@ TEST(Tuner, KeepsItsFirstTileUnlessAnotherIsClearlyFaster) {
         const bool is_cold = ++runs[tile[0]] == 1 && tile[0] == 64;
         return std::optional(seconds[tile[0]] + (is_cold ? 100 : 0));
     };
-    EXPECT_EQ(fastest_tile(tiles, time), tiles[0]);
+    EXPECT_EQ(fastest_tile(offered, time), offered[0]);
     EXPECT_LT(runs[512], runs[64]);
     seconds[64] = 0.9;
     runs.clear();
-    EXPECT_EQ(fastest_tile(tiles, time), tiles[1]);
+    EXPECT_EQ(fastest_tile(offered, time), offered[1]);
 }
 
 TEST(Tuner, FindsAWinnerOnDiskOnlyForTheSameKernelAndFacts) {
@@ -118,15 +117,15 @@ TEST(Tuner, FindsAWinnerOnDiskOnlyForTheSameKernelAndFacts) {
     DeviceState& device = Device::current().state();
     const ir::Kernel kernel{.name = "one"};
     const ir::Kernel other{.name = "one", .variables = {ir::Type::u32}};
-    Tuner(kernel).save(device, "facts", tiles[2]);
+    Tuner(kernel).save(device, "facts", offered[2]);
 
     Tuner later(kernel);
     EXPECT_EQ(later.recall(device, "facts"), std::nullopt);
-    EXPECT_EQ(later.load(device, "others", tiles), std::nullopt);
-    EXPECT_EQ(later.load(device, "facts", std::span(tiles).first(2)), std::nullopt);
-    EXPECT_EQ(Tuner(other).load(device, "facts", tiles), std::nullopt);
-    EXPECT_EQ(later.load(device, "facts", tiles), tiles[2]);
-    EXPECT_EQ(later.recall(device, "facts"), tiles[2]);
+    EXPECT_EQ(later.load(device, "others", offered), std::nullopt);
+    EXPECT_EQ(later.load(device, "facts", std::span(offered).first(2)), std::nullopt);
+    EXPECT_EQ(Tuner(other).load(device, "facts", offered), std::nullopt);
+    EXPECT_EQ(later.load(device, "facts", offered), offered[2]);
+    EXPECT_EQ(later.recall(device, "facts"), offered[2]);
 }
 
 TEST(Tuner, RefusesASettingThatIsNeitherOnNorOff) {
