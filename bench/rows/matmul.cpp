@@ -11,7 +11,7 @@
 #include "torch.hpp"
 #include "trial.hpp"
 
-namespace bench {
+namespace bench::products {
 namespace {
 
 using cuda::Product;
@@ -227,4 +227,4 @@ const std::array rows{
 };
 
 }  // namespace
-}  // namespace bench
+}  // namespace bench::products

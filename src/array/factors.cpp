@@ -12,9 +12,6 @@
 namespace weft::detail {
 namespace {
 
-using matmul::Operand;
-using Step = Formula::Step;
-
 static_assert(max_formula_inputs <= matmul::max_tail_inputs);
 
 /// Describes regions as the operands of one product.
@@ -32,7 +29,7 @@ public:
     Binder& operator=(const Binder&) = delete;
 
     /// Both must live until the batch axes are merged.
-    void bind(Operand& operand, const Region& region) {
+    void bind(matmul::Operand& operand, const Region& region) {
         const auto& [shape, strides, offset] = region.layout;
         const std::ptrdiff_t lowest = region.buffer ? reach_of(region.layout).lowest : 0;
         operand.range = region.buffer ? region.range() : BufferRange{};
@@ -115,7 +112,7 @@ ir::Kernel build_tail(const Formula& formula) {
     const std::size_t product = formula.product->input;
     std::vector<ir::Value> inputs(formula.inputs.size());
     std::vector<ir::Value> numbers(formula.numbers.size());
-    for (const Step& step : formula.steps) {
+    for (const Formula::Step& step : formula.steps) {
         const std::size_t i = step.operands[0];
         if (step.verb.kind == Verb::Kind::number) {
             numbers[i] = input(bits_type(step.dtype), inputs.size() + i);
@@ -129,9 +126,9 @@ ir::Kernel build_tail(const Formula& formula) {
 }
 
 /// See `Tail::divides_for`.
-DType divides_for(std::span<const Step> steps) {
+DType divides_for(std::span<const Formula::Step> steps) {
     std::optional<DType> common;
-    for (const Step& step : steps) {
+    for (const Formula::Step& step : steps) {
         const auto is = [&](Binary operation) {
             return step.verb.kind == Verb::Kind::binary && Binary{step.verb.variant} == operation;
         };
@@ -144,6 +141,21 @@ DType divides_for(std::span<const Step> steps) {
         }
     }
     return common.value_or(DType::f32);
+}
+
+/// A tail has few warps, and can't transpose. Where launches don't matter, a kernel of its own is
+/// then faster for a transposed input, and for arithmetic that outlasts the product's.
+bool is_worth_fusing(const matmul::Sizes& sizes, const matmul::Tail& tail, std::size_t cost) {
+    using matmul::magnitude;
+    const matmul::Matrix& result = tail.result.matrix;
+    const bool along_rows = magnitude(result.column) <= magnitude(result.row);
+    const auto is_transposed = [&](const matmul::Operand& input) {
+        const matmul::Matrix matrix = along_rows ? input.matrix : input.matrix.transposed();
+        return input.range.storage != nullptr && magnitude(matrix.row) == 1 &&
+               magnitude(matrix.column) > 1;
+    };
+    return sizes.outputs() < 1 << 22 ||
+           (cost <= 128 + sizes.k / 16 && std::ranges::none_of(tail.inputs, is_transposed));
 }
 
 /// `kept` receives the product itself, unless it has no buffer.
@@ -182,7 +194,9 @@ bool try_as_tail(const Factors& factors, const Region& kept, const Formula& form
         binder.bind(elements, region);
         ++i;
     }
-    return binder.merge_batch_axes() && matmul::try_multiply(binder.product, std::move(tail));
+    return binder.merge_batch_axes() &&
+           is_worth_fusing(binder.product.sizes, tail, cost_of(formula.steps)) &&
+           matmul::try_multiply(binder.product, std::move(tail));
 }
 
 }  // namespace

@@ -224,6 +224,26 @@ TEST_P(TensorCores, FuseTailsOfAnyLayoutAndDtype) {
         check([](const Array& p) { return where(random::uniform(p.shape(), 7) < 0.5, p, 0); }));
 }
 
+TEST_P(TensorCores, FuseTheLargestTails) {
+    const Array c = random::normal({2048 + 15, 2040}, 3, f64).eval();
+    EXPECT_TRUE(fuses({2048, 64}, {64, 2040}, [&](const Array& p) {
+        Array total = sin(power(abs(p), c.slice(0, 0, 2048)));
+        for (int row = 1; row < 15; ++row) {
+            total = total + c.slice(0, row, row + 2048);
+        }
+        return total;
+    }));
+}
+
+TEST_P(TensorCores, LeaveOutTailsThatAreFasterAlone) {
+    const Array a = small_integers({2048, 64}, bf16);
+    const Array c = small_integers({2048, 2048}, bf16);
+    const Array pending = matmul(a, a.transpose()) + c.transpose();
+    EXPECT_FALSE(runs("_fused", [&] { static_cast<void>(pending.eval()); }));
+    EXPECT_TRUE(
+        same_values(pending, portable_product(a, a.transpose()).astype(bf16) + c.transpose()));
+}
+
 TEST_P(TensorCores, FusedFunctionsAgreeOnEveryArgument) {
     for (const DType dtype : {bf16, f16}) {
         Vec<std::uint16_t> bits(iota<std::uint16_t>(1 << 16));

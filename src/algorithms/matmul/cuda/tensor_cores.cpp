@@ -1,6 +1,6 @@
 // Launches Weft's kernels for products of 16-bit floats.
 #include <cstring>
-#include <optional>
+#include <vector>
 
 #include "algorithms/matmul/cuda/factor.hpp"
 #include "algorithms/matmul/cuda/products.hpp"
@@ -43,23 +43,50 @@ std::unique_ptr<cuda::CudaKernel> compile(Device device, const Variant& variant,
     return kernel;
 }
 
-/// One kernel's launch, as it is put together.
+std::shared_ptr<const Routine> find_routine(Device device, const Variant& variant, const Tail* tail,
+                                            const Call& call) {
+    Scratch scratch;
+    RoutineKey key(scratch);
+    key.add(&device.state());
+    key.add(variant);
+    if (tail != nullptr) {
+        key.add_bytes(tail->key.data(), tail->key.size());
+    }
+    // Never destroyed, since the destructor of a global may still multiply.
+    static auto* const cache = new RoutineCache;
+    return cache->find(key, [&] {
+        const Source source = source_of(variant, tail);
+        const Resources resources(variant);
+        auto built =
+            call.make_routine(source.name, compile(device, variant, source), resources.threads);
+        built->tile_memory_bytes = resources.shared_bytes;
+        return built;
+    });
+}
+
+job::Head head_of(const Sizes& sizes, const Sharing& sharing) {
+    const auto narrow = [](std::size_t count) { return static_cast<unsigned>(count); };
+    return {.part_stride = sizes.outputs(),
+            .parts = narrow(sharing.parts),
+            .part_length = narrow(sharing.slices * slice_depth),
+            .m = narrow(sizes.m),
+            .n = narrow(sizes.n),
+            .k = narrow(sizes.k),
+            .batch = {narrow(sizes.batch[0]), narrow(sizes.batch[1]), narrow(sizes.batch[2])},
+            .rows = narrow(sharing.rows),
+            .columns = narrow(sharing.columns),
+            .count = narrow(sharing.clusters)};
+}
+
+/// The launch of a kernel that finishes sums, as it is put together.
 class Launcher {
 public:
     Launcher(Device device, Family family, const Sizes& sizes, const Sharing& sharing)
-        : device_(device), sizes_(sizes), sharing_(sharing), variant_{sharing.block, family} {
-        const auto narrow = [](std::size_t count) { return static_cast<unsigned>(count); };
-        head_.m = narrow(sizes.m);
-        head_.n = narrow(sizes.n);
-        head_.k = narrow(sizes.k);
-        std::ranges::transform(sizes.batch, head_.batch, narrow);
-        head_.rows = narrow(sharing.rows);
-        head_.columns = narrow(sharing.columns);
-        head_.count = narrow(sharing.clusters);
-        head_.parts = narrow(sharing.parts);
-        head_.part_length = narrow(sharing.slices * slice_depth);
-        head_.part_stride = sizes.outputs();
-    }
+        : device_(device),
+          sizes_(sizes),
+          sharing_(sharing),
+          variant_{sharing.block, family},
+          head_(head_of(sizes, sharing)) {}
 
     void multiply(DType input, const Factor& a, const Factor& b) {
         variant_.input = format_of(input);
@@ -80,13 +107,6 @@ public:
         head_.a = place_of(sums, sizeof(float), sizes_);
         head_.parts = static_cast<unsigned>(parts);
         read_[0] = sums.range;
-    }
-
-    void copy(const Operand& from, const Operand& to) {
-        head_.a = place_of(from, Factor::element_size, sizes_);
-        head_.product = place_of(to, Factor::element_size, sizes_);
-        read_[0] = from.range;
-        run(nullptr, {}, to.range);
     }
 
     /// Says what becomes of the sums, and launches.
@@ -161,28 +181,12 @@ private:
             call.add(input.range, false);
         }
 
-        RoutineKey key(scratch);
-        key.add(&device_.state());
-        key.add(variant_);
-        if (tail != nullptr) {
-            key.add_bytes(tail->key.data(), tail->key.size());
-        }
-        // Never destroyed, since the destructor of a global may still multiply.
-        static auto* const cache = new RoutineCache;
-        const auto routine = cache->find(key, [&] {
-            const Source source = source_of(variant_, tail);
-            const Resources resources(variant_);
-            auto built = call.make_routine(source.name, compile(device_, variant_, source),
-                                           resources.threads);
-            built->tile_memory_bytes = resources.shared_bytes;
-            return built;
-        });
         // Hopper's blocks stay, and take one piece of work after another.
         const std::size_t cluster = sharing_.block.cluster_height;
         const std::size_t resident =
             std::max<std::size_t>(device_.info().compute_units / cluster, 1);
         const bool stays = variant_.family == Family::hopper;
-        call.run(routine, sizes_,
+        call.run(find_routine(device_, variant_, tail, call), sizes_,
                  cluster * (stays ? std::min(resident, sharing_.clusters) : sharing_.clusters));
     }
 
@@ -191,24 +195,42 @@ private:
     Sharing sharing_;
     Variant variant_;
     std::array<BufferRange, 2> read_{};
-    job::Head head_{};
+    job::Head head_;
 };
 
-/// Points `factor` at a readable copy, unless it is readable.
-std::optional<Buffer> make_readable(Device device, Factor& factor) {
-    if (factor.is_readable()) {
-        return std::nullopt;
+/// Points each factor that is not readable at a copy that is. One launch makes both.
+std::vector<Buffer> make_readable(Device device, const std::array<Factor*, 2>& factors) {
+    if (std::ranges::all_of(factors, &Factor::is_readable)) {
+        return {};
     }
-    const Sizes sizes{factor.line_count(), factor.line_length(), 1, factor.own_batch()};
-    // Long lines start with a line of the cache.
-    const std::size_t unit = sizes.n < 1024 ? 8 : 64;
-    const ScratchMatrices copy(device, sizes, pieces_of(sizes.n, unit) * unit,
-                               Factor::element_size);
-    Launcher(device, Family::repack, sizes, {sizes, {64, 128}, 1})
-        .copy({factor.operand.range, factor.lines()}, copy.operand);
-    factor.operand = copy.operand;
-    factor.operand.matrix = factor.along_k ? copy.operand.matrix : copy.operand.matrix.transposed();
-    return copy.buffer;
+    const Variant variant{{64, 128}, Family::repack};
+    std::array<job::Head, 2> heads{};
+    std::vector<Buffer> copies;
+    Call call(device, std::as_bytes(std::span(heads)));
+    for (std::size_t i = 0; i < factors.size(); ++i) {
+        Factor& factor = *factors.at(i);
+        if (factor.is_readable()) {
+            call.add({}, false);
+            call.add({}, true);
+            continue;
+        }
+        const Sizes sizes{factor.line_count(), factor.line_length(), 1, factor.own_batch()};
+        // Long lines start with a line of the cache.
+        const std::size_t unit = sizes.n < 1024 ? 8 : 64;
+        const ScratchMatrices copy(device, sizes, pieces_of(sizes.n, unit) * unit,
+                                   Factor::element_size);
+        job::Head& head = heads.at(i) = head_of(sizes, {sizes, variant.block, 1});
+        head.a = place_of({factor.operand.range, factor.lines()}, Factor::element_size, sizes);
+        head.product = place_of(copy.operand, Factor::element_size, sizes);
+        call.add(factor.operand.range, false);
+        call.add(copy.operand.range, true);
+        copies.push_back(copy.buffer);
+        const Matrix& lines = copy.operand.matrix;
+        factor.operand = {copy.operand.range, factor.along_k ? lines : lines.transposed()};
+    }
+    call.run(find_routine(device, variant, nullptr, call), factors[0]->sizes,
+             std::size_t{heads[0].count} + heads[1].count);
+    return copies;
 }
 
 bool suits_tensor_cores(Device device, const Product& product) {
@@ -240,7 +262,7 @@ bool try_tensor_cores(const Product& product, const Tail* tail, bool allows_wgmm
     if (sharing.blocks() > max_extent || (std::min(sizes.m, sizes.n) <= 2 && would_copy_matrix)) {
         return false;
     }
-    const std::array copies{make_readable(device, a), make_readable(device, b)};
+    const std::vector<Buffer> copies = make_readable(device, {&a, &b});
     Launcher summing(device, family, sizes, sharing);
     summing.multiply(product.input, a, b);
     if (sharing.parts == 1) {
