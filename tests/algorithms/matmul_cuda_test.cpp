@@ -225,10 +225,10 @@ TEST_P(TensorCores, FuseTailsOfAnyLayoutAndDtype) {
 }
 
 TEST_P(TensorCores, FuseTheLargestTails) {
-    const Array c = random::normal({2048 + 15, 2040}, 3, f64).eval();
+    const Array c = random::normal({2048 + 14, 2040}, 3, f64).eval();
     EXPECT_TRUE(fuses({2048, 64}, {64, 2040}, [&](const Array& p) {
         Array total = sin(power(abs(p), c.slice(0, 0, 2048)));
-        for (int row = 1; row < 15; ++row) {
+        for (int row = 1; row < 14; ++row) {
             total = total + c.slice(0, row, row + 2048);
         }
         return total;

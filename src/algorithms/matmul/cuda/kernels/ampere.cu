@@ -21,14 +21,16 @@ struct Operand {
         const u32 element = threadIdx.x % pieces * 8;
         const u32 row = first + (AlongK ? line : element);
         const u32 k = block.k_begin + (AlongK ? element : line);
-        next = (const u16*)place.address + start_of(place, block) + row * place.row + k * place.column;
+        next =
+            (const u16*)place.address + start_of(place, block) + row * place.row + k * place.column;
         rows_left = int(extent) - int(row);
         k_left = int(block.k_end) - int(k);
     }
 
     /// Starts to copy the next slice. What lies outside the operand becomes 0.
     DEVICE void fetch(u8* slice) {
-        UNROLLED for (int line = 0; line < Extent * depth / 8 / pieces; line += threads / pieces) {
+        UNROLLED
+        for (int line = 0; line < Extent * depth / 8 / pieces; line += threads / pieces) {
             const u16* const from = next + line * line_stride;
             u8* const to = slice + offset(line + threadIdx.x / pieces, threadIdx.x % pieces);
             const int inside = line < (AlongK ? rows_left : k_left)
@@ -42,8 +44,10 @@ struct Operand {
         k_left -= depth;
     }
 
-    /// 16 by 16 elements as four squares, of which this thread addresses the one `lower` and `later`.
-    static DEVICE void read(u32 (&squares)[4], const u8* slice, u32 row, u32 k, u32 lower, u32 later) {
+    /// 16 by 16 elements as four squares, of which this thread addresses the one `lower` and
+    /// `later`.
+    static DEVICE void read(u32 (&squares)[4], const u8* slice, u32 row, u32 k, u32 lower,
+                            u32 later) {
         row += 8 * lower;
         k += 8 * later;
         const u32 line = (AlongK ? row : k) + threadIdx.x % 8;
@@ -70,29 +74,35 @@ using A = Operand<height, a_along_k>;
 using B = Operand<width, b_along_k>;
 
 constexpr int stage_bytes = A::slice_bytes + B::slice_bytes;
-static_assert(stages * stage_bytes <= shared_bytes && height * Staging<width>::pitch <= shared_bytes);
+static_assert(stages * stage_bytes <= shared_bytes &&
+              height * Staging<width>::pitch <= shared_bytes);
 
 /// A warp's operands for 16 of the inner dimension.
 struct Fragments {
     DEVICE void read(const u8* stage, u32 row, u32 column, u32 k) {
         const u32 square = threadIdx.x % 32 / 8;
-        UNROLLED for (int i = 0; i < height / 32; ++i) {
+        UNROLLED
+        for (int i = 0; i < height / 32; ++i) {
             A::read(a[i], stage, row + 16 * i, k, square % 2, square / 2);
         }
-        UNROLLED for (int j = 0; j < width / 32; ++j) {
+        UNROLLED
+        for (int j = 0; j < width / 32; ++j) {
             B::read(b[j], stage + A::slice_bytes, column + 16 * j, k, square / 2, square % 2);
         }
     }
 
     DEVICE void add_to(f32 (&sums)[height / 32][width / 16][4]) const {
-        UNROLLED for (int i = 0; i < height / 32; ++i) {
-            UNROLLED for (int j = 0; j < width / 16; ++j) {
+        UNROLLED
+        for (int i = 0; i < height / 32; ++i) {
+            UNROLLED
+            for (int j = 0; j < width / 16; ++j) {
                 f32* const sum = sums[i][j];
                 const u32* const right = &b[j / 2][j % 2 * 2];
                 asm volatile("mma.sync.aligned.m16n8k16.row.col.f32." INPUT "." INPUT
-                    ".f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
-                    : "+f"(sum[0]), "+f"(sum[1]), "+f"(sum[2]), "+f"(sum[3])
-                    : "r"(a[i][0]), "r"(a[i][1]), "r"(a[i][2]), "r"(a[i][3]), "r"(right[0]), "r"(right[1]));
+                             ".f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
+                             : "+f"(sum[0]), "+f"(sum[1]), "+f"(sum[2]), "+f"(sum[3])
+                             : "r"(a[i][0]), "r"(a[i][1]), "r"(a[i][2]), "r"(a[i][3]),
+                               "r"(right[0]), "r"(right[1]));
             }
         }
     }
@@ -119,7 +129,10 @@ extern "C" __global__ void __launch_bounds__(threads) ENTRY(const __grid_constan
         asm volatile("cp.async.commit_group;" ::: "memory");
     };
     follow_earlier_kernels();
-    NOT_UNROLLED for (u32 step = 0; step < stages - 1; ++step) { fetch(step); }
+    NOT_UNROLLED
+    for (u32 step = 0; step < stages - 1; ++step) {
+        fetch(step);
+    }
     wait_for_slices<stages - 2>();
 
     const u32 row = threadIdx.x / 64 * (height / 2);
@@ -128,7 +141,8 @@ extern "C" __global__ void __launch_bounds__(threads) ENTRY(const __grid_constan
     Fragments first;
     Fragments second;
     first.read(stage(0), row, column, 0);
-    NOT_UNROLLED for (u32 step = 0; block.k_begin + step * depth < block.k_end; ++step) {
+    NOT_UNROLLED
+    for (u32 step = 0; block.k_begin + step * depth < block.k_end; ++step) {
         second.read(stage(step), row, column, 16);
         fetch(step + stages - 1);
         first.add_to(sums);
@@ -140,8 +154,10 @@ extern "C" __global__ void __launch_bounds__(threads) ENTRY(const __grid_constan
 
     const Staging<width> staging{memory};
     const u32 lane = threadIdx.x % 32;
-    UNROLLED for (int i = 0; i < height / 16; ++i) {
-        UNROLLED for (int j = 0; j < width / 16; ++j) {
+    UNROLLED
+    for (int i = 0; i < height / 16; ++i) {
+        UNROLLED
+        for (int j = 0; j < width / 16; ++j) {
             const f32* const pair = &sums[i / 2][j][i % 2 * 2];
             staging.put(row + 8 * i + lane / 4, column + 8 * j + lane % 4 * 2, pair[0], pair[1]);
         }

@@ -105,7 +105,8 @@ struct Group {
         if constexpr (How == Reach::packed) {
             words = *(const Words*)first;
         } else {
-            UNROLLED for (int lane = 0; lane < (How == Reach::repeated ? 1 : lanes); ++lane) {
+            UNROLLED
+            for (int lane = 0; lane < (How == Reach::repeated ? 1 : lanes); ++lane) {
                 const u8* const at = first + lane * stride * Size;
                 set(lane, lane >= inside ? 0
                           : Size == 1    ? *at
@@ -120,7 +121,8 @@ struct Group {
         if constexpr (How == Reach::packed) {
             *(Words*)first = words;
         } else {
-            UNROLLED for (int lane = 0; lane < lanes; ++lane) {
+            UNROLLED
+            for (int lane = 0; lane < lanes; ++lane) {
                 u8* const at = first + lane * stride * Size;
                 const u64 bits = (*this)[lane];
                 if (lane < inside) {
@@ -153,7 +155,8 @@ struct Walker {
     DEVICE Group<Size, How> load() {
         Group<Size, How> group{};
         if constexpr (How == Reach::position) {
-            UNROLLED for (int lane = 0; lane < lanes; ++lane) {
+            UNROLLED
+            for (int lane = 0; lane < lanes; ++lane) {
                 group.set(lane, address + lane * stride);
             }
         } else if constexpr (How != Reach::absent) {

@@ -27,8 +27,8 @@ DEVICE f32 from_format(u32 bits) {
 }
 
 /// Divides floats with no branch, so that a thread's elements can overlap. Once rounded to
-/// `divides_for`, the quotients are IEEE's, unless it ends up `unsure`. That takes a number near the
-/// ends of the range.
+/// `divides_for`, the quotients are IEEE's, unless it ends up `unsure`. That takes a number near
+/// the ends of the range.
 struct QuickDivision {
     DEVICE f32 operator()(f32 x, f32 y) {
         if constexpr (divides_for == Format::bf16) {
@@ -70,7 +70,8 @@ using Staged = Group<staged_size, is_packed ? Reach::packed : Reach::strided>;
 struct Inputs {
     DEVICE auto product(const Head& head, const Staged& sums) const {
         Group<format_size, is_packed ? Reach::packed : Reach::strided> group;
-        UNROLLED for (int lane = 0; lane < lanes; ++lane) {
+        UNROLLED
+        for (int lane = 0; lane < lanes; ++lane) {
             const f32 scaled = head.alpha * __uint_as_float(sums[lane]);
             const f32 value =
                 c_reach == Reach::absent ? scaled : fmaf(head.beta, from_format(c[lane]), scaled);
@@ -82,7 +83,8 @@ struct Inputs {
     template <class Product, class Divide>
     DEVICE auto result(const Job& job, const Product& product, Divide&& divide) const {
         Group<result_size, result_reach> group;
-        UNROLLED for (int lane = 0; lane < lanes; ++lane) {
+        UNROLLED
+        for (int lane = 0; lane < lanes; ++lane) {
             const u64 values[] = {product[lane], TAIL_INPUTS(VALUE)};
             group.set(lane, tail(values, job.numbers, divide));
         }
@@ -104,17 +106,20 @@ DEVICE void finish(const Job& job, const Block& block, u32 thread, Await await) 
     const u32 column = block.column + thread % across * (is_packed ? lanes : 1);
     const int columns_left = int(job.head.n) - int(column);
     const int rows_left = min(Rows, int(job.head.m) - int(block.row)) - int(row);
-    const u32 rounds = columns_left > 0 && rows_left > 0 && row < step ? (rows_left - 1) / step + 1 : 0;
+    const u32 rounds =
+        columns_left > 0 && rows_left > 0 && row < step ? (rows_left - 1) / step + 1 : 0;
     const u32 inside = is_packed ? lanes : (columns_left - 1) / spacing + 1;
     const Spot spot{block, block.row + row, column, spacing, inside, step};
 
     Walker<format_size, c_reach> c{job.head.c, spot};
-    Walker<format_size, product_reach> products{job.head.product, spot, block.part * job.head.part_stride};
+    Walker<format_size, product_reach> products{job.head.product, spot,
+                                                block.part * job.head.part_stride};
     Walker<result_size, result_reach> results{job.head.result, spot};
     TAIL_INPUTS(WALKER)
     const auto load = [&] { return Inputs{c.load(), TAIL_INPUTS(LOAD)}; };
     Inputs next = rounds != 0 ? load() : Inputs{};
-    NOT_UNROLLED for (u32 ahead = 0; ahead + 1 < rounds; ++ahead) {
+    NOT_UNROLLED
+    for (u32 ahead = 0; ahead + 1 < rounds; ++ahead) {
         c.prefetch(ahead);
         TAIL_INPUTS(PREFETCH)
     }

@@ -99,7 +99,8 @@ struct Fetcher {
             copy(slice + skipped * 128, k, first + skipped, filled);
         } else {
             const u32 skipped = share * (depth / Sharers);
-            UNROLLED for (int square = 0; square < Extent / 64; ++square) {
+            UNROLLED
+            for (int square = 0; square < Extent / 64; ++square) {
                 copy(slice + square * square_bytes + skipped * 128, first + square * 64,
                      k + skipped, filled);
             }
@@ -109,12 +110,13 @@ struct Fetcher {
     DEVICE void copy(u8* to, u32 inner, u32 outer, u64& filled) const {
         // A map has an extent of 1 along a broadcast axis.
         const auto batch = [&](int axis) { return place.batch[axis] != 0 ? block.batch[axis] : 0; };
-#define COPY(kind, ending)                                                                       \
-    asm volatile("cp.async.bulk.tensor.5d.shared::cluster.global.mbarrier::complete_tx::bytes" kind \
-                 " [%0], [%1, {%2, %3, %4, %5, %6}], [%7]" ending ::"r"(shared_address(to)),     \
-                 "l"(&map), "r"(inner), "r"(outer), "r"(batch(0)), "r"(batch(1)), "r"(batch(2)), \
-                 "r"(shared_address(&filled)), "h"(u16((1 << Sharers) - 1))                                    \
-                 : "memory")
+#define COPY(kind, ending)                                                                 \
+    asm volatile(                                                                          \
+        "cp.async.bulk.tensor.5d.shared::cluster.global.mbarrier::complete_tx::bytes" kind \
+        " [%0], [%1, {%2, %3, %4, %5, %6}], [%7]" ending ::"r"(shared_address(to)),        \
+        "l"(&map), "r"(inner), "r"(outer), "r"(batch(0)), "r"(batch(1)), "r"(batch(2)),    \
+        "r"(shared_address(&filled)), "h"(u16((1 << Sharers) - 1))                         \
+        : "memory")
         if constexpr (Sharers == 1) {
             COPY("", ";");
         } else {
@@ -134,7 +136,8 @@ DEVICE void load(const Head& head, Shared& shared) {
         const Fetcher<height, a_along_k, 1> a{head.a_map, head.a, block, block.row};
         const Fetcher<width, b_along_k, cluster_height> b{head.b_map, head.b, block, block.column};
         follow_earlier_kernels();
-        NOT_UNROLLED for (u32 k = block.k_begin; k < block.k_end; k += depth, at.advance()) {
+        NOT_UNROLLED
+        for (u32 k = block.k_begin; k < block.k_end; k += depth, at.advance()) {
             u64& filled = shared.filled[at.stage];
             wait_for(shared.emptied[at.stage], at.parity ^ 1);
             asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(
@@ -162,7 +165,8 @@ DEVICE u64 describe(const u8* slice, int step) {
 }
 
 // wgmma names each of its registers, 32 for every 64 columns. They are operands 3 and up.
-#define TEN(t) ",%" #t "0,%" #t "1,%" #t "2,%" #t "3,%" #t "4,%" #t "5,%" #t "6,%" #t "7,%" #t "8,%" #t "9"
+#define TEN(t) \
+    ",%" #t "0,%" #t "1,%" #t "2,%" #t "3,%" #t "4,%" #t "5,%" #t "6,%" #t "7,%" #t "8,%" #t "9"
 #define NAMES_64 "%3,%4,%5,%6,%7,%8,%9" TEN(1) TEN(2) ",%30,%31,%32,%33,%34"
 #define NAMES_128 NAMES_64 ",%35,%36,%37,%38,%39" TEN(4) TEN(5) ",%60,%61,%62,%63,%64,%65,%66"
 #define NAMES_192 NAMES_128 ",%67,%68,%69" TEN(7) TEN(8) ",%90,%91,%92,%93,%94,%95,%96,%97,%98"
@@ -175,34 +179,39 @@ DEVICE u64 describe(const u8* slice, int step) {
 #define SUMS_256 SUMS_192, SIXTEEN(96), SIXTEEN(112)
 #define WGMMA(n, a_form, b_form)                                                             \
     if constexpr (Width == n) {                                                              \
-        asm volatile("{ .reg .pred adds; setp.ne.b32 adds, %2, 0;\n"                         \
-                     "wgmma.mma_async.sync.aligned.m64n" #n "k16.f32." INPUT "." INPUT       \
-                     " {" NAMES_##n "}, %0, %1, adds, 1, 1, %" #a_form ", %" #b_form "; }"   \
-                     : "+l"(a), "+l"(b), "+r"(adds), SUMS_##n                                \
-                     : "n"(int(!a_along_k)), "n"(int(!b_along_k)));                          \
+        asm volatile(                                                                        \
+            "{ .reg .pred adds; setp.ne.b32 adds, %2, 0;\n"                                  \
+            "wgmma.mma_async.sync.aligned.m64n" #n "k16.f32." INPUT "." INPUT " {" NAMES_##n \
+            "}, %0, %1, adds, 1, 1, %" #a_form ", %" #b_form "; }"                           \
+            : "+l"(a), "+l"(b), "+r"(adds), SUMS_##n                                         \
+            : "n"(int(!a_along_k)), "n"(int(!b_along_k)));                                   \
     }
 
 template <int Width>
 DEVICE void start_product(f32* sums, u64 a, u64 b, u32 adds) {
-    WGMMA(64, 35, 36)
-    WGMMA(128, 67, 68)
-    WGMMA(192, 99, 100)
-    WGMMA(256, 131, 132)
+    WGMMA(64, 35, 36);
+    WGMMA(128, 67, 68);
+    WGMMA(192, 99, 100);
+    WGMMA(256, 131, 132);
 }
 
 /// Writes the warpgroup's `staged_width` columns whose registers start at `sums`.
 DEVICE void stage(const f32* sums, Sums to) {
     const u32 lane = threadIdx.x % 32;
     const u32 row = threadIdx.x % 128 / 32 * 16;
-    UNROLLED for (int column = 0; column < staged_width; column += 16, sums += 8) {
+    UNROLLED
+    for (int column = 0; column < staged_width; column += 16, sums += 8) {
         if constexpr (staged_size == 2) {
             asm volatile("stmatrix.sync.aligned.m8n8.x4.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(
                              shared_address(to.at(row + lane % 16, column + lane / 16 * 8))),
-                         "r"(round_pair<format>(sums[0], sums[1])), "r"(round_pair<format>(sums[2], sums[3])),
-                         "r"(round_pair<format>(sums[4], sums[5])), "r"(round_pair<format>(sums[6], sums[7]))
+                         "r"(round_pair<format>(sums[0], sums[1])),
+                         "r"(round_pair<format>(sums[2], sums[3])),
+                         "r"(round_pair<format>(sums[4], sums[5])),
+                         "r"(round_pair<format>(sums[6], sums[7]))
                          : "memory");
         } else {
-            UNROLLED for (int i = 0; i < 4; ++i) {
+            UNROLLED
+            for (int i = 0; i < 4; ++i) {
                 to.put(row + lane / 4 + i % 2 * 8, column + lane % 4 * 2 + i / 2 * 8, sums[2 * i],
                        sums[2 * i + 1]);
             }
@@ -231,12 +240,15 @@ DEVICE void multiply(const Head& head, Shared& shared, int multiplier) {
     for_each_block(head, [&](const Block& block) {
         u32 previous = 0;
         u32 k = block.k_begin;
-        NOT_UNROLLED do {
+        NOT_UNROLLED
+        do {
             const Shared::Stage& slices = shared.ring[at.stage];
             wait_for(shared.filled[at.stage], at.parity);
             asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
-            UNROLLED for (int step = 0; step < depth / 16; ++step) {
-                UNROLLED for (int column = 0; column < width; column += wgmma_width) {
+            UNROLLED
+            for (int step = 0; step < depth / 16; ++step) {
+                UNROLLED
+                for (int column = 0; column < width; column += wgmma_width) {
                     start_product<wgmma_width>(
                         sums + column / 2,
                         describe<a_along_k>(slices.a + multiplier * square_bytes, step),
@@ -254,9 +266,13 @@ DEVICE void multiply(const Head& head, Shared& shared, int multiplier) {
         } while ((k += depth) < block.k_end);
         asm volatile("wgmma.wait_group.sync.aligned 0;" ::: "memory");
         // Or the compiler could read them before that wait.
-        UNROLLED for (f32& sum : sums) { asm volatile("" : "+f"(sum)::"memory"); }
+        UNROLLED
+        for (f32& sum : sums) {
+            asm volatile("" : "+f"(sum)::"memory");
+        }
         release(previous);
-        UNROLLED for (int column = 0; column < width; column += staged_width) {
+        UNROLLED
+        for (int column = 0; column < width; column += staged_width) {
             Turn::to_stage(multiplier).take();
             stage(sums + column / 2, {shared.sums[multiplier]});
             Turn::to_finish(multiplier).give();
@@ -271,7 +287,8 @@ DEVICE void finish_blocks(const Job& job, Shared& shared, u32 thread) {
     }
     follow_earlier_kernels();
     for_each_block(job.head, [&](const Block& block) {
-        NOT_UNROLLED for (int i = 0; i < width / staged_width * multipliers; ++i) {
+        NOT_UNROLLED
+        for (int i = 0; i < width / staged_width * multipliers; ++i) {
             const int multiplier = i % multipliers;
             Block piece = block;
             piece.row += 64 * multiplier;
@@ -292,7 +309,8 @@ extern "C" __global__ void __launch_bounds__(threads, 1) __cluster_dims__(cluste
     if (threadIdx.x < stages) {
         asm volatile(
             "mbarrier.init.shared::cta.b64 [%0], 1; mbarrier.init.shared::cta.b64 [%1], %2;\n"
-            "fence.mbarrier_init.release.cluster;" ::"r"(shared_address(&shared.filled[threadIdx.x])),
+            "fence.mbarrier_init.release.cluster;" ::"r"(
+                shared_address(&shared.filled[threadIdx.x])),
             "r"(shared_address(&shared.emptied[threadIdx.x])), "n"(4 * multipliers * cluster_height)
             : "memory");
     } else if (threadIdx.x == threads - 32) {

@@ -16,12 +16,14 @@ extern "C" __global__ void __launch_bounds__(threads) ENTRY(const __grid_constan
 #pragma unroll 8
             for (u32 part = 0; part < count; ++part) {
                 const Staged sums = parts.load();
-                UNROLLED for (int lane = 0; lane < lanes; ++lane) {
+                UNROLLED
+                for (int lane = 0; lane < lanes; ++lane) {
                     totals[lane] += __uint_as_float(sums[lane]);
                 }
             }
             Staged sums;
-            UNROLLED for (int lane = 0; lane < lanes; ++lane) {
+            UNROLLED
+            for (int lane = 0; lane < lanes; ++lane) {
                 sums.set(lane, __float_as_uint(totals[lane]));
             }
             return sums;

@@ -20,14 +20,19 @@ extern "C" __global__ void __launch_bounds__(threads) ENTRY(const __grid_constan
     follow_earlier_kernels();
 
     Group<2, Reach::strided> rows[height / step] = {};
-    UNROLLED for (u32 i = 0; i < height / step; ++i) {
+    UNROLLED
+    for (u32 i = 0; i < height / step; ++i) {
         if (exists(i)) {
             rows[i] = from.load();
         }
     }
-    UNROLLED for (u32 i = 0; i < height / step; ++i) {
+    UNROLLED
+    for (u32 i = 0; i < height / step; ++i) {
         Group<2, Reach::packed> packed;
-        UNROLLED for (int lane = 0; lane < lanes; ++lane) { packed.set(lane, rows[i][lane]); }
+        UNROLLED
+        for (int lane = 0; lane < lanes; ++lane) {
+            packed.set(lane, rows[i][lane]);
+        }
         if (exists(i)) {
             to.store(packed);
         }
