@@ -45,8 +45,10 @@ def draw_panel(axes: Axes, title: str, ratios: Ratios) -> None:
     axes.set_yticks(range(len(ratios)), list(ratios))
     axes.set_ylim(len(ratios) - 0.4, -0.6)
     axes.set_xscale("log", base=2)
+    every = [ratio for by_sizing in ratios.values() for ratio in by_sizing.values()]
+    axes.set_xlim(min(0.5, min(every) / 1.1), max(2, max(every) * 1.1))
     axes.xaxis.set_major_formatter(ticker.StrMethodFormatter("{x:g}"))
-    axes.tick_params(labelbottom=True, left=False)
+    axes.tick_params(left=False)
     axes.axvline(1, color=INK, linewidth=0.8)
     axes.grid(axis="x", color="#dddddd")
     axes.set_axisbelow(True)
@@ -62,7 +64,6 @@ def draw(panels: dict[str, Ratios], output: Path) -> None:
         len(panels),
         figsize=(8, 0.17 * sum(heights) + 0.5 * len(panels) + 0.6),
         height_ratios=heights,
-        sharex=True,
         squeeze=False,
         layout="constrained",
     )

@@ -19,7 +19,7 @@ namespace {
 
 /// Each side copies the keys before it sorts them.
 template <class Key, class Less>
-void compare_sorts(Trial& trial, const std::vector<Key>& keys, Less less) {
+void compare_with_std_sort(Trial& trial, const std::vector<Key>& keys, Less less) {
     const auto digest = [hash = Random()](std::span<const Key> values) {
         return std::transform_reduce(values.begin(), values.end(), std::uint64_t{0}, std::plus{},
                                      [&](Key key) { return hash.bits(std::hash<Key>{}(key)); });
@@ -47,11 +47,11 @@ void compare_sorts(Trial& trial, const std::vector<Key>& keys, Less less) {
 }
 
 template <class Key, class Less = std::less<>>
-void run_sort(Trial& trial) {
+void run_cpu_sort(Trial& trial) {
     const auto key = [random = Random()](std::size_t i) {
         return std::is_integral_v<Key> ? Key(random.bits(i)) : Key(random.between(i, -1, 1));
     };
-    compare_sorts(trial, tabulate(trial.scaled(1 << 22), key), Less{});
+    compare_with_std_sort(trial, tabulate(trial.scaled(1 << 22), key), Less{});
 }
 
 /// Weft can't know that this orders as `std::less` does.
@@ -80,7 +80,7 @@ std::optional<Side<float>> cblas_side(const weft::Vec<float>& a, const weft::Vec
     return side;
 }
 
-void run_matmul(Trial& trial) {
+void run_cpu_matmul(Trial& trial) {
     const std::size_t n = trial.scaled(2048, 2);
     const std::vector<float> left = random_floats(n * n, -1, 1);
     const std::vector<float> right = random_floats(n * n, -1, 1);
@@ -98,11 +98,12 @@ void run_matmul(Trial& trial) {
         weft_side(ours, multiply), cblas_side(a, b, theirs, static_cast<int>(n)));
 }
 
-const Row sort_row("cpu-sort-u32", run_sort<std::uint32_t>, weft::Api::cpu);
-const Row wide_sort_row("cpu-sort-u64", run_sort<std::uint64_t>, weft::Api::cpu);
-const Row real_sort_row("cpu-sort-f32", run_sort<float>, weft::Api::cpu);
-const Row merge_sort_row("cpu-merge-sort", run_sort<std::uint32_t, OpaqueLess>, weft::Api::cpu);
-const Row matmul_row("cpu-matmul", run_matmul, weft::Api::cpu);
+const Row cpu_sort_row("cpu-sort-u32", run_cpu_sort<std::uint32_t>, weft::Api::cpu);
+const Row cpu_wide_sort_row("cpu-sort-u64", run_cpu_sort<std::uint64_t>, weft::Api::cpu);
+const Row cpu_real_sort_row("cpu-sort-f32", run_cpu_sort<float>, weft::Api::cpu);
+const Row cpu_merge_sort_row("cpu-merge-sort", run_cpu_sort<std::uint32_t, OpaqueLess>,
+                             weft::Api::cpu);
+const Row cpu_matmul_row("cpu-matmul", run_cpu_matmul, weft::Api::cpu);
 
 }  // namespace
 }  // namespace bench

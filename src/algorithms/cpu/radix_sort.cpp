@@ -236,7 +236,8 @@ private:
         for (std::size_t next = run.begin + 1; next < run.end; ++next) {
             if (tie(keys[next - 1], keys[next])) {
                 const std::size_t first = next - 1;
-                while (++next < run.end && tie(keys[first], keys[next])) {
+                while (next < run.end && tie(keys[first], keys[next])) {
+                    ++next;
                 }
                 sort({first, next, false});
             }
