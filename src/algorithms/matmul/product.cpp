@@ -67,8 +67,10 @@ public:
                 squares, a_, b_, direct_.c, direct_.out, direct_.plan, direct_.formats);
         }
         if constexpr (sizeof(Sum) == 4) {
-            // Fewer blocks are enough where each can be shared out along the inner dimension.
-            const std::size_t parts = sizes_.k >= 2 * min_tile_length ? 2 : 1;
+            // Fewer blocks are enough where each can be shared out along the inner dimension. On
+            // Vulkan the second launch that this takes costs more than large blocks gain.
+            const bool shares = sizes_.k >= 2 * min_tile_length && device_.api() != Api::vulkan;
+            const std::size_t parts = shares ? 2 : 1;
             if (std::min(sizes_.m, sizes_.n) > 64 &&
                 2 * parts * count_blocks(128, 128) >= units()) {
                 return by_tiles<8, 8, 8>();
