@@ -21,7 +21,7 @@ constexpr bool with_cuda = false;
 constinit std::atomic<bool> allows_wgmma = true;
 
 /// Checked mode can guard only portable kernels.
-bool may_leave_portable(Device device, Maker maker) {
+[[maybe_unused]] bool may_leave_portable(Device device, Maker maker) {
     return device.api() == Api::cuda && (maker == Maker::vendor || !checked_mode());
 }
 
