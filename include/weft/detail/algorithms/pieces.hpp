@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstddef>
+#include <cstdint>
 #include <span>
 
 #include <weft/detail/algorithms/running.hpp>
@@ -101,15 +102,16 @@ public:
     template <class T>
     Values<T> load(const T* elements) const {
         Values<T> values;
-        for_present(
-            [&](unsigned round, unsigned i) { values[round][i].set(elements[index(round, i)]); });
+        for_accesses<T>([&](unsigned round, unsigned i, auto unit) {
+            copy_unit(&values[round][i], elements + index(round, i), unit);
+        });
         return values;
     }
 
     template <class T>
     void store(const Values<T>& values, T* elements) const {
-        for_present([&](unsigned round, unsigned i) {
-            elements[index(round, i)] = values[round][i].get();
+        for_accesses<T>([&](unsigned round, unsigned i, auto unit) {
+            copy_unit(elements + index(round, i), &values[round][i], unit);
         });
     }
 
@@ -196,6 +198,32 @@ private:
         for (unsigned k = 0; k < rounds * width; ++k) {
             visit(k / width, k % width);
         }
+    }
+
+    template <class To, class From, class Unit>
+    static void copy_unit(To* to, const From* from, Unit unit) {
+        // A cast to `void*` would lose the alignment, and a store would go byte by byte.
+        struct alignas(To) Target {
+            std::array<std::byte, sizeof(Unit)> bytes;
+        };
+        __builtin_memcpy(static_cast<void*>(&unit), from, sizeof(unit));
+        __builtin_memcpy(reinterpret_cast<Target*>(to), &unit, sizeof(unit));
+    }
+
+    /// Like `for_present`, with a value of the type to move. In a whole piece narrow elements move
+    /// 8 bytes at a time, since checked mode guards each access, and then can't merge them.
+    template <class T, class Visit>
+    void for_accesses(const Visit& visit) const {
+        if constexpr (8 % sizeof(T) == 0 && width * sizeof(T) % 8 == 0) {
+            if (count_ == piece_length) {
+                WEFT_DETAIL_UNROLL
+                for (unsigned k = 0; k < rounds * width; k += 8 / sizeof(T)) {
+                    visit(k / width, k % width, std::uint64_t{});
+                }
+                return;
+            }
+        }
+        for_present([&](unsigned round, unsigned i) { visit(round, i, Cell<T>{}); });
     }
 
     unsigned position(unsigned round) const {

@@ -16,22 +16,20 @@
 
 namespace weft::detail {
 
+/// Pieces go to tiles in the order in which those start, so none waits for one that may not.
+inline std::size_t take_piece(const TileThread& thread, std::uint64_t& taken) {
+    return thread.broadcast(thread.local_index() == 0 ? atomic_add(taken, 1) : 0, 0);
+}
+
 template <class T>
 class Relay {
 public:
     /// Each 32 bits of a value travel beside a flag of their own, and so need no fence.
     static constexpr std::size_t words = divide_up(sizeof(T), 4);
 
-    static std::size_t slot_count(std::size_t pieces) { return header + pieces * words; }
-
-    /// `slots` were zero before the first piece was taken.
+    /// `slots` has `words` for each piece, all zero before the first piece was taken.
     Relay(const TileThread& thread, std::span<std::uint64_t> slots)
         : thread_(&thread), slots_(slots) {}
-
-    /// Pieces go to tiles in the order in which those start, so none waits for one that may not.
-    std::size_t take_piece() const {
-        return thread_->broadcast(thread_->local_index() == 0 ? atomic_add(slots_[0], 1) : 0, 0);
-    }
 
     static bool ends_window(std::size_t rank) { return (rank + 1) % tile_threads == 0; }
 
@@ -75,13 +73,11 @@ public:
     }
 
 private:
-    /// The count of the tiles that have started comes first, in a cache line of its own.
-    static constexpr std::size_t header = 16;
     static constexpr std::uint64_t ready = std::uint64_t{1} << 32;
 
     /// Neighbouring threads read neighbouring slots.
     std::uint64_t& slot(std::size_t piece, std::size_t word) const {
-        return slots_[header + word * ((slots_.size() - header) / words) + piece];
+        return slots_[word * (slots_.size() / words) + piece];
     }
 
     Cell<T> fetch(std::size_t piece) const {

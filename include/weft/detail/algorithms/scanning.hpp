@@ -35,9 +35,8 @@ T scan_step(Running<T>& running, Operator& op, const T& next, bool exclusive) {
     return running.get();
 }
 
-/// Scans a tile's piece. `prepend(within, last)` returns the result over the earlier pieces and
-/// then `within`, which holds the earlier subgroups. `last` has the subgroup up to this thread's
-/// end.
+/// Scans a tile's piece. `prepend(within, last)` puts the earlier pieces before `within`, which
+/// holds the earlier subgroups. `last` holds this subgroup, up to the thread's last element.
 template <class Share, class A, class T, class Operator, class Prepend>
 void scan_share(const Share& share, std::span<const A> in, std::span<T> out, bool in_place,
                 bool exclusive, const Running<T>& seed, Operator& op, TileMem<T> memory,
@@ -92,15 +91,16 @@ using RelayShare = Share<A, Share<A>::width * sizeof(T) <= 16 ? 2 : 1>;
 /// `carry` is empty, or holds the result over elements that come between `seed` and the line.
 template <class A, class T, class Operator>
 WEFT_DETAIL_GPU_KERNEL void relay_tiles(const TileThread& thread, std::span<const A> in,
-                                        std::span<T> out, std::span<std::uint64_t> slots,
-                                        std::span<const T> carry, Lines lines, Regularity known,
-                                        bool in_place, bool exclusive, Running<T> seed, Operator op,
+                                        std::span<T> out, std::span<std::uint64_t> taken,
+                                        std::span<std::uint64_t> slots, std::span<const T> carry,
+                                        Lines lines, Regularity known, bool in_place,
+                                        bool exclusive, Running<T> seed, Operator op,
                                         TileMem<T> memory, TileMem<T> relay_memory) {
     if (!carry.empty()) {
         seed.append(op, carry[0]);
     }
     const Relay<T> relay(thread, slots);
-    const std::size_t number = relay.take_piece();
+    const std::size_t number = take_piece(thread, taken[0]);
     const Piece piece(lines, number, 1);
     const bool publishes =
         thread.local_index() == tile_threads - 1 && piece.rank + 1 != lines.pieces;
@@ -152,13 +152,16 @@ void relay_lines(Items<const A> in, Items<T> out, std::size_t length, bool exclu
     const Items<const A> source = source_for(in, out);
     const Lines lines(length, 1, RelayShare<A, T>::piece_length);
     const std::size_t pieces = lines.piece_count(out.size());
-    const Temporary<std::uint64_t> slots(out.device(), Relay<T>::slot_count(pieces));
+    // The count of pieces taken has a cache line of its own. As an argument of its own, it also
+    // spares Vulkan's barriers a fence.
+    constexpr std::size_t header = 16;
+    const Temporary<std::uint64_t> state(out.device(), header + pieces * Relay<T>::words);
     const std::uint64_t zero = 0;
-    fill("scan", slots.range, &zero, sizeof(zero));
+    fill("scan", state.range, &zero, sizeof(zero));
     const auto launch = [&](std::size_t tiles, bool whole) {
         launch_tiles<Table, relay_tiles<A, T, Operator>>(
-            tiles, source, out, slots.items(), carry, lines,
-            constant(Regularity{Share<A>::is_aligned(lines, out.size()), whole}),
+            tiles, source, out, state.slice(0, 1), state.slice(header, state.size() - header),
+            carry, lines, constant(Regularity{Share<A>::is_aligned(lines, out.size()), whole}),
             constant(source.size() == 0), exclusive, seed, op, tile_mem<T>(tile_threads),
             tile_mem<T>(tile_threads));
     };
