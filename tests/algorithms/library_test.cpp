@@ -77,7 +77,7 @@ TEST(Sums, RelayFromWindowToWindow) {
 }
 
 TEST(Sums, SplitALongMisalignedLine) {
-    if (!is_large_gpu(1) || !detail::tiles_may_wait(Device::current())) {
+    if (!is_gpu() || !detail::tiles_may_wait(Device::current())) {
         GTEST_SKIP() << "it needs a GPU whose tiles may wait for each other";
     }
     const std::size_t length = 9'000'001;
@@ -106,7 +106,7 @@ TEST(Sums, StayInsideAMisalignedSlice) {
 }
 
 TEST(Sums, GiveTheSameBitsEachTime) {
-    const Vec<float> v(generate(is_large_gpu(1) ? 9'000'001 : 100'000,
+    const Vec<float> v(generate(is_gpu() ? 9'000'001 : 100'000,
                                 [](std::uint64_t bits) { return 1.0F / float(bits % 999 + 1); }));
     Vec<float> sums(v.size());
     weft::inclusive_scan(v, sums);
@@ -237,7 +237,7 @@ void check_long_sort(std::uint64_t mask, Less less = {}) {
 }
 
 TEST(RadixSort, TakesManyLongBlocks) {
-    if (!is_large_gpu(1)) {
+    if (!is_gpu()) {
         GTEST_SKIP() << "it needs a GPU";
     }
     const std::uint64_t all = ~std::uint64_t{0};

@@ -96,11 +96,12 @@ void for_lengths(const Check& check) {
 /// Software drivers take seconds to compile each kernel with tiles, so tests give them fewer.
 inline bool compiles_slowly() { return Device::current().info().software; }
 
+inline bool is_gpu() { return Device::current().api() != Api::cpu && !compiles_slowly(); }
+
 /// Whether the device is a real GPU with room for `gibibytes`.
 inline bool is_large_gpu(std::size_t gibibytes) {
     const DeviceInfo& info = Device::current().info();
-    return info.api != Api::cpu && !info.software && info.memory >> 30 >= gibibytes &&
-           info.max_buffer >> 30 >= 5;
+    return is_gpu() && info.memory >> 30 >= gibibytes && info.max_buffer >> 30 >= 5;
 }
 
 }  // namespace weft::test

@@ -66,7 +66,7 @@ TEST(Operators, TakeElementsTooLargeForTiles) {
 }
 
 TEST(Operators, KeepTheirOrderOverManyTiles) {
-    if (!is_large_gpu(1)) {
+    if (!is_gpu()) {
         GTEST_SKIP() << "it needs a GPU";
     }
     check_composition<Affine<std::uint32_t, 0>>(4'200'003);
