@@ -1,5 +1,5 @@
 # Precompiled headers for Weft's own targets. They hold only other projects' headers, so no edit
-# here outdates them. scripts/lint reads each source without them, and so finds a missing #include.
+# here outdates them.
 
 # A launcher is usually ccache, which can't cache what uses them.
 if(CMAKE_CXX_COMPILER_LAUNCHER)

@@ -57,7 +57,7 @@ std::vector<double> exact_product(std::span<const float> a, std::span<const floa
     return c;
 }
 
-void run_matmul(Trial& trial) {
+void run_tiled_matmul(Trial& trial) {
     const std::size_t n = trial.scaled(2048, 2);
     const std::vector<float> left = random_floats(n * n, -1, 1);
     const std::vector<float> right = random_floats(n * n, -1, 1);
@@ -129,7 +129,7 @@ void count_bytes(const weft::TileThread& thread, std::span<const std::uint8_t> v
     weft::atomic_add(bins[thread.local_index()], local[thread.local_index()]);
 }
 
-void run_histogram(Trial& trial) {
+void run_atomic_histogram(Trial& trial) {
     const std::size_t count = trial.scaled(1 << 28);
     const std::size_t threads = striding_threads(count);
     const std::vector<std::uint8_t> bytes = random_bytes(count);
@@ -153,9 +153,9 @@ void run_histogram(Trial& trial) {
                   cuda::if_present([&] { return cuda::histogram(bytes, threads); }));
 }
 
-const Row matmul_row("tiled-matmul", run_matmul);
+const Row tiled_matmul_row("tiled-matmul", run_tiled_matmul);
 const Row reduction_row("tile-reduction", run_reduction);
-const Row histogram_row("histogram", run_histogram);
+const Row atomic_histogram_row("histogram", run_atomic_histogram);
 
 }  // namespace
 }  // namespace bench

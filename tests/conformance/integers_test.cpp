@@ -16,7 +16,7 @@ using Widths = testing::Types<std::int8_t, std::uint8_t, std::int16_t, std::uint
 TYPED_TEST_SUITE(Integers, Widths);
 
 template <class T>
-struct Arithmetic {
+struct IntegerArithmetic {
     auto operator()(U64 a, U64 b) const {
         const auto x = static_cast<T>(a);
         const auto y = static_cast<T>(b);
@@ -38,7 +38,7 @@ struct Arithmetic {
     }
 };
 
-TYPED_TEST(Integers, Arithmetic) { expect_native(Arithmetic<TypeParam>{}); }
+TYPED_TEST(Integers, IntegerArithmetic) { expect_native(IntegerArithmetic<TypeParam>{}); }
 
 template <class T>
 auto bit_functions(T x, int by) {
@@ -64,7 +64,7 @@ TEST(Bits, SwapsAndMixedOverflow) {
     });
 }
 
-TEST(Int128, Arithmetic) {
+TEST(Int128, IntegerArithmetic) {
     expect_native([](U64 a, U64 b) {
         const __uint128_t x = __uint128_t{a} << 64 | (a ^ b);
         const __uint128_t y = __uint128_t{b % 3 == 0 ? 0 : b >> a % 64} << 64 | b | 2;

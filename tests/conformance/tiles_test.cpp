@@ -154,8 +154,8 @@ TEST(TileThreads, SyncOrdersTileAndBufferMemory) {
 template <class T>
 class Collectives : public testing::Test {};
 
-using Numbers = testing::Types<std::int32_t, std::uint64_t, float, double>;
-TYPED_TEST_SUITE(Collectives, Numbers);
+using TileNumbers = testing::Types<std::int32_t, std::uint64_t, float, double>;
+TYPED_TEST_SUITE(Collectives, TileNumbers);
 
 template <class T>
 void collect(const TileThread& t, std::span<const T> in, std::span<std::array<T, 5>> out) {

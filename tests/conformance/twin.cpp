@@ -1,3 +1,4 @@
+// Linted alone, since it repeats a name on purpose.
 #include "conformance/twin.hpp"
 
 namespace weft::test {

@@ -23,9 +23,9 @@ struct Action {
     std::function<void()> on_host;
 };
 
-class Scenario {
+class RandomGraph {
 public:
-    Scenario(unsigned seed, const Program* raw) : random_(seed), raw_(raw) {
+    RandomGraph(unsigned seed, const Program* raw) : random_(seed), raw_(raw) {
         for (std::size_t i = 0; i < 3; ++i) {
             host_.push_back(iota<Word>(blocks * block, random_()));
             device_.emplace_back(host_.back());
@@ -164,7 +164,7 @@ TEST(RandomGraphs, EqualSequentialExecution) {
     const unsigned seeds = Device::current().info().software ? 6 : 40;
     for (unsigned seed = 0; seed < seeds && !HasFailure(); ++seed) {
         SCOPED_TRACE(testing::Message() << "seed " << seed);
-        Scenario(seed, raw ? &*raw : nullptr).run(400);
+        RandomGraph(seed, raw ? &*raw : nullptr).run(400);
     }
 }
 

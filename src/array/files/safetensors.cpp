@@ -10,15 +10,15 @@ namespace {
 using Json = nlohmann::json;
 
 /// The format's own limit.
-constexpr std::size_t max_header_bytes = 100'000'000;
+constexpr std::size_t max_json_bytes = 100'000'000;
 constexpr int max_depth = 16;
 /// Enough for a million matrices. Parsed, a value can take thirty times the bytes of its text.
 constexpr std::size_t max_values = 8'100'000;
 constexpr const char* metadata_key = "__metadata__";
 
 /// By `DType`.
-constexpr std::array<std::string_view, 13> codes{"BOOL", "I8",  "I16", "I32",  "I64", "U8", "U16",
-                                                 "U32",  "U64", "F16", "BF16", "F32", "F64"};
+constexpr std::array<std::string_view, 13> dtype_names{
+    "BOOL", "I8", "I16", "I32", "I64", "U8", "U16", "U32", "U64", "F16", "BF16", "F32", "F64"};
 
 /// The parser's own hook for this takes time quadratic in the number of arrays.
 void check_limits(std::string_view text) {
@@ -53,11 +53,11 @@ const Json::array_t& numbers(const std::string& name, const Json& entry, const c
 
 Stored read_entry(const std::string& name, const Json& entry, std::string_view data) {
     const auto& code = entry.at("dtype").get_ref<const std::string&>();
-    const auto* const found = std::ranges::find(codes, code);
-    if (found == codes.end()) {
+    const auto* const found = std::ranges::find(dtype_names, code);
+    if (found == dtype_names.end()) {
         fail<IoError>("'{:.200}' has the dtype {}, which Weft lacks", name, code.substr(0, 40));
     }
-    Stored array{static_cast<DType>(found - codes.begin())};
+    Stored array{static_cast<DType>(found - dtype_names.begin())};
     for (const Json& extent : numbers(name, entry, "shape")) {
         array.add_axis(extent.get<std::uint64_t>());
     }
@@ -94,7 +94,7 @@ void sort_and_check(Tensors& tensors, std::string_view data) {
 }  // namespace
 
 Tensors parse_safetensors(std::string_view file) {
-    const std::string_view text = take_header(file, 8, max_header_bytes);
+    const std::string_view text = take_header(file, 8, max_json_bytes);
     check_limits(text);
     Tensors tensors;
     try {
@@ -125,7 +125,7 @@ std::string safetensors_header(const Tensors& tensors) {
         }
         const std::size_t begin = std::exchange(end, end + array.claimed_bytes());
         Json& entry = header[name];
-        entry["dtype"] = codes.at(static_cast<std::size_t>(array.dtype));
+        entry["dtype"] = dtype_names.at(static_cast<std::size_t>(array.dtype));
         entry["shape"] = std::vector(array.shape.begin(), array.shape.end());
         entry["data_offsets"] = std::vector{begin, end};
     }
@@ -137,10 +137,10 @@ std::string safetensors_header(const Tensors& tensors) {
                               error.what());
     }
     text.append(-text.size() % 8, ' ');
-    if (text.size() > max_header_bytes) {
+    if (text.size() > max_json_bytes) {
         fail<InvalidArgument>(
             "save_safetensors: the header would have {} bytes, and the limit is {}", text.size(),
-            max_header_bytes);
+            max_json_bytes);
     }
     return with_length(text, 8);
 }
