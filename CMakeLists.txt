@@ -12,6 +12,8 @@ option(WEFT_BUILD_BENCHMARKS "Build weft-bench" ${PROJECT_IS_TOP_LEVEL})
 option(WEFT_INSTALL "Install Weft with `cmake --install`" ${PROJECT_IS_TOP_LEVEL})
 option(WEFT_WARNINGS_AS_ERRORS "Treat warnings in Weft's own code as errors" ${PROJECT_IS_TOP_LEVEL})
 set(WEFT_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined or thread")
+set(WEFT_PLAIN_BUILD "" CACHE PATH "For scripts/test: a build without sanitizers, to reuse parts of")
+mark_as_advanced(WEFT_PLAIN_BUILD)
 
 if(PROJECT_IS_TOP_LEVEL)
   if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)

@@ -4,7 +4,8 @@ set -euo pipefail
 
 root=$(realpath "$(dirname "${BASH_SOURCE[0]}")/..")
 sanitize=${WEFT_SANITIZE:-}
-build=${WEFT_BUILD_DIR:-$root/build${sanitize:+/${sanitize//,/-}}}
+plain_build=${WEFT_BUILD_DIR:-$root/build}
+build=$plain_build${sanitize:+/${sanitize//,/-}}
 jobs=${WEFT_JOBS:-$(nproc)}
 
 declare -A packages=(
@@ -51,7 +52,7 @@ install_packages() {
 }
 
 # Installs NumPy and the other packages that tests compare Weft with.
-test_python=${WEFT_BUILD_DIR:-$root/build}/python-tests
+test_python=$plain_build/python-tests
 install_test_python() {
     if ! cmp -s "$root/tests/requirements.txt" "$test_python/requirements.txt"; then
         python3 -m venv "$test_python"
@@ -68,13 +69,19 @@ configure() {
         install_test_python
         python=("-DWEFT_NUMPY_PYTHON=$test_python/bin/python")
     fi
-    cmake -S "$root" -B "$build" -G Ninja --log-level=WARNING -DWEFT_SANITIZE="$sanitize" \
+    cmake -S "$root" -B "$plain_build" -G Ninja --log-level=WARNING -DWEFT_SANITIZE= \
         -DWEFT_BUILD_EXAMPLES=ON -DWEFT_BUILD_TESTS="$1" -DWEFT_BUILD_BENCHMARKS="$1" "${python[@]}"
+    if [[ -n $sanitize ]]; then
+        cmake -S "$root" -B "$build" -G Ninja --log-level=WARNING -DWEFT_SANITIZE="$sanitize" \
+            -DWEFT_PLAIN_BUILD="$plain_build" -DWEFT_INSTALL=OFF -DWEFT_BUILD_BENCHMARKS=OFF \
+            -DWEFT_BUILD_EXAMPLES=ON -DWEFT_BUILD_TESTS="$1" "${python[@]}"
+    fi
 }
 
 # build_targets TARGET...
 build_targets() {
-    # A sanitized build's weftc would otherwise record a stack for each of LLVM's allocations.
-    ASAN_OPTIONS=malloc_context_size=0:quarantine_size_mb=4:${ASAN_OPTIONS:-} \
+    cmake --build "$plain_build" --parallel "$jobs" --target "$@"
+    if [[ -n $sanitize ]]; then
         cmake --build "$build" --parallel "$jobs" --target "$@"
+    fi
 }

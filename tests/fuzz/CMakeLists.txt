@@ -25,4 +25,6 @@ weft_add_test(fuzz_test SOURCES ${sources} PER_API INTERPRETED KERNELS LIBRARIES
 # The native call is the reference, so it is best left unoptimised.
 target_compile_options(fuzz_test PRIVATE -O0 -w -ffp-contract=off)
 
-weft_add_script_test(fuzz_shrink check_shrink.py)
+if(NOT WEFT_PLAIN_BUILD)
+  weft_add_script_test(fuzz_shrink check_shrink.py)
+endif()
