@@ -60,6 +60,7 @@ if(WEFT_WITH_VULKAN)
     # glslang is built without the type information that this check needs.
     set_source_files_properties(vulkan/glsl.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=vptr)
   endif()
+  weft_embed(weft_backends move_words vulkan/move_words.comp)
   weft_embed(weft_backends probe_fma vulkan/probe_fma.comp)
   target_link_libraries(weft_backends PRIVATE
     glslang::SPIRV glslang::glslang glslang::glslang-default-resource-limits)

@@ -98,6 +98,17 @@ TEST(Vec, MovesLargeRangesBothWays) {
     EXPECT_TRUE(vec.to_vector() == values);
 }
 
+TEST(Vec, FillsAndCopiesLargeRangesToTheWord) {
+    constexpr std::size_t count = 300'001;
+    Ints expected = iota(3 * count);
+    Vec vec(expected);
+    vec.slice(count + 2, count).copy_from(vec.slice(1, count));
+    std::copy_n(&expected[1], count, &expected[count + 2]);
+    vec.slice(3, count).fill(-7);
+    std::fill_n(&expected[3], count, -7);
+    EXPECT_TRUE(vec.to_vector() == expected);
+}
+
 TEST(Vec, MovesBetweenDevices) {
     const std::optional<Device> other = another_device();
     if (!other) {

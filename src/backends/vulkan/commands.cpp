@@ -47,7 +47,42 @@ void write(const Gpu& gpu, VkCommandBuffer buffer, const Dispatch& dispatch) {
                       narrow(dispatch.grid[2]));
 }
 
+/// The push constants of `move_words.comp`.
+struct WordMove {
+    std::uint64_t to = 0;
+    std::uint64_t from = 0;
+    std::uint32_t count = 0;
+    std::uint32_t fills = 0;
+    std::uint32_t word = 0;
+};
+
+/// On NVIDIA's compute queues, the driver's own commands reach a quarter of the memory's speed.
+bool suits_a_kernel(const Memory* to, const WordMove& move, std::size_t bytes) {
+    constexpr std::size_t worthwhile_bytes = 1 << 20;
+    return to->host == nullptr && bytes >= worthwhile_bytes &&
+           (move.to | move.from | bytes) % sizeof(move.word) == 0;
+}
+
+void write(const Gpu& gpu, VkCommandBuffer buffer, WordMove move, std::size_t bytes) {
+    constexpr std::size_t words_per_tile = std::size_t{8} * word_mover_tile[0];
+    constexpr std::size_t max_words = 65535 * words_per_tile;
+    for (std::size_t left = bytes / sizeof(move.word); left != 0; left -= move.count) {
+        move.count = static_cast<std::uint32_t>(std::min(left, max_words));
+        write(gpu, buffer,
+              Dispatch{.kernel = gpu.word_mover,
+                       .grid = {(move.count - 1) / words_per_tile + 1, 1, 1},
+                       .block = std::as_bytes(std::span(&move, 1))});
+        move.to += move.count * sizeof(move.word);
+        move.from += move.count * sizeof(move.word);
+    }
+}
+
 void write(const Gpu& gpu, VkCommandBuffer buffer, const Copy& copy) {
+    const WordMove move{copy.to->address + copy.to_offset, copy.from->address + copy.from_offset};
+    if (copy.from->host == nullptr && suits_a_kernel(copy.to, move, copy.bytes)) {
+        write(gpu, buffer, move, copy.bytes);
+        return;
+    }
     const VkBufferCopy region{copy.from->native.offset + copy.from_offset,
                               copy.to->native.offset + copy.to_offset, copy.bytes};
     gpu.vkCmdCopyBuffer(buffer, buffer_of(copy.from), buffer_of(copy.to), 1, &region);
@@ -61,6 +96,11 @@ void write(const Gpu& gpu, VkCommandBuffer buffer, const Copy& copy) {
 }
 
 void write(const Gpu& gpu, VkCommandBuffer buffer, const Fill& fill) {
+    const WordMove move{.to = fill.to->address + fill.offset, .fills = 1, .word = fill.word};
+    if (suits_a_kernel(fill.to, move, fill.bytes)) {
+        write(gpu, buffer, move, fill.bytes);
+        return;
+    }
     gpu.vkCmdFillBuffer(buffer, buffer_of(fill.to), fill.to->native.offset + fill.offset,
                         fill.bytes, fill.word);
 }

@@ -18,6 +18,9 @@ private:
     Owned<VkCommandPool, &Gpu::vkDestroyCommandPool> pool_;
 };
 
+/// The tile of `Gpu::word_mover`; every device allows it.
+inline constexpr TileExtents word_mover_tile{128, 1, 1};
+
 void write_command(const Gpu& gpu, VkCommandBuffer buffer, const Command& command);
 
 /// Orders all that came before, in the queue, with all that follows.

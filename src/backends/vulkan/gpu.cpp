@@ -31,10 +31,9 @@ VkDevice open(const PhysicalDevice& physical) {
 
 Gpu::Gpu(VkPhysicalDevice device) : physical(device), handle(open(physical)) {}
 
-VkQueue Gpu::next_queue() {
+VkQueue Gpu::queue(std::size_t number) const {
     VkQueue queue = nullptr;
-    vkGetDeviceQueue(handle, physical.queue_family, queues_taken_++ % queue_count(physical),
-                     &queue);
+    vkGetDeviceQueue(handle, physical.queue_family, number % queue_count(physical), &queue);
     return queue;
 }
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "backends/vulkan/physical_device.hpp"
+#include "runtime/backend.hpp"
 
 namespace weft::detail::vulkan {
 
@@ -21,12 +22,15 @@ public:
     Gpu& operator=(const Gpu&) = delete;
     ~Gpu() { vkDestroyDevice(handle, nullptr); }
 
-    /// Each of the few hardware queues in turn.
-    VkQueue next_queue();
+    /// Numbers wrap around the few hardware queues.
+    VkQueue queue(std::size_t number) const;
+    VkQueue next_queue() { return queue(queues_taken_++); }
     void submit(VkQueue queue, const VkSubmitInfo& info);
 
     const PhysicalDevice physical;
     VkDevice handle;
+    /// `move_words.comp`, which the back end builds and owns.
+    const DeviceKernel* word_mover = nullptr;
 
 #define WEFT_SYMBOL(name)   \
     const PFN_##name name = \

@@ -105,7 +105,7 @@ private:
         queue.flush();
         const std::size_t sides = std::min(level.size(), Gpu::max_queues);
         while (side_queues_.size() < sides) {
-            side_queues_.emplace_back(gpu_, gpu_.next_queue());
+            side_queues_.emplace_back(gpu_, gpu_.queue(side_queues_.size()));
         }
         for (std::size_t first = 0; first < sides; ++first) {
             VulkanQueue& side = side_queues_[first];

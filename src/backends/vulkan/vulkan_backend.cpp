@@ -9,6 +9,7 @@
 #include "backends/vulkan/heap.hpp"
 #include "backends/vulkan/queue.hpp"
 #include "backends/vulkan/shader.hpp"
+#include "embedded/move_words.hpp"
 #include "embedded/probe_fma.hpp"
 #include "runtime/disk_cache.hpp"
 #include "runtime/errors.hpp"
@@ -29,6 +30,10 @@ public:
         traits_.graphs = true;
         traits_.compiler = fmt::format("{} {} {}", glsl_compiler_version(), info.driver, info.name);
         traits_.native = {gpu_.handle, device, instance().handle, gpu_.physical.queue_family};
+        word_mover_ = compile_cached(*this, {.name = "the word mover",
+                                             .text = std::string(embedded::move_words())})
+                          ->kernel("main", word_mover_tile);
+        gpu_.word_mover = word_mover_.get();
     }
 
     std::unique_ptr<Memory> allocate(std::size_t bytes, Placement placement) override {
@@ -101,6 +106,7 @@ private:
 
     Gpu gpu_;
     Heap heap_;
+    std::unique_ptr<DeviceKernel> word_mover_;
 };
 
 Adapter inspect(VkPhysicalDevice device) {
