@@ -140,14 +140,14 @@ BufferRange bind_bytes(const Array& array, bool written) {
     return bind_array("launch", array, array.dtype(), written);
 }
 
-BufferRange bind_view(const Array& array, DType dtype, bool written, std::size_t rank,
-                      std::ptrdiff_t* words) {
-    check_dtype("launch", array, dtype);
+BufferRange bind_view(const char* operation, const Array& array, DType dtype, bool written,
+                      std::size_t rank, std::ptrdiff_t* words) {
+    check_dtype(operation, array, dtype);
     if (array.rank() != rank) {
-        fail<InvalidArgument>("launch: a View of rank {} got an array of rank {}, with shape {}",
-                              rank, array.rank(), to_string(array.shape()));
+        fail<InvalidArgument>("{}: a View of rank {} got an array of rank {}, with shape {}",
+                              operation, rank, array.rank(), to_string(array.shape()));
     }
-    const Placed placed = place("launch", array, written);
+    const Placed placed = place(operation, array, written);
     words[0] = placed.origin;
     std::ranges::copy(array.shape(), words + 1);
     std::ranges::copy(array.strides(), words + 1 + rank);

@@ -12,6 +12,35 @@
 
 namespace weft {
 namespace detail {
+namespace {
+
+std::string label(const StoredLaunch& launch) { return launch.view().routine->name; }
+std::string label(const RangeCopy& copy) { return "copy " + describe_bytes(copy.to.bytes); }
+std::string label(const RangeFill& fill) { return "fill " + describe_bytes(fill.to.bytes); }
+
+std::string label(const Step& step) {
+    return std::visit([](const auto& operation) { return label(operation); }, step.operation);
+}
+
+/// Such as `argument 2 of step 3 (saxpy)`.
+std::string first_use(const Recording& recording, const Storage& storage) {
+    const auto step = std::ranges::find_if(recording.steps, [&](const Step& candidate) {
+        return std::ranges::count(candidate.accesses, storage.id, &Access::storage) != 0;
+    });
+    if (step == recording.steps.end()) {
+        return "an empty slice";
+    }
+    std::string use = fmt::format("step {} ({})", step - recording.steps.begin() + 1, label(*step));
+    if (const auto* stored = std::get_if<StoredLaunch>(&step->operation)) {
+        const auto arguments = stored->view().arguments;
+        const auto argument = std::ranges::find(
+            arguments, &storage, [](const Argument& given) { return given.buffer.storage; });
+        return fmt::format("argument {} of {}", argument - arguments.begin() + 1, use);
+    }
+    return use;
+}
+
+}  // namespace
 
 class FlowState {
 public:
@@ -26,12 +55,13 @@ public:
     }
 
     void run() {
-        if (std::ranges::any_of(recording.buffers, [](const Buffer& buffer) {
-                return buffer.range().storage->stale.load();
-            })) {
-            fail<InvalidArgument>(
-                "Flow::run: the flow is stale, since a Vec of it has moved to new memory; "
-                "record it again");
+        for (const Buffer& buffer : recording.buffers) {
+            if (const Storage& storage = *buffer.range().storage; storage.stale.load()) {
+                fail<InvalidArgument>(
+                    "Flow::run: the flow is stale, since the Vec of {} has moved to new memory; "
+                    "record it again",
+                    first_use(recording, storage));
+            }
         }
         std::ranges::for_each(recording.written, before_write);
         const std::scoped_lock lock(mutex_);
@@ -62,13 +92,6 @@ private:
     std::mutex mutex_;
 };
 
-namespace {
-
-std::string label(const StoredLaunch& launch) { return launch.view().routine->name; }
-std::string label(const RangeCopy& copy) { return "copy " + describe_bytes(copy.to.bytes); }
-std::string label(const RangeFill& fill) { return "fill " + describe_bytes(fill.to.bytes); }
-
-}  // namespace
 }  // namespace detail
 
 Flow::Flow(detail::FunctionRef<void()> body) : state_(std::make_shared<detail::FlowState>(body)) {}
@@ -85,9 +108,7 @@ std::string Flow::to_dot() const {
     std::string text = "digraph flow {\n";
     for (std::size_t i = 0; i < size(); ++i) {
         const detail::Step& step = state_->recording.steps[i];
-        const std::string name = std::visit(
-            [](const auto& operation) { return detail::label(operation); }, step.operation);
-        text += fmt::format("    n{} [label={:?}];\n", i, name);
+        text += fmt::format("    n{} [label={:?}];\n", i, detail::label(step));
         for (const std::size_t earlier : step.dependencies) {
             text += fmt::format("    n{} -> n{};\n", earlier, i);
         }

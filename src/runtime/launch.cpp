@@ -36,6 +36,9 @@ public:
         for (const ir::Root& root : kernel->roots) {
             local_bytes += root.kind == ir::RootKind::local ? root.size : 0;
         }
+        for (std::size_t i = 0; i < kernel->parameters.size(); ++i) {
+            argument_names.push_back(fmt::format("launch of {}: argument {}", kernel->name, i + 1));
+        }
     }
 
     const std::shared_ptr<const ir::Kernel> kernel;
@@ -44,6 +47,7 @@ public:
     const Workload workload;
     /// Of one thread's local arrays.
     std::size_t local_bytes = 0;
+    std::vector<std::string> argument_names;
     RoutineCache routines;
     Tuner tuner;
 };
@@ -280,6 +284,10 @@ GeneratedKernel::GeneratedKernel(ir::Kernel kernel, void (*run_on_cpu)(const Cpu
 }
 
 GeneratedKernel::~GeneratedKernel() = default;
+
+const char* name_argument(KernelSite& site, std::size_t number) {
+    return state_of(site).argument_names[number].c_str();
+}
 
 void submit(Action action, KernelSite& site, const Space& space, const Argument* arguments) {
     KernelState& state = state_of(site);

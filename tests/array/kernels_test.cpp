@@ -50,7 +50,8 @@ TEST(Kernels, TakeViewsWithAnyStrides) {
     into(wide.slice(1, 1, 6, 2))();
     EXPECT_EQ(floats(wide), (Floats{0, 41, 0, 21, 0, 1, 0, 51, 0, 31, 0, 11}));
 
-    EXPECT_TRUE(throws<InvalidArgument>(into(zeros({6})), {"rank 2", "(6,)"}));
+    EXPECT_TRUE(
+        throws<InvalidArgument>(into(zeros({6})), {"scale_rows: argument 3", "rank 2", "(6,)"}));
     EXPECT_TRUE(throws<InvalidArgument>(into(zeros({3}).broadcast_to({2, 3})), {"broadcast"}));
     EXPECT_TRUE(throws<InvalidArgument>(into(in.flip(0)), {"overlap"}));
 }

@@ -128,8 +128,10 @@ TEST(Flow, RefusesWhatNeedsResults) {
     EXPECT_EQ(y.to_vector(), std::vector<Word>{4}) << "an exception ends the recording";
 
     const Flow flow = record([&] { y.fill(5); });
+    const Flow launching = record([&] { launch_mix(1, Vec<Word>(1), y, 0); });
     y.push_back(6);
-    EXPECT_TRUE(throws<InvalidArgument>([&] { flow.run(); }, {"stale"}));
+    EXPECT_TRUE(throws<InvalidArgument>([&] { flow.run(); }, {"stale", "step 1 (fill"}));
+    EXPECT_TRUE(throws<InvalidArgument>([&] { launching.run(); }, {"argument 2 of step 2", "mix"}));
 }
 
 TEST(Flow, RefusesTwoDevices) {

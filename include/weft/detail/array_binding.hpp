@@ -20,8 +20,8 @@ BufferRange bind_array(const char* operation, const Array& array, DType dtype, b
 BufferRange bind_bytes(const Array& array, bool written);
 /// The bytes from its lowest element to its highest. `words` receives the offset of its first
 /// element among them, then its extents, then its strides.
-BufferRange bind_view(const Array& array, DType dtype, bool written, std::size_t rank,
-                      std::ptrdiff_t* words);
+BufferRange bind_view(const char* operation, const Array& array, DType dtype, bool written,
+                      std::size_t rank, std::ptrdiff_t* words);
 
 /// A raw program has no element type to compare.
 template <class Given>
@@ -37,8 +37,8 @@ template <Binding How, class T>
 struct ArraySlot : Slot<How, T> {
     static_assert(ArrayElement<T>, "weft: an Array binds to elements of a type that has a DType");
 
-    static BufferRange convert(const Array& array) {
-        return bind_array("launch", array, dtype_of<T>, !std::is_const_v<T>);
+    static BufferRange convert(const Array& array, const char* operation) {
+        return bind_array(operation, array, dtype_of<T>, !std::is_const_v<T>);
     }
 
     static Argument describe(const BufferRange& range) { return {.buffer = range}; }
@@ -53,10 +53,10 @@ struct ViewSlot : ArraySlot<Binding::span, T> {
         std::array<std::ptrdiff_t, view_words> words;
     };
 
-    static Bound convert(const Array& array) {
+    static Bound convert(const Array& array, const char* operation) {
         std::array<std::ptrdiff_t, view_words> words{};
         const BufferRange range =
-            bind_view(array, dtype_of<T>, !std::is_const_v<T>, Rank, words.data());
+            bind_view(operation, array, dtype_of<T>, !std::is_const_v<T>, Rank, words.data());
         return {range, words};
     }
 

@@ -90,6 +90,9 @@ struct Argument {
 
 enum class Action : std::uint8_t { run, compile };
 
+/// How an error about one of a launch's arguments begins. The first is number 0.
+const char* name_argument(KernelSite& site, std::size_t number);
+
 void submit(Action action, KernelSite& site, const Space& space, const Argument* arguments);
 
 }  // namespace weft::detail
