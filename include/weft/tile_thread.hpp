@@ -13,7 +13,8 @@ namespace weft {
 /// The first parameter of a kernel whose threads work together in tiles. Whole tiles run, so
 /// threads at the edge may lie outside the space: ask `in_bounds()`.
 ///
-/// Every thread of a tile must reach each `sync()` and each collective.
+/// Every thread of a tile must reach each `sync()` and each collective. Their `file` and `line`
+/// name the call in a report of one that doesn't, and need never be given.
 class TileThread : public Thread {
     using Extents = detail::Extents;
 
@@ -59,29 +60,32 @@ public:
 
     /// Waits for the tile's other threads. What they wrote before it, to tile memory or to
     /// buffers, is visible after it.
-    void sync() const { weft_intrinsic_sync(); }
+    void sync(const char* file = __builtin_FILE(), unsigned line = __builtin_LINE()) const {
+        detail::tile_sync({file, line});
+    }
 
     /// The sum over the tile. Floats are added in an order that depends on the device.
     template <detail::TileNumber T>
-    T sum(T value) const {
-        return detail::tile_reduce(member(), value, detail::Add{});
+    T sum(T value, const char* file = __builtin_FILE(), unsigned line = __builtin_LINE()) const {
+        return detail::tile_reduce(member({file, line}), value, detail::Add{});
     }
 
     /// The least and greatest value in the tile. A NaN counts only if all are NaN.
     template <detail::TileNumber T>
-    T min(T value) const {
-        return detail::tile_reduce(member(), value, detail::Least{});
+    T min(T value, const char* file = __builtin_FILE(), unsigned line = __builtin_LINE()) const {
+        return detail::tile_reduce(member({file, line}), value, detail::Least{});
     }
 
     template <detail::TileNumber T>
-    T max(T value) const {
-        return detail::tile_reduce(member(), value, detail::Greatest{});
+    T max(T value, const char* file = __builtin_FILE(), unsigned line = __builtin_LINE()) const {
+        return detail::tile_reduce(member({file, line}), value, detail::Greatest{});
     }
 
     /// The sum over the threads with a lower `local_index()`.
     template <detail::TileNumber T>
-    T exclusive_sum(T value) const {
-        return detail::tile_exclusive_sum(member(), value);
+    T exclusive_sum(T value, const char* file = __builtin_FILE(),
+                    unsigned line = __builtin_LINE()) const {
+        return detail::tile_exclusive_sum(member({file, line}), value);
     }
 
     /// The value of the thread at `local_index`, on which all threads must agree.
@@ -89,7 +93,8 @@ public:
     T broadcast(T value, std::size_t local_index, const char* file = __builtin_FILE(),
                 unsigned line = __builtin_LINE()) const {
         check(local_index < tile_size(), "broadcast from outside the tile", file, line);
-        return detail::tile_broadcast(member(), value, static_cast<std::uint32_t>(local_index));
+        return detail::tile_broadcast(member({file, line}), value,
+                                      static_cast<std::uint32_t>(local_index));
     }
 
     /// A subgroup is a run of this many threads, in `local_index()` order, that exchange values
@@ -129,8 +134,9 @@ private:
         return (extent + tile_[axis] - 1) / tile_[axis];
     }
 
-    detail::Member member() const {
-        return {static_cast<std::uint32_t>(local_index()), static_cast<std::uint32_t>(tile_size())};
+    detail::Member member(detail::CallSite site) const {
+        return {static_cast<std::uint32_t>(local_index()), static_cast<std::uint32_t>(tile_size()),
+                site};
     }
 
     Extents tile_;

@@ -4,6 +4,8 @@
 #include <concepts>
 #include <cstddef>
 
+#include <weft/detail/intrinsics.hpp>
+
 namespace weft {
 
 /// A kernel's access to an `Array` of rank `Rank` with any strides. It is read-only if `T` is
@@ -25,7 +27,7 @@ public:
     T& operator()(Index... indices) const {
         std::ptrdiff_t offset = 0;
         [[maybe_unused]] std::size_t axis = 0;
-        ((offset += static_cast<std::ptrdiff_t>(indices) * strides_[axis++]), ...);
+        ((offset += distance(axis++, static_cast<std::ptrdiff_t>(indices))), ...);
         return origin_[offset];
     }
 
@@ -44,6 +46,13 @@ public:
     operator View<const T, Rank>() const { return {origin_, extents_, strides_}; }
 
 private:
+    std::ptrdiff_t distance(std::size_t axis, std::ptrdiff_t index) const {
+#ifdef WEFT_DEVICE_PASS
+        weft_intrinsic_view_index(origin_, axis, static_cast<std::size_t>(index), extents_[axis]);
+#endif
+        return index * strides_[axis];
+    }
+
     T* origin_;
     std::array<std::size_t, Rank> extents_;
     std::array<std::ptrdiff_t, Rank> strides_;

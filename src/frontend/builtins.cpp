@@ -41,6 +41,13 @@ std::optional<Parts> weft_intrinsic(Values& values, Memory& memory, const llvm::
         b.emit({.op = Op::barrier});
         return Parts{};
     }
+    if (name == "view_index") {
+        const Pointees origin = memory.pointees(call.getArgOperand(0));
+        translate_view_index(b, call, origin.is_plain() ? origin.objects.front() : nullptr,
+                             values.scalar(call.getArgOperand(2)),
+                             values.scalar(call.getArgOperand(3)));
+        return Parts{};
+    }
     if (name == "count") {
         return Parts{memory.count(number())};
     }

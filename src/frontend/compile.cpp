@@ -7,7 +7,6 @@
 #include "frontend/divergence.hpp"
 #include "frontend/entries.hpp"
 #include "frontend/faults.hpp"
-#include "frontend/mistakes.hpp"
 #include "frontend/optimize.hpp"
 #include "frontend/translate.hpp"
 
@@ -39,14 +38,13 @@ std::optional<ir::Module> compile_kernels(llvm::MemoryBufferRef bitcode, ir::Flo
     llvm::LLVMContext context;
     const std::unique_ptr<llvm::Module> module = parse(bitcode, context);
     const std::vector<llvm::Function*> entries = find_entries(*module);
-    isolate(*module, entries);
+    isolate(*module, entries, true);
     Globals globals(bitcode);
     ir::Module kernels;
     bool refused = false;
     for (llvm::Function* entry : entries) {
         ir::Kernel& kernel = kernels.emplace_back(read_entry(*entry));
         kernel.float_mode = float_mode;
-        watch_divisors(*entry);
         try {
             lower(*entry, kernel, globals, sources);
         } catch (const Refusal& refusal) {
@@ -75,7 +73,7 @@ ir::Module compile_library(llvm::MemoryBufferRef bitcode, llvm::MemoryBufferRef 
             exported.push_back(&function);
         }
     }
-    isolate(*module, exported);
+    isolate(*module, exported, false);
     Globals globals(bitcode);
     ir::Module functions;
     for (llvm::Function* function : exported) {

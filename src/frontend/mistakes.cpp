@@ -1,5 +1,6 @@
 #include "frontend/mistakes.hpp"
 
+#include <fmt/core.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
@@ -7,12 +8,14 @@
 #include <llvm/IR/Module.h>
 #include <optional>
 
+#include "frontend/entries.hpp"
 #include "ir/report.hpp"
 
 namespace weft::detail::frontend {
 namespace {
 
-constexpr llvm::StringLiteral message_attribute = "weft-mistake";
+constexpr llvm::StringLiteral mistake_attribute = "weft-mistake";
+constexpr llvm::StringLiteral view_marker = "weft_intrinsic_view_index";
 
 /// Each marker calls a function of its own, so that none is merged with another and loses its line.
 /// It need not return, or LLVM would take the mistake that follows as proof that it isn't made.
@@ -20,7 +23,7 @@ void add_marker(llvm::IRBuilder<>& builder, llvm::Value* condition, llvm::String
     llvm::Function* marker = llvm::Function::Create(
         llvm::FunctionType::get(builder.getVoidTy(), {builder.getInt1Ty()}, false),
         llvm::GlobalValue::ExternalLinkage, "weft.mistake", builder.GetInsertBlock()->getModule());
-    marker->addFnAttr(message_attribute, message);
+    marker->addFnAttr(mistake_attribute, message);
     marker->setOnlyAccessesInaccessibleMemory();
     marker->setDoesNotThrow();
     builder.CreateCall(marker, {condition});
@@ -99,12 +102,35 @@ bool has_served(const llvm::Instruction& instruction) {
             call->getArgOperand(0) == llvm::ConstantInt::getFalse(call->getContext()));
 }
 
+/// A view's marker refers to its origin only to name the argument, and must not keep a local array
+/// out of the registers.
+bool release_local(llvm::Instruction& instruction) {
+    const auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction);
+    if (call == nullptr || call->getCalledOperand()->getName() != view_marker ||
+        !llvm::isa<llvm::AllocaInst>(llvm::getUnderlyingObject(call->getArgOperand(0)))) {
+        return false;
+    }
+    instruction.setOperand(0, llvm::Constant::getNullValue(call->getArgOperand(0)->getType()));
+    return true;
+}
+
+bool may_be_zero(const llvm::Value* value) {
+    const auto* constant = llvm::dyn_cast<llvm::Constant>(value);
+    return constant == nullptr || constant->isNullValue();
+}
+
 }  // namespace
 
-void watch_divisors(llvm::Function& function) {
+void watch_mistakes(llvm::Function& function) {
+    if (function.getName() == view_marker) {
+        function.setOnlyAccessesInaccessibleMemory();
+        function.setDoesNotThrow();
+        function.setWillReturn();
+        function.setNotConvergent();
+    }
     for (llvm::Instruction& instruction : llvm::instructions(function)) {
         if (instruction.isIntDivRem() && instruction.getType()->isIntegerTy() &&
-            !llvm::isa<llvm::Constant>(instruction.getOperand(1))) {
+            may_be_zero(instruction.getOperand(1))) {
             llvm::IRBuilder<> builder(&instruction);
             add_marker(builder, builder.CreateIsNull(instruction.getOperand(1)),
                        ir::division_by_zero);
@@ -135,6 +161,7 @@ bool find_overruns(llvm::Function& function) {
     bool changed = false;
     for (llvm::Instruction& instruction :
          llvm::make_early_inc_range(llvm::instructions(function))) {
+        changed |= release_local(instruction);
         const std::optional<std::string> message = overrun_by(instruction);
         if (message) {
             llvm::IRBuilder<> builder(&instruction);
@@ -151,12 +178,29 @@ bool find_overruns(llvm::Function& function) {
     return changed;
 }
 
-bool is_mistake_marker(const llvm::CallBase& call) { return call.hasFnAttr(message_attribute); }
+bool is_mistake_marker(const llvm::CallBase& call) { return call.hasFnAttr(mistake_attribute); }
 
 void translate_mistake(ir::Builder& builder, const llvm::CallBase& marker, ir::Value condition) {
     builder.when(condition, [&] {
         builder.fault(ir::MessageKind::mistake,
-                      marker.getFnAttr(message_attribute).getValueAsString().str());
+                      marker.getFnAttr(mistake_attribute).getValueAsString().str());
+    });
+}
+
+void translate_view_index(ir::Builder& builder, const llvm::CallBase& marker,
+                          const llvm::Value* origin, ir::Value index, ir::Value extent) {
+    const auto number = origin != nullptr ? argument_number(*origin) : std::nullopt;
+    const std::string view = number ? fmt::format("argument {}", *number + 1) : "a View";
+    // The optimiser may have merged the markers of two axes.
+    const auto* known = llvm::dyn_cast<llvm::ConstantInt>(marker.getArgOperand(1));
+    const std::string axis =
+        known != nullptr ? fmt::format("on axis {} ", known->getZExtValue()) : "";
+    builder.when(builder.invert(builder.op(ir::Op::ult, index, extent)), [&] {
+        builder.fault(
+            ir::MessageKind::mistake,
+            fmt::format("an access is out of bounds: index {{0}} {}of {}, whose extent is {{1}}",
+                        axis, view),
+            index, extent);
     });
 }
 

@@ -9,8 +9,8 @@
 
 namespace weft::detail::frontend {
 
-/// Before optimising: puts a marker, which outlives the division, on each variable divisor.
-void watch_divisors(llvm::Function& function);
+/// Before optimising: puts a marker, which outlives the division, on each divisor that may be zero.
+void watch_mistakes(llvm::Function& function);
 
 // These two are passes. Each returns whether it changed anything.
 
@@ -25,6 +25,10 @@ bool is_mistake_marker(const llvm::CallBase& call);
 
 /// `condition` is the marker's argument: whether the mistake is made.
 void translate_mistake(ir::Builder& builder, const llvm::CallBase& marker, ir::Value condition);
+
+/// For `weft_intrinsic_view_index`. `origin` is what the view lies in, if that is one object.
+void translate_view_index(ir::Builder& builder, const llvm::CallBase& marker,
+                          const llvm::Value* origin, ir::Value index, ir::Value extent);
 
 /// The size of an array's innermost elements, looking through structs that only wrap it; 0 for
 /// any other type.

@@ -1,6 +1,7 @@
 #include "frontend/optimize.hpp"
 
 #include <llvm/Bitcode/BitcodeReader.h>
+#include <llvm/IR/AttributeMask.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/ReplaceConstant.h>
@@ -15,6 +16,7 @@
 #include "frontend/faults.hpp"
 #include "frontend/library_calls.hpp"
 #include "frontend/lines.hpp"
+#include "frontend/mistakes.hpp"
 #include "frontend/pipeline.hpp"
 #include "frontend/pointers.hpp"
 
@@ -60,6 +62,26 @@ void make_inlinable(llvm::Function& function) {
         function.setComdat(nullptr);
         function.setLinkage(llvm::GlobalValue::InternalLinkage);
         function.addFnAttr(llvm::Attribute::AlwaysInline);
+    }
+}
+
+/// LLVM would read through a reference on paths where the source doesn't, which checked mode would
+/// report as a race or an overrun.
+void forbid_early_reads(llvm::Function& function) {
+    llvm::AttributeMask promises;
+    promises.addAttribute(llvm::Attribute::Dereferenceable);
+    promises.addAttribute(llvm::Attribute::DereferenceableOrNull);
+    const auto strip = [&](auto& call_or_function) {
+        call_or_function.removeRetAttrs(promises);
+        for (unsigned i = 0; i < call_or_function.arg_size(); ++i) {
+            call_or_function.removeParamAttrs(i, promises);
+        }
+    };
+    strip(function);
+    for (llvm::Instruction& instruction : llvm::instructions(function)) {
+        if (auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction)) {
+            strip(*call);
+        }
     }
 }
 
@@ -237,7 +259,7 @@ void link_needed(llvm::Module& module, llvm::MemoryBufferRef bitcode) {
     }
 }
 
-void isolate(llvm::Module& module, const std::vector<llvm::Function*>& entries) {
+void isolate(llvm::Module& module, const std::vector<llvm::Function*>& entries, bool watch) {
     for (llvm::GlobalVariable& global : llvm::make_early_inc_range(module.globals())) {
         if (global.hasAppendingLinkage()) {
             global.eraseFromParent();
@@ -268,6 +290,12 @@ void isolate(llvm::Module& module, const std::vector<llvm::Function*>& entries) 
     module.setTargetTriple({});
 
     run_passes(module, "globaldce");
+    for (llvm::Function& function : module) {
+        forbid_early_reads(function);
+        if (watch) {
+            watch_mistakes(function);
+        }
+    }
     mark_guarded_calls(module);
     run_passes(module,
                "function(lower-invoke,lower-expect,simplifycfg,find-overruns,sroa,watch-tables)");

@@ -8,7 +8,8 @@
 namespace weft::detail::frontend {
 
 /// Drops all that the entries don't reach, and all that ties the module to the host; then inlines.
-void isolate(llvm::Module& module, const std::vector<llvm::Function*>& entries);
+/// `watch` keeps the mistakes that checked mode reports.
+void isolate(llvm::Module& module, const std::vector<llvm::Function*>& entries, bool watch);
 
 /// Optimises one isolated entry, and inlines the calls that this brings to light. Those that are
 /// left can't run on a device.

@@ -191,9 +191,11 @@ Value Builder::compare_exchange(const Address& address, Value expected, Value de
     return emit(access(Op::compare_exchange, word, size_of(word), address, expected, desired));
 }
 
-void Builder::fault(MessageKind kind, std::string text) {
+void Builder::fault(MessageKind kind, std::string text, Value index, Value extent) {
     const Message message{.kind = kind, .text = std::move(text), .location = location_};
-    emit({.op = Op::fault, .immediate = intern(kernel_->messages, message)});
+    emit({.op = Op::fault,
+          .operands = operands_of(index, extent),
+          .immediate = intern(kernel_->messages, message)});
 }
 
 void Builder::when(Value condition, const std::function<void()>& then) {

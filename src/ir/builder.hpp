@@ -82,7 +82,8 @@ public:
     void store(unsigned bytes, const Address& address, Value value);
     Value atomic(Atomic operation, const Address& address, Value value);
     Value compare_exchange(const Address& address, Value expected, Value desired);
-    void fault(MessageKind kind, std::string text);
+    /// If the last two are given, `{0}` and `{1}` in the text stand for them.
+    void fault(MessageKind kind, std::string text, Value index = no_value, Value extent = no_value);
 
     void when(Value condition, const std::function<void()>& then);
     void branch(Value condition, const std::function<void()>& then,

@@ -24,6 +24,9 @@ struct FaultRecord {
     std::array<std::uint64_t, 2> details{};
 };
 
+/// The mode of `Op::has_faulted`.
+enum class FaultScope : std::uint8_t { thread, launch };
+
 /// Thrown where kernels run on the calling thread, for one that faulted.
 struct ThreadFault {
     std::string message;

@@ -16,7 +16,7 @@
 namespace weft::test {
 namespace {
 
-enum class Mistake : int { none, early_return, mixed_collectives, failed_check };
+enum class Mistake : int { none, early_return, mixed_collectives, other_sync, failed_check };
 
 void cooperate(const TileThread& thread, std::span<int> sums, Mistake mistake) noexcept {
     const bool culprit = thread.index() == 70;
@@ -25,6 +25,12 @@ void cooperate(const TileThread& thread, std::span<int> sums, Mistake mistake) n
         return;
     }
     if (culprit && mistake == Mistake::mixed_collectives) {
+        thread.max(1);
+    }
+    if (culprit && mistake == Mistake::other_sync) {
+        thread.sync();
+        sums[thread.index()] = 0;
+    } else {
         thread.sync();
     }
     check(!culprit || mistake != Mistake::failed_check, "the culprit");
@@ -38,7 +44,10 @@ TEST(CpuTiles, ADivergentThreadIsAFaultAndLeavesTheFibersUsable) {
         launch<cooperate>(Space(256).tile(64), sums, mistake);
         cpu.wait();
     };
-    EXPECT_TRUE(throws<KernelFault>([&] { run(Mistake::early_return); }, {"sync()", "thread 70"}));
+    EXPECT_TRUE(throws<KernelFault>([&] { run(Mistake::early_return); },
+                                    {"sync()", "cpu_test.cpp:", "thread 70"}));
+    EXPECT_TRUE(throws<KernelFault>([&] { run(Mistake::other_sync); },
+                                    {"calls of sync()", "cpu_test.cpp:", "thread 70"}));
     EXPECT_TRUE(throws<KernelFault>([&] { run(Mistake::mixed_collectives); },
                                     {"different collectives", "thread 70"}));
     EXPECT_TRUE(throws<KernelFault>([&] { run(Mistake::failed_check); }, {"culprit", "thread 70"}));
@@ -48,7 +57,7 @@ TEST(CpuTiles, ADivergentThreadIsAFaultAndLeavesTheFibersUsable) {
 
 TEST(CpuKernel, CalledDirectlyThrowsAtOnce) {
     EXPECT_TRUE(throws<KernelFault>([] { check(false, "outside"); }, {"cpu_test.cpp:", "outside"}));
-    EXPECT_TRUE(throws<KernelFault>([] { weft_intrinsic_sync(); }, {"need a launch"}));
+    EXPECT_TRUE(throws<KernelFault>([] { detail::tile_sync({}); }, {"need a launch"}));
 }
 
 TEST(CpuThreads, TakeEachRunOfALoopOnce) {

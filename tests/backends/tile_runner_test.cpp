@@ -4,18 +4,18 @@
 
 #include <gtest/gtest.h>
 
-#include <weft/detail/intrinsics.hpp>
+#include <weft/detail/collectives.hpp>
 
 namespace weft::test {
 namespace {
 
 TEST(CpuTiles, AnExceptionBecomesAFaultOfItsThread) {
     detail::KernelSite site{.run_on_cpu = [](const detail::CpuWork& work) {
-        weft_intrinsic_sync();
+        detail::tile_sync({__FILE__, __LINE__});
         if (work.begin == 2) {
             throw std::out_of_range("no such element");
         }
-        weft_intrinsic_sync();
+        detail::tile_sync({__FILE__, __LINE__});
     }};
     detail::cpu::TileRunner runner(site, {.extents = {8, 1, 1}, .tile = {4, 1, 1}});
     try {

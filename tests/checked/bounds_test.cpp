@@ -31,6 +31,43 @@ TEST_F(Bounds, StencilReadsBeforeTheStart) {
                  "index -1 of argument 2, whose length is 100 .*thread 0\\)");
 }
 
+TEST_F(Bounds, WritePastAViewsColumnLeavesItsParentAlone) {
+    const Array parent = zeros({2, 4}, DType::i32);
+    const auto kernel = [](int column, View<int, 2> view) {
+        view(0, column) = 9;  // here
+    };
+    expect_found([&](int bug) { launch(1, kernel, 1 + bug, parent.slice(1, 0, 2)); },
+                 "index 2 on axis 1 of argument 2, whose extent is 2 ");
+    EXPECT_EQ(parent.to_vector<int>(), (std::vector{0, 9, 0, 0, 0, 0, 0, 0}));
+}
+
+TEST_F(Bounds, CountIsNeverIncreased) {
+    const auto kernel = [](int bug, In in, int& mean) {
+        int sum = 0;
+        int seen = 0;
+        int forgotten = 0;
+        for (const int value : in) {
+            sum += value;
+            ++seen;
+        }
+        mean = bug == 0 ? sum / seen : sum / forgotten;  // here
+    };
+    expect_found([&](int bug) { launch(1, kernel, bug, Vec<int>(3), Vec<int>(1)); },
+                 "divided by zero");
+}
+
+TEST_F(Bounds, ATileWaitsForOneThreadsSearchForAMissingKey) {
+    const auto kernel = [](const TileThread& t, int key, In in) {
+        for (std::size_t i = 0, found = 0; found == 0; found = t.broadcast(found, 1)) {
+            if (t.local_index() == 1) {
+                found = in[i++] == key;  // here
+            }
+        }
+    };
+    expect_found([&](int bug) { launch(Space(4).tile(4), kernel, 6 + bug, Vec<int>{4, 5, 6}); },
+                 "index 3 of argument 2, whose length is 3 .*thread 1\\)");
+}
+
 TEST_F(Bounds, WritePastASliceLeavesItsNeighbourAlone) {
     Vec<int> all(20, 7);
     const auto kernel = [](const Thread& t, int bug, Out out) {

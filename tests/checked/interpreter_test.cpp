@@ -45,6 +45,29 @@ TEST_F(Interpreter, StencilInPlace) {
                  "index 1 of argument 2: a write here, and a read by thread 0 at .*thread 1\\)");
 }
 
+TEST_F(Interpreter, AGetterChoosesTheMemberThatANeighbourWrites) {
+    struct Cell {
+        int get(bool odd) const { return odd ? a : b; }  // here
+
+        int a;
+        int b;
+    };
+    const auto kernel = [](const Thread& t, bool odd, std::span<Cell> cells) {
+        cells[t.x()].b = cells[t.x() ^ 1].get(odd);  // here
+    };
+    expect_found([&](int bug) { launch(4, kernel, bug == 0, Vec<Cell>(4)); }, "a data race");
+}
+
+TEST_F(Interpreter, SumOfAMemberThatWasNeverSet) {
+    using Pair = std::array<int, 2>;
+    const auto kernel = [](const TileThread& t, int bug, Out out, TileMem<Pair> pairs) {
+        pairs[t.local_index()][0] = 1;
+        t.sync();
+        out[t.x()] = t.sum(pairs[t.local_index()][bug]);  // here
+    };
+    expect_found([&](int bug) { launch_tiles<Pair>(kernel, bug); }, "uninitialised");
+}
+
 TEST_F(Interpreter, RowsWriteTheSameCells) {
     const auto kernel = [](const Thread& t, int bug, Out out) {
         out[bug != 0 ? t.x() : t.index()] = 1;  // here

@@ -147,8 +147,8 @@ std::size_t process_heap() {
 }
 
 TEST_F(Cost, MemoryStaysFlatInASoak) {
-    const bool gpu = device.api() != Api::cpu && !device.info().software;
-    const std::size_t operations = gpu ? 1'000'000 : 16'000;
+    const bool hardware = !device.info().software;
+    const std::size_t operations = hardware ? 1'000'000 : 16'000;
     // These bring the pools to their limits: the streams, and the log of launches that may fault.
     static_cast<void>(std::vector<Stream>(4));
     churn(0, 1500);
@@ -164,7 +164,7 @@ TEST_F(Cost, MemoryStaysFlatInASoak) {
     // Vulkan's streams keep a record for as many batches as were ever in flight, up to 257 each.
     EXPECT_LT(tally().heap_bytes, before.heap_bytes + (192 << 10));
     // A software driver keeps its commands on the heap, where they would drown a leak.
-    if (gpu) {
+    if (hardware) {
         EXPECT_LT(process_heap(), heap + (4 << 20));
     }
     RecordProperty("own_growth", std::to_string(tally().heap_bytes - before.heap_bytes));

@@ -191,7 +191,10 @@ protected:
     const Api api = Device::current().api();
 };
 
-TEST_F(DriverFailures, InRawPrograms) { sweep(Failure::driver_memory, use_a_program); }
+TEST_F(DriverFailures, InRawPrograms) {
+    sweep(Failure::driver_memory, use_a_program);
+    sweep(Failure::lost_device, use_a_program);
+}
 
 TEST_F(DriverFailures, InListingAreExplainedAndListingOpensNothing) {
     const long handles = tally().handles;

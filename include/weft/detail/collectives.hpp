@@ -51,10 +51,17 @@ struct Greatest {
     }
 };
 
+/// Where a kernel calls `sync()` or a collective.
+struct CallSite {
+    const char* file = nullptr;
+    unsigned line = 0;
+};
+
 /// A thread's part in a collective operation.
 struct Member {
     std::uint32_t index;
     std::uint32_t tile_size;
+    CallSite site;
 };
 
 template <class T>

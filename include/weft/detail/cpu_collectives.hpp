@@ -10,10 +10,13 @@ using Combine = void (*)(std::uint64_t* words, std::uint32_t count);
 
 /// Waits for the other threads of the running tile, lets `combine` run once over the words that
 /// they all gave, and returns the word of thread `source`.
-std::uint64_t exchange_in_tile(std::uint64_t word, Combine combine, std::uint32_t source);
+std::uint64_t exchange_in_tile(CallSite site, std::uint64_t word, Combine combine,
+                               std::uint32_t source);
+
+inline void tile_sync(CallSite site) { exchange_in_tile(site, 0, nullptr, 0); }
 
 template <class T, class Operation>
-T tile_reduce(Member /*member*/, T value, Operation /*operation*/) {
+T tile_reduce(Member member, T value, Operation /*operation*/) {
     const Combine fold = [](std::uint64_t* words, std::uint32_t count) {
         T total = from_word<T>(words[0]);
         for (std::uint32_t i = 1; i < count; ++i) {
@@ -21,7 +24,7 @@ T tile_reduce(Member /*member*/, T value, Operation /*operation*/) {
         }
         words[0] = to_word(total);
     };
-    return from_word<T>(exchange_in_tile(to_word(value), fold, 0));
+    return from_word<T>(exchange_in_tile(member.site, to_word(value), fold, 0));
 }
 
 template <class T>
@@ -34,13 +37,13 @@ T tile_exclusive_sum(Member member, T value) {
             total = Add{}(total, next);
         }
     };
-    return from_word<T>(exchange_in_tile(to_word(value), scan, member.index));
+    return from_word<T>(exchange_in_tile(member.site, to_word(value), scan, member.index));
 }
 
 template <class T>
-T tile_broadcast(Member /*member*/, T value, std::uint32_t source) {
+T tile_broadcast(Member member, T value, std::uint32_t source) {
     const Combine keep = [](std::uint64_t* /*words*/, std::uint32_t /*count*/) {};
-    return from_word<T>(exchange_in_tile(to_word(value), keep, source));
+    return from_word<T>(exchange_in_tile(member.site, to_word(value), keep, source));
 }
 
 inline std::uint32_t subgroup_size() { return 1; }

@@ -9,6 +9,8 @@
 
 namespace weft::detail {
 
+inline void tile_sync(CallSite /*site*/) { weft_intrinsic_sync(); }
+
 inline std::uint32_t subgroup_size() { return weft_intrinsic_subgroup_size(); }
 
 template <class T>

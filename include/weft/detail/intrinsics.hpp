@@ -6,10 +6,7 @@
 
 extern "C" {
 
-// The library defines these for the cpu device, and for kernels that are called directly.
-
-/// Waits for the other threads of the running tile.
-void weft_intrinsic_sync();
+// The library defines this for the cpu device, and for kernels that are called directly.
 [[noreturn]] void weft_intrinsic_fail(const char* message, const char* file, unsigned line);
 
 #ifdef WEFT_DEVICE_PASS
@@ -21,6 +18,9 @@ void weft_intrinsic_kernel(const void* callable_type, const void* signature_type
 void* weft_intrinsic_argument(std::size_t number, std::uint8_t binding, bool written,
                               std::size_t size, std::size_t alignment);
 [[gnu::const]] std::size_t weft_intrinsic_count(std::size_t number);
+/// Tells checked mode of an index into a `View`.
+void weft_intrinsic_view_index(const void* origin, std::size_t axis, std::size_t index,
+                               std::size_t extent);
 
 [[gnu::const]] std::size_t weft_intrinsic_extent(unsigned axis);
 [[gnu::const]] std::size_t weft_intrinsic_position(unsigned axis);
@@ -29,6 +29,8 @@ void* weft_intrinsic_argument(std::size_t number, std::uint8_t binding, bool wri
 [[gnu::const]] std::size_t weft_intrinsic_tile_position(unsigned axis);
 [[gnu::const]] std::uint32_t weft_intrinsic_local_index();
 
+/// Waits for the other threads of the running tile.
+void weft_intrinsic_sync();
 /// 1 on a device without subgroup instructions.
 [[gnu::const]] std::uint32_t weft_intrinsic_subgroup_size();
 std::uint32_t weft_intrinsic_shuffle(std::uint32_t value, std::uint32_t lane);

@@ -45,18 +45,17 @@ ThreadFault KernelScope::fault(const Extents& position) const {
 
 }  // namespace cpu
 
-std::uint64_t exchange_in_tile(std::uint64_t word, Combine combine, std::uint32_t source) {
+std::uint64_t exchange_in_tile(CallSite site, std::uint64_t word, Combine combine,
+                               std::uint32_t source) {
     const cpu::KernelScope* scope = cpu::KernelScope::current;
     if (scope == nullptr || scope->runner() == nullptr) {
         weft_intrinsic_fail("sync() and the collectives need a launch of a TileThread kernel",
-                            nullptr, 0);
+                            site.file, site.line);
     }
-    return scope->runner()->meet(word, combine, source);
+    return scope->runner()->meet(site, word, combine, source);
 }
 
 }  // namespace weft::detail
-
-extern "C" void weft_intrinsic_sync() { weft::detail::exchange_in_tile(0, nullptr, 0); }
 
 extern "C" void weft_intrinsic_fail(const char* message, const char* file, unsigned line) {
     using namespace weft::detail;

@@ -1,5 +1,7 @@
 #include "backends/cpu/tile_runner.hpp"
 
+#include <fmt/core.h>
+#include <cstring>
 #include <exception>
 #include <utility>
 
@@ -38,8 +40,8 @@ void TileRunner::run(const Extents& tile_position) {
     }
     KernelScope::current = outer;
     if (waiting_ != 0 && !fault_) {
-        fault_ = {"this thread ended while others of its tile wait at a sync() or a collective", "",
-                  position_of(ended_)};
+        fault_ = {"this thread ended while others of its tile wait at a sync() or a collective",
+                  fmt::format("{}:{}", meeting_.file, meeting_.line), position_of(ended_)};
     }
     if (fault_) {
         abandon();
@@ -80,11 +82,17 @@ void TileRunner::work() {
     }
 }
 
-std::uint64_t TileRunner::meet(std::uint64_t word, Combine combine, std::uint32_t source) {
+std::uint64_t TileRunner::meet(CallSite site, std::uint64_t word, Combine combine,
+                               std::uint32_t source) {
     Worker& worker = *running_;
-    if (waiting_ != 0 && combine != combine_) {
-        worker.scope.leave("the threads of a tile reached different collectives", nullptr, 0);
+    const bool same_place =
+        site.line == meeting_.line &&
+        (site.file == meeting_.file || std::strcmp(site.file, meeting_.file) == 0);
+    if (waiting_ != 0 && (combine != combine_ || !same_place)) {
+        worker.scope.leave("the threads of a tile reached different collectives or calls of sync()",
+                           site.file, site.line);
     }
+    meeting_ = site;
     combine_ = combine;
     given_[worker.thread] = word;
     ++waiting_;

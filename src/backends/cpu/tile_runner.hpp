@@ -23,7 +23,7 @@ public:
     void run(const Extents& tile_position);
 
     /// For the running thread: `exchange_in_tile`, or with no `combine`, `sync()`.
-    std::uint64_t meet(std::uint64_t word, Combine combine, std::uint32_t source);
+    std::uint64_t meet(CallSite site, std::uint64_t word, Combine combine, std::uint32_t source);
 
 private:
     /// A fiber runs one thread after another until one has to wait, so a kernel that never does
@@ -51,6 +51,8 @@ private:
     std::size_t waiting_ = 0;
     /// A thread that has ended, in this tile.
     std::size_t ended_ = 0;
+    /// Where the waiting threads are, and for what.
+    CallSite meeting_{""};
     Combine combine_ = nullptr;
     /// A thread may give its next word before another has read the last result.
     std::vector<std::uint64_t> given_;

@@ -28,6 +28,8 @@ struct Script {
 
     /// The mode of a load that only serves to keep a bit-field's neighbours.
     static constexpr std::uint8_t merges_bits = 1;
+    /// The mode of a store that hands a number to a collective, which is no mere copy.
+    static constexpr std::uint8_t contributes = 1;
 
     struct Memory {
         Region region;

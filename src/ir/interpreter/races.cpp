@@ -100,7 +100,7 @@ std::optional<Stamp> RaceDetector::access(Shadow& shadow, std::uint64_t offset, 
         if (writes && !is_ordered(shadow, word.read)) {
             return word.read;
         }
-        // An unordered stamp is kept: whatever would race with the new one races with it too.
+        // An unordered stamp is kept: short of a release, it races with all that the new one does.
         Stamp& slot = !writes ? word.read : atomic ? word.atomic_write : word.write;
         if (kind != AccessKind::atomic_read && is_ordered(shadow, slot)) {
             slot = stamp;

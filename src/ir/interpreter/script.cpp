@@ -121,6 +121,11 @@ Script prepare_script(const Kernel& portable, Specialization facts) {
     guard_accesses(kernel, portable, facts);
     remove_dead_code(kernel);
     script.steps = list_steps(kernel);
+    for (Script::Step& step : script.steps) {
+        if (step.in.op == Op::store && portable.roots[step.in.root].kind == RootKind::scratch) {
+            step.in.mode = Script::contributes;
+        }
+    }
     script.memories = list_memories(kernel, portable);
     return script;
 }

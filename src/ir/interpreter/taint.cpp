@@ -18,7 +18,8 @@ std::optional<Taint::Source> Taint::follow(const Kernel& kernel, const Script::S
     };
     switch (in.op) {
     case Op::if_: return acts_if(true, first);
-    case Op::store: return acts_if(second.whole || second.computed, second);
+    case Op::store:
+        return acts_if(second.whole || second.computed || in.mode == Script::contributes, second);
     case Op::atomic:
     case Op::compare_exchange:
     case Op::print_argument: return acts_if(true, second);

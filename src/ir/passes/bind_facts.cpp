@@ -74,8 +74,10 @@ void bind_facts(Kernel& kernel, const Specialization& facts, const Target& targe
             }
             return in.mode_as<Builtin>() == Builtin::subgroup_size ? b.u32(lanes) : b.emit(in);
         case Op::fault: {
-            const bool is_mistake = kernel.messages[in.immediate].kind == MessageKind::mistake;
-            return is_mistake && !facts.checked ? no_value : b.emit(in);
+            Message& message = kernel.messages[in.immediate];
+            // In portable IR, a fault's operands are an index and an extent.
+            message.element_size = in.inputs().empty() ? 0 : 1;
+            return message.kind == MessageKind::mistake && !facts.checked ? no_value : b.emit(in);
         }
         case Op::shuffle: return lanes == 1 ? in.operands[0] : b.emit(in);
         case Op::ballot: return lanes == 1 ? b.resize(in.operands[0], Type::u64) : b.emit(in);

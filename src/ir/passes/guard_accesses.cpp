@@ -36,7 +36,11 @@ public:
           code_(code),
           ends_(match_blocks(code)),
           low_zeros_(std::move(low_zeros)),
-          iterations_(b_.variable_from(b_.u32(0))) {}
+          iterations_(b_.variable_from(b_.u32(0))),
+          rounds_(b_.variable_from(b_.u32(0))),
+          checks_views_(std::ranges::any_of(code, [](const Instruction& in) {
+              return in.op == Op::fault && !in.inputs().empty();
+          })) {}
 
     Value emit(Instruction in, Value original) {
         switch (in.op) {
@@ -53,7 +57,7 @@ public:
             return counters_.contains(original) && is_integer(in.type)
                        ? b_.op_with(Op::umin, b_.emit(in), counters_[original])
                        : b_.emit(in);
-        case Op::loop: return bound_counters(original) ? b_.emit(in) : begin_loop(in);
+        case Op::loop: return bound_counters(original) ? b_.emit(in) : begin_loop(in, original);
         default: return is_access(in.op) ? access(in, original) : b_.emit(in);
         }
     }
@@ -87,17 +91,39 @@ private:
         return found.has_value();
     }
 
-    Value begin_loop(const Instruction& in) {
+    Value has_faulted(FaultScope scope) {
+        return b_.emit({.op = Op::has_faulted,
+                        .type = Type::boolean,
+                        .mode = static_cast<std::uint8_t>(scope)});
+    }
+
+    /// After a fault, a loop's condition may never be met.
+    Value begin_loop(const Instruction& in, Value original) {
         const Value value = b_.emit(in);
-        const Value faulted = b_.emit({.op = Op::has_faulted, .type = Type::boolean});
+        const auto meets = [](const Instruction& step) {
+            return step.op == Op::barrier || step.op == Op::shuffle || step.op == Op::ballot;
+        };
         if (!b_.kernel().cooperative) {
-            b_.break_if(faulted);
-            return value;
+            b_.break_if(has_faulted(FaultScope::thread));
+        } else if (std::ranges::any_of(code_.subspan(original, ends_[original] - original),
+                                       meets)) {
+            leave_together();
+        } else {
+            const Value spent = b_.get(iterations_);
+            b_.break_if(b_.op_with(Op::eq, spent, iterations_after_fault));
+            b_.set(iterations_,
+                   b_.op(Op::add, spent, b_.resize(has_faulted(FaultScope::thread), Type::u32)));
         }
-        const Value spent = b_.get(iterations_);
-        b_.break_if(b_.op_with(Op::eq, spent, iterations_after_fault));
-        b_.set(iterations_, b_.op(Op::add, spent, b_.resize(faulted, Type::u32)));
         return value;
+    }
+
+    /// The tile may be waiting on a thread that has faulted, so now and then they all ask.
+    void leave_together() {
+        b_.when(b_.op_with(Op::eq, b_.get(rounds_), iterations_after_fault), [&] {
+            b_.break_if(has_faulted(FaultScope::launch));
+            b_.set(rounds_, b_.u32(0));
+        });
+        b_.set(rounds_, b_.op_with(Op::add, b_.get(rounds_), 1));
     }
 
     Value check_bounds(const Instruction& in, Value offset, const std::string& action) {
@@ -151,8 +177,11 @@ private:
         const Value offset = b_.resize(in.operands[0], Type::u64);
         const std::string action(describe_access(in.op));
         const Value inside = check_bounds(in, offset, action);
-        const Value allowed =
-            b_.op(Op::bit_and, inside, check_alignment(in, original, offset, action));
+        Value allowed = b_.op(Op::bit_and, inside, check_alignment(in, original, offset, action));
+        // An index past a view's extent may still lie inside its buffer.
+        if (checks_views_ && in.op != Op::load && b_.kernel().is_bound(in.root, Binding::span)) {
+            allowed = b_.op(Op::bit_and, allowed, b_.invert(has_faulted(FaultScope::thread)));
+        }
         if (b_.constant_of(allowed) == 1) {
             return b_.emit(in);
         }
@@ -169,7 +198,10 @@ private:
     std::span<const Instruction> code_;
     std::vector<std::size_t> ends_;
     std::vector<unsigned> low_zeros_;
+    /// This thread's iterations since its fault, and those of loops in which it meets others.
     Variable iterations_;
+    Variable rounds_;
+    bool checks_views_;
     CounterBounds counters_;
 };
 

@@ -41,11 +41,19 @@ public:
         }
     }
 
+    /// Whether any thread has reported. This one's own fault counts from the next time on.
+    Value is_reported() {
+        const Value message = b_.atomic(Atomic::add, claim(), b_.u32(0));
+        report();
+        return b_.invert(b_.op_with(Op::eq, message, 0));
+    }
+
 private:
+    Address claim() { return {record_, b_.u64(offsetof(FaultRecord, message)), 4}; }
+
     void claim_record() {
-        const Address claim{record_, b_.u64(offsetof(FaultRecord, message)), 4};
         const Value none = b_.u32(0);
-        const Value before = b_.compare_exchange(claim, none, b_.get(message_));
+        const Value before = b_.compare_exchange(claim(), none, b_.get(message_));
         const auto put = [&](std::size_t array, std::size_t index, Value value) {
             b_.store(8, {record_, b_.u64(array + 8 * index), 8}, value);
         };
@@ -111,7 +119,12 @@ void lower_reports(Program& program) {
     replay(builder, code, [&](Builder& b, const Instruction& in, Value) {
         switch (in.op) {
         case Op::fault: fault.raise(in); return no_value;
-        case Op::has_faulted: return can_fault ? fault.exists() : b.boolean(false);
+        case Op::has_faulted:
+            if (!can_fault) {
+                return b.boolean(false);
+            }
+            return in.mode_as<FaultScope>() == FaultScope::launch ? fault.is_reported()
+                                                                  : fault.exists();
         case Op::barrier:
             // Later, another thread might fail on this one's leavings, and report first.
             if (can_fault) {
