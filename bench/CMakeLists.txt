@@ -40,7 +40,9 @@ weft_add_kernels(weft-bench)
 include(CheckLanguage)
 check_language(CUDA)
 if(CMAKE_CUDA_COMPILER)
-  set(CMAKE_CUDA_ARCHITECTURES "80;90" CACHE STRING "The GPUs to build weft-bench's peers for")
+  if(NOT DEFINED ENV{CUDAARCHS})
+    set(CMAKE_CUDA_ARCHITECTURES "80;90" CACHE STRING "The GPUs to build weft-bench's peers for")
+  endif()
   enable_language(CUDA)
   # CUDA's runtime is linked statically and opens the driver when it is first called.
   add_library(weft_bench_cuda STATIC
