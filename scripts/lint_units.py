@@ -18,7 +18,7 @@ from pathlib import Path
 # What a source needs in order to be read. clang would refuse some of g++'s other flags.
 NEEDED = re.compile(r"(-[DIU]|-isystem|-std=).+")
 # A program's entry, a source that includes itself, and one that must repeat another's names.
-ALONE = re.compile(r"^int main\(|^#include "harness|foreach_target|Linted alone", re.MULTILINE)
+ALONE = re.compile(r"^int main\(|^void fuzz\(|foreach_target|Linted alone", re.MULTILINE)
 
 
 def needed_flags(command: str) -> list[str]:
