@@ -132,11 +132,8 @@ public:
     [[nodiscard]] static Array from_dlpack(DLManagedTensor* tensor);
     [[nodiscard]] DLManagedTensor* to_dlpack() const;
 
-    /// A temporary gives copies, which a range-based `for` keeps alive.
-    const Shape& shape() const& { return layout_.shape; }
-    Shape shape() const&& { return layout_.shape; }
-    const Strides& strides() const& { return layout_.strides; }
-    Strides strides() const&& { return layout_.strides; }
+    const Shape& shape() const { return layout_.shape; }
+    const Strides& strides() const { return layout_.strides; }
     std::size_t rank() const { return shape().size(); }
     std::size_t size() const { return shape().elements(); }
     DType dtype() const { return dtype_; }

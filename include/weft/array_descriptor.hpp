@@ -17,8 +17,7 @@ public:
     ArrayDescriptor(const Shape& shape, DType dtype) : ArrayDescriptor(dtype, shape) {}
 
     DType dtype() const { return dtype_; }
-    const Shape& shape() const& { return shape_; }
-    Shape shape() const&& { return shape_; }
+    const Shape& shape() const { return shape_; }
     std::size_t rank() const { return shape_.size(); }
     std::size_t size() const { return shape_.elements(); }
     std::size_t nbytes() const { return size() * size_of(dtype_); }

@@ -55,16 +55,10 @@ TEST(Array, IsMadeLikeAnother) {
     EXPECT_EQ(floats(made), (Floats{8, 8}));
 }
 
-TEST(Array, TemporariesAreSafe) {
-    static_assert(!std::is_assignable_v<Array, Array> && std::is_assignable_v<Array&, Array>);
-    std::vector<std::size_t> extents;
-    for (const std::size_t extent : counting({2, 3}).descriptor().shape()) {
-        extents.push_back(extent);
-    }
-    EXPECT_EQ(extents, (std::vector<std::size_t>{2, 3}));
-    static_assert(std::is_same_v<decltype(Array().shape()), Shape>);
-    static_assert(std::is_same_v<decltype(Array().strides()), Strides>);
-}
+// `a.slice(...) = b` would do nothing.
+static_assert(!std::is_assignable_v<Array, Array> && std::is_assignable_v<Array&, Array>);
+// Programs use it as a projection, so it can't be overloaded.
+static_assert(std::is_member_function_pointer_v<decltype(&Array::shape)>);
 
 TEST(Array, InversesHaveBothNames) {
     const Array x = Array::from({0.5F, 1.5F}, {2}, Device::select("cpu"));
