@@ -1,5 +1,5 @@
 // Sorts by one byte at a time, the least significant first. Each pass counts the digits of each
-// block, sums the counts and scatters the keys, so no tile ever waits for another.
+// block, sums the counts and scatters the keys.
 #include <weft/detail/algorithms/radix_sort.hpp>
 
 #include <algorithm>

@@ -102,7 +102,8 @@ WEFT_DETAIL_GPU_KERNEL void bin_tiles(const TileThread& thread, std::span<const 
     const auto bins = static_cast<unsigned>(halves.size() / 2);
     const auto self = static_cast<unsigned>(thread.local_index());
     std::uint32_t own_bytes = 0;
-    if constexpr (sizeof(T) == 1) {
+    constexpr bool is_byte = sizeof(T) == 1 && std::is_trivially_copyable_v<T>;
+    if constexpr (is_byte) {
         // Bytes are counted by value, and each value's bin is found just once.
         const TileCounts values(thread, memory, tile_threads);
         visit_packets<T>(thread, packets, share, [&](const T& value) {
@@ -118,7 +119,7 @@ WEFT_DETAIL_GPU_KERNEL void bin_tiles(const TileThread& thread, std::span<const 
             counts.add(static_cast<unsigned>(bin), times);
         }
     };
-    if constexpr (sizeof(T) != 1) {
+    if constexpr (!is_byte) {
         visit_packets<T>(thread, packets, share, count);
     } else if (own_bytes != 0) {
         count(std::bit_cast<T>(static_cast<std::uint8_t>(self)), own_bytes);

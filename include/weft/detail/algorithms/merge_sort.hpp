@@ -79,11 +79,11 @@ struct Runs {
         const Index room = lesser(lesser(middle - first, end - second),
                                   lesser(first_end - start, second_end - middle));
         for (Index steps = lesser((stop - index) / 2, room); steps != 0; --steps) {
-            const bool front = less(in[second], in[first]);
+            const bool front(less(in[second], in[first]));
             out[index++] = in[choose(front, second, first)];
             first += Index{!front};
             second += Index{front};
-            const bool back = less(in[second_end - 1], in[first_end - 1]);
+            const bool back(less(in[second_end - 1], in[first_end - 1]));
             out[--stop] = in[choose(back, first_end, second_end) - 1];
             first_end -= Index{back};
             second_end -= Index{!back};
