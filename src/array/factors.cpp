@@ -8,6 +8,7 @@
 #include "array/lower.hpp"
 #include "array/node.hpp"
 #include "array/overlap.hpp"
+#include "runtime/storage.hpp"
 
 namespace weft::detail {
 namespace {
@@ -228,7 +229,10 @@ bool try_multiply_into(const Factors& factors, const Region& out) {
 
 bool try_fusing_product(Formula& formula, const Region& output) {
     const auto& [node, input, is_wanted_again] = *formula.product;
-    if (const std::shared_ptr<const Factors> factors = node->factors()) {
+    // Writing the output evaluates its readers, one of which might then run the product too.
+    const bool may_run_twice =
+        is_wanted_again && output.buffer && output.buffer->range().storage->has_readers;
+    if (const std::shared_ptr<const Factors> factors = node->factors(); factors && !may_run_twice) {
         Region kept{std::nullopt, node->dtype, row_major(factors->shape)};
         if (is_wanted_again) {
             kept.buffer.emplace(node->agenda.device,

@@ -160,9 +160,12 @@ private:
             factors = gather(dtype, true, edges = {});
         }
         const matmul::Product& product = factors.product;
-        if (size_of(product.input) != 2 || product.maker == matmul::Maker::vendor) {
+        if (size_of(product.input) != 2 || product.maker == matmul::Maker::vendor ||
+            sizes_.k == 0) {
             Array out(descriptor, a_.device());
-            try_multiply_into(factors, region_of(as_matrices(out)));
+            if (!try_multiply_into(factors, region_of(as_matrices(out)))) {
+                fail<Error>("{}: internal error: the batch axes don't merge", operation_);
+            }
             return out;
         }
         const auto deferred = std::make_shared<const Factors>(std::move(factors));
@@ -205,7 +208,10 @@ private:
         const bool for_library = for_blas || matmul::prefers_cublas(device, input, all, maker);
         const auto read = [&](const Array& array, std::size_t rows, std::size_t columns) {
             Array whole = array.broadcast_to(with_matrix(batch_, rows, columns));
-            whole = dense ? whole.contiguous() : whole;
+            if (dense) {
+                // An empty array counts as contiguous, whatever its strides.
+                whole = whole.size() == 0 ? Array(whole.descriptor(), device) : whole.contiguous();
+            }
             edges.push_back({ArrayAccess::node(whole).shared_from_this(), {}, whole.dtype()});
             return region_of(whole);
         };

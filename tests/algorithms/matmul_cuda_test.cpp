@@ -259,6 +259,14 @@ TEST_P(TensorCores, FusedFunctionsAgreeOnEveryArgument) {
     }
 }
 
+TEST_P(TensorCores, FinishAProductBesideAnEmptyOne) {
+    const Array x = small_integers({100, 104}, bf16);
+    const Array product = matmul(x * 2, x.transpose());
+    const Array total = product + matmul(zeros({100, 0}, bf16), zeros({0, 100}, bf16));
+    EXPECT_TRUE(same_values(product.eval(), portable_product(x * 2, x.transpose())));
+    EXPECT_TRUE(same_values(total, product));
+}
+
 TEST_P(TensorCores, KeepAFusedProductThatIsStillWanted) {
     const Array a = small_integers({100, 104}, bf16);
     const Array product = matmul(a, a.transpose());
@@ -305,6 +313,12 @@ TEST_F(Cublas, TakesLargeProductsUnlessToldNotTo) {
         const ScopedVariable own("WEFT_MATMUL", "own");
         EXPECT_FALSE(multiplies(a, b));
     }
+}
+
+TEST_F(Cublas, LeavesIntegersToWrap) {
+    const ScopedVariable unset("WEFT_MATMUL", "");
+    const Array a = full({32, 1 << 17}, -128, i8);
+    EXPECT_EQ(min(matmul(a, a.transpose()) == INT32_MIN).item<bool>(), true);
 }
 
 TEST_F(Cublas, TakesAnyViewsWhenForced) {

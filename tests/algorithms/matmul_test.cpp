@@ -165,6 +165,13 @@ TEST(Matmul, TakesEmptyAxes) {
     EXPECT_TRUE(
         equals(matmul(random_array({20, 0}), random_array({0, 30})), std::vector(600, 0.0)));
     EXPECT_EQ(matmul(random_array({0, 2, 3}), random_array({3, 4})).shape(), (Shape{0, 2, 4}));
+    for (const DType dtype : {DType::f32, DType::bf16}) {
+        // This leaves ones in the block that the product gets.
+        static_cast<void>(ones({144}, dtype).eval());
+        const Array product =
+            matmul(zeros({2, 1, 2, 1, 3, 0}, dtype), zeros({1, 2, 1, 2, 0, 3}, dtype));
+        EXPECT_TRUE(equals(product, std::vector(144, 0.0)));
+    }
 }
 
 std::vector<double> exact_gemm(double alpha, const Array& a, const Array& b, double beta,

@@ -293,6 +293,11 @@ const char* obstacle(const Product& product) {
     if (product.output != product.input && product.output != sum_type(product.input)) {
         return "cuBLASLt doesn't write that dtype from these operands";
     }
+    // It may saturate where Weft wraps. A term is at most 2^14.
+    if (product.input == DType::i8 &&
+        (k >= 1 << 17 || as_sum<double>(product.alpha) != 1 || as_sum<double>(product.beta) != 0)) {
+        return "cuBLASLt is given only sums of i8 that can't overflow";
+    }
     const auto goes_forwards = [](const Operand& operand) {
         return operand.matrix.batch[0] == magnitude(operand.matrix.batch[0]);
     };
