@@ -41,9 +41,9 @@ public:
           count_(static_cast<unsigned>(block.count)) {}
 
     template <class T>
-    Own<T> load(const T* elements, T padding) const {
+    Own<T> load(Column<const T> elements, T padding) const {
         const unsigned first = self_ / lanes_ * lanes_ * share_ + self_ % lanes_;
-        const T* const from = elements + block_->start + first;
+        const Column<const T> from = elements + block_->start + first;
         Own<T> own{};
         if (count_ == share_ * threads_) {
             for_share(share_, [&](unsigned i) { own[i] = from[std::size_t{i} * lanes_]; });
@@ -113,7 +113,7 @@ public:
 
     /// Writes the staged elements. `digit_at(i, element)` is the digit of the thread's one `i`.
     template <class T, class DigitAt>
-    void write(T* out, const DigitAt& digit_at) const {
+    void write(Column<T> out, const DigitAt& digit_at) const {
         thread_->sync();
         const auto write_one = [&](unsigned i) {
             const unsigned position = i * threads_ + self_;
@@ -161,15 +161,17 @@ private:
 /// `one` is 1, which compilers must not know. NVIDIA's would keep each key's digit from counting
 /// to ranking, in twice the registers, and take three instructions to test a constant bit.
 template <class Key>
-WEFT_DETAIL_GPU_KERNEL void scatter(
-    const TileThread& thread, std::span<const Key> keys, std::span<Key> new_keys,
-    std::span<const std::byte> values, std::span<std::byte> new_values,
-    std::span<const std::uint64_t> starts, std::span<const Earlier> earlier, Cuts cuts,
-    KeyOrder order, unsigned shift, unsigned value_bytes, unsigned share, unsigned one,
-    TileMem<std::uint32_t> stage, TileMem<std::uint32_t> counters, TileMem<std::uint64_t> offsets) {
+WEFT_DETAIL_GPU_KERNEL void scatter(const TileThread& thread, std::span<const Key> keys,
+                                    std::span<Key> new_keys, std::span<const std::byte> values,
+                                    std::span<std::byte> new_values,
+                                    std::span<const std::uint64_t> starts,
+                                    std::span<const Earlier> earlier, Cuts cuts, KeyOrder order,
+                                    unsigned shift, Words value_words, unsigned share, unsigned one,
+                                    TileMem<std::uint32_t> stage, TileMem<std::uint32_t> counters,
+                                    TileMem<std::uint64_t> offsets) {
     const Block block(thread, cuts, starts, earlier);
     const Sorter tile(thread, block, share, stage, counters, offsets);
-    const auto own = tile.load(keys.data(), last_key<Key>(order));
+    const auto own = tile.load(Column<const Key>{keys.data()}, last_key<Key>(order));
     tile.find_starts([&](unsigned i) { return digit_of(own[i], order, shift); });
 
     Sorter::Own<unsigned> positions{};
@@ -179,15 +181,16 @@ WEFT_DETAIL_GPU_KERNEL void scatter(
         tile.stage(positions[i], own[i]);
     });
     Sorter::Own<unsigned> new_digits{};
-    tile.write(new_keys.data(),
+    tile.write(Column<Key>{new_keys.data()},
                [&](unsigned i, Key key) { return new_digits[i] = digit_of(key, order, shift); });
 
-    with_values(values, new_values, value_bytes, [&]<class T>(const T* from, T* to) {
-        const auto own_values = tile.load(from, T{0});
-        thread.sync();
-        for_share(share, [&](unsigned i) { tile.stage(positions[i], own_values[i]); });
-        tile.write(to, [&](unsigned i, T /*value*/) { return new_digits[i]; });
-    });
+    for_value_words(
+        values, new_values, value_words, [&]<class T>(Column<const T> from, Column<T> to) {
+            const auto own_values = tile.load(from, T{0});
+            thread.sync();
+            for_share(share, [&](unsigned i) { tile.stage(positions[i], own_values[i]); });
+            tile.write(to, [&](unsigned i, T /*value*/) { return new_digits[i]; });
+        });
 }
 
 }  // namespace weft::detail::radix::by_ballots

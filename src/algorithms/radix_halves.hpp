@@ -29,7 +29,7 @@ void for_places(const TileThread& thread, const Visit& visit) {
 
 /// Past `count`, it repeats the last element.
 template <class T>
-Own<T> load_block(const TileThread& thread, const T* elements, unsigned count) {
+Own<T> load_block(const TileThread& thread, Column<const T> elements, unsigned count) {
     Own<T> own;
     for_places(thread, [&](unsigned i, unsigned position) {
         own[i] = elements[lesser(position, count - 1)];
@@ -112,7 +112,7 @@ public:
 
     /// Writes the block's keys, or their values, to their places.
     template <class T>
-    void scatter(const Own<T>& own, T* out) const {
+    void scatter(const Own<T>& own, Column<T> out) const {
         Own<T> moved{};
         WEFT_DETAIL_UNROLL
         for (unsigned shift = 0; shift < 8 * sizeof(T); shift += 32) {
@@ -163,16 +163,16 @@ WEFT_DETAIL_GPU_KERNEL void scatter(const TileThread& thread, std::span<const Ke
                                     std::span<std::byte> new_values,
                                     std::span<const std::uint64_t> starts,
                                     std::span<const Earlier> earlier, Cuts cuts, KeyOrder order,
-                                    unsigned shift, unsigned value_bytes,
-                                    TileMem<std::uint32_t> words, TileMem<std::uint32_t> counters,
+                                    unsigned shift, Words value_words, TileMem<std::uint32_t> words,
+                                    TileMem<std::uint32_t> counters,
                                     TileMem<std::uint64_t> offsets) {
     const Block block(thread, cuts, starts, earlier);
     const auto count = static_cast<unsigned>(block.count);
-    const Own<Key> own = load_block(thread, &keys[block.start], count);
+    const Own<Key> own = load_block(thread, Column<const Key>{&keys[block.start]}, count);
     SortedBlock sorted(thread, words, counters, offsets, count);
     sorted.sort(own, order, shift, block);
-    sorted.scatter(own, new_keys.data());
-    with_values(values, new_values, value_bytes, [&](const auto* from, auto* to) {
+    sorted.scatter(own, Column<Key>{new_keys.data()});
+    for_value_words(values, new_values, value_words, [&](auto from, auto to) {
         sorted.scatter(load_block(thread, from + block.start, count), to);
     });
 }

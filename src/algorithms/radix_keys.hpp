@@ -45,16 +45,38 @@ Key last_key(KeyOrder order) {
     return order.is_signed ? sign : 0;
 }
 
-/// Calls `move(from, to)` with the values as integers of `bytes`, unless that is 0.
+/// How a kernel moves each value: as so many words of 1, 4 or 8 bytes. Only one may have 8.
+struct Words {
+    unsigned bytes = 1;
+    unsigned count = 0;
+};
+
+/// One word of each value, or the keys.
+template <class T>
+struct Column {
+    T& operator[](std::size_t index) const { return first[index * stride]; }
+    Column operator+(std::size_t index) const { return {first + index * stride, stride}; }
+
+    T* first;
+    std::size_t stride = 1;
+};
+
+/// Calls `move(from, to)` with the columns of each word of the values.
 template <class Move>
-void with_values(std::span<const std::byte> from, std::span<std::byte> to, unsigned bytes,
-                 const Move& move) {
-    if (bytes == 4) {
-        move(reinterpret_cast<const std::uint32_t*>(from.data()),
-             reinterpret_cast<std::uint32_t*>(to.data()));
-    } else if (bytes == 8) {
-        move(reinterpret_cast<const std::uint64_t*>(from.data()),
-             reinterpret_cast<std::uint64_t*>(to.data()));
+void for_value_words(std::span<const std::byte> from, std::span<std::byte> to, Words words,
+                     const Move& move) {
+    const auto move_all = [&]<class T>(T /*word*/, unsigned count) {
+        for (unsigned word = 0; word < count; ++word) {
+            move(Column<const T>{reinterpret_cast<const T*>(from.data()) + word, count},
+                 Column<T>{reinterpret_cast<T*>(to.data()) + word, count});
+        }
+    };
+    if (words.bytes == 8) {
+        move_all(std::uint64_t{}, 1);
+    } else if (words.bytes == 4) {
+        move_all(std::uint32_t{}, words.count);
+    } else {
+        move_all(std::uint8_t{}, words.count);
     }
 }
 
@@ -62,7 +84,7 @@ void with_values(std::span<const std::byte> from, std::span<std::byte> to, unsig
 template <class Key>
 void place_each(const Thread& thread, std::span<const Key> keys, std::span<Key> new_keys,
                 std::span<const std::byte> values, std::span<std::byte> new_values, unsigned length,
-                KeyOrder order, unsigned value_bytes) {
+                KeyOrder order, Words value_words) {
     const std::size_t index = thread.index();
     const auto column = static_cast<unsigned>(index % length);
     const Key* row = &keys[index - column];
@@ -74,8 +96,8 @@ void place_each(const Thread& thread, std::span<const Key> keys, std::span<Key> 
     }
     const std::size_t place = index - column + before;
     new_keys[place] = keys[index];
-    with_values(values, new_values, value_bytes,
-                [&](const auto* from, auto* to) { to[place] = from[index]; });
+    for_value_words(values, new_values, value_words,
+                    [&](auto from, auto to) { to[place] = from[index]; });
 }
 
 }  // namespace weft::detail::radix

@@ -22,12 +22,23 @@ namespace {
 /// Up to here, comparing all pairs of a row costs less than keeping its 256 counts.
 constexpr std::size_t max_short_row = 512;
 
+bool is_made_of(const BufferRange& values, std::size_t value_bytes, std::size_t word) {
+    return value_bytes % word == 0 && address_of(values) % word == 0;
+}
+
+Words words_of(const BufferRange& values, std::size_t count) {
+    const auto bytes = static_cast<unsigned>(values.bytes / count);
+    if (bytes == 8 && is_made_of(values, bytes, 8)) {
+        return {8, 1};
+    }
+    return bytes != 0 && is_made_of(values, bytes, 4) ? Words{4, bytes / 4} : Words{1, bytes};
+}
+
 template <class Key>
 struct Pairs {
     Items<Key> keys;
     Items<std::byte> values;
-
-    unsigned value_bytes() const { return static_cast<unsigned>(values.size() / keys.size()); }
+    Words words;
 };
 
 /// How a device's tiles scatter.
@@ -69,7 +80,7 @@ public:
     Passes(Pairs<Key> pairs, KeyOrder order, std::size_t length)
         : order_(order),
           method_(choose_method(pairs.keys.device(), pairs.keys.size(), length,
-                                std::max<std::size_t>(sizeof(Key), pairs.value_bytes()))),
+                                std::max<std::size_t>(sizeof(Key), pairs.words.bytes))),
           cuts_(length, method_.block()),
           counts_(room_for<std::uint64_t>(pairs.keys, cuts_.pieces)),
           earlier_(room_for<Earlier>(pairs.keys, cuts_.blocks)) {}
@@ -101,7 +112,7 @@ private:
         const std::size_t tiles = cuts_.blocks.piece_count(from.keys.size());
         launch<Kernel>(Space(tiles * method_.threads).tile(method_.threads), from.keys, to.keys,
                        from.values, to.values, counts_.items(), earlier_.items(), cuts_,
-                       constant(order_), shift, constant(from.value_bytes()), rest...,
+                       constant(order_), shift, constant(from.words), rest...,
                        tile_mem<std::uint64_t>(digits));
     }
 
@@ -126,11 +137,10 @@ void sort_pairs(Pairs<Key> given, KeyOrder order, std::size_t length) {
     const Temporary<Key> keys(device, count);
     const Temporary<std::byte> values(device, given.values.size());
     Pairs<Key> current = given;
-    Pairs<Key> spare{keys, values};
+    Pairs<Key> spare{keys, values, given.words};
     if (length <= max_short_row) {
         launch_threads<this_table, place_each<Key>>(count, current.keys, spare.keys, current.values,
-                                                    spare.values, length, order,
-                                                    given.value_bytes());
+                                                    spare.values, length, order, given.words);
         current = spare;
     } else {
         const Passes<Key> passes(given, order, length);
@@ -145,17 +155,17 @@ void sort_pairs(Pairs<Key> given, KeyOrder order, std::size_t length) {
     }
 }
 
-/// `values` is empty, or has an aligned 4 or 8 bytes for each key.
 void sort_directly(const BufferRange& keys, KeyOrder order, std::size_t length,
                    const BufferRange& values) {
     if (!prefers_tiles(device_of(keys))) {
         return radix_sort_on_cpu(keys, order, length, values);
     }
+    const Words words = words_of(values, keys.bytes / order.bytes);
     switch (order.bytes) {
-    case 1: return sort_pairs<std::uint8_t>({{keys}, {values}}, order, length);
-    case 2: return sort_pairs<std::uint16_t>({{keys}, {values}}, order, length);
-    case 4: return sort_pairs<std::uint32_t>({{keys}, {values}}, order, length);
-    default: return sort_pairs<std::uint64_t>({{keys}, {values}}, order, length);
+    case 1: return sort_pairs<std::uint8_t>({{keys}, {values}, words}, order, length);
+    case 2: return sort_pairs<std::uint16_t>({{keys}, {values}, words}, order, length);
+    case 4: return sort_pairs<std::uint32_t>({{keys}, {values}, words}, order, length);
+    default: return sort_pairs<std::uint64_t>({{keys}, {values}, words}, order, length);
     }
 }
 
@@ -175,10 +185,6 @@ void gather_words(const BufferRange& from, Items<const Index> sources, const Buf
 template <class Index>
 void number_column(const Thread& thread, std::size_t length, Index& column) {
     column = static_cast<Index>(thread.index() % length);
-}
-
-bool is_made_of(const BufferRange& values, std::size_t value_bytes, std::size_t word) {
-    return value_bytes % word == 0 && address_of(values) % word == 0;
 }
 
 /// The values move just once, after their indices have been sorted.
@@ -213,11 +219,12 @@ void radix_sort(const BufferRange& keys, KeyOrder order, std::size_t length,
     if (count == 0 || length == 1) {
         return;
     }
+    // Indices are quicker to move than long values, but must not take more room than the input.
     const std::size_t value_bytes = values.bytes / count;
-    if (value_bytes == 0 || ((value_bytes == 4 || value_bytes == 8) &&
-                             radix::is_made_of(values, value_bytes, value_bytes))) {
+    const std::size_t index_bytes = std::in_range<std::uint32_t>(count) ? 4 : 8;
+    if (value_bytes <= 2 * index_bytes || order.bytes < index_bytes) {
         radix::sort_directly(keys, order, length, values);
-    } else if (std::in_range<std::uint32_t>(count)) {
+    } else if (index_bytes == 4) {
         radix::sort_by_index<std::uint32_t>(keys, order, length, values);
     } else {
         radix::sort_by_index<std::uint64_t>(keys, order, length, values);

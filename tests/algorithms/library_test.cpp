@@ -247,6 +247,45 @@ TEST(RadixSort, TakesManyLongBlocks) {
     check_long_sort<double, std::uint32_t>(all);
 }
 
+template <class Key, class Value>
+void check_room() {
+    constexpr std::size_t length = 1 << 20;
+    Vec<Key> keys(length);
+    Vec<Value> values(length);
+    const Device device = keys.device();
+    device.reset_peak();
+    const std::size_t before = device.memory().active;
+    sort_by_key(keys, values);
+    EXPECT_LT(device.memory().peak - before, 1.2 * length * (sizeof(Key) + sizeof(Value)));
+}
+
+TEST(RadixSort, NeedsRoomForOneCopy) {
+    if (compiles_slowly() || checked_mode()) {
+        GTEST_SKIP() << "it would take minutes";
+    }
+    check_room<std::uint32_t, std::uint8_t>();
+    check_room<std::uint8_t, std::array<int, 3>>();
+    check_room<std::uint32_t, std::array<int, 3>>();
+}
+
+TEST(RadixSort, MovesValuesWordByWord) {
+    const auto check = [](std::size_t length) {
+        const auto keys = random_bits<std::uint8_t>(length);
+        check_sort(keys, random_bits<std::array<char, 3>>(length));
+        check_sort(keys, generate(length, [](std::uint64_t bits) {
+                       return std::array{int(bits), int(bits >> 9), int(bits >> 32)};
+                   }));
+    };
+    check(100);
+    check(9000);
+    for (const bool tuned : {false, true}) {
+        if (Device::current().api() == Api::cpu) {
+            const TilesEverywhere tiles(tuned);
+            check(4500);
+        }
+    }
+}
+
 TEST(RadixSort, MovesValuesOfAnySize) {
     const auto keys = random_bits<double>(1000);
     check_sort(keys, random_bits<std::array<char, 3>>(1000));

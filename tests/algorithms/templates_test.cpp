@@ -147,7 +147,12 @@ TEST(MergeSort, MovesLargeValuesWithTheirKeys) {
         }
         Vec<Key> device_keys(keys);
         Vec<Value> device_values(values);
+        const Device device = Device::current();
+        device.reset_peak();
+        const std::size_t before = device.memory().active;
         sort_by_key(device_keys, device_values);
+        EXPECT_LT(device.memory().peak - before,
+                  1.2 * length * (sizeof(Key) + sizeof(Value)) + 4096);
         std::sort(keys.begin(), keys.end());
         std::sort(values.begin(), values.end());
         EXPECT_TRUE(holds(device_keys, keys));

@@ -148,7 +148,12 @@ private:
         switch (value_bytes_) {
         case 0: return body([](std::size_t, std::size_t) {});
         case 4: return body(mover(std::uint32_t{}));
-        default: return body(mover(std::uint64_t{}));
+        case 8: return body(mover(std::uint64_t{}));
+        default:
+            return body([to = values_[to_spare], from = values_[from_spare], bytes = value_bytes_](
+                            std::size_t place, std::size_t source) {
+                std::memcpy(to + place * bytes, from + source * bytes, bytes);
+            });
         }
     }
 
@@ -164,10 +169,11 @@ private:
             keys[place] = key;
             if (value_bytes_ != 0 && place != next) {
                 const auto value = [&](std::size_t i) { return values_[0] + i * value_bytes_; };
-                std::array<std::byte, sizeof(std::uint64_t)> held;
-                std::copy(value(next), value(next + 1), held.begin());
+                // The run's place in the spare copy is free.
+                std::byte* const held = values_[1] + next * value_bytes_;
+                std::copy(value(next), value(next + 1), held);
                 std::copy_backward(value(place), value(next), value(next + 1));
-                std::copy_n(held.begin(), value_bytes_, value(place));
+                std::copy_n(held, value_bytes_, value(place));
             }
         }
     }

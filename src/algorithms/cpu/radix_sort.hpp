@@ -7,8 +7,7 @@
 
 namespace weft::detail {
 
-/// As `radix_sort`, of at least one key. `values` is empty, or has an aligned 4 or 8 bytes for
-/// each.
+/// As `radix_sort`, of at least one key.
 void radix_sort_on_cpu(const BufferRange& keys, KeyOrder order, std::size_t length,
                        const BufferRange& values);
 

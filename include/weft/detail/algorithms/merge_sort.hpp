@@ -54,8 +54,8 @@ struct Runs {
     }
 
     /// Writes up to `count` elements of the merge, from `index` on.
-    template <class T, class Less>
-    void merge(const T* in, T* out, Index index, Index count, Less& less) const {
+    template <class T, class Out, class Less>
+    void merge(const T* in, Out out, Index index, Index count, Less& less) const {
         Index first = split(in, index, less);
         Index second = middle + (index - first);
         for (const Index stop = lesser(index + count, end); index < stop; ++index) {
@@ -204,18 +204,18 @@ void merge_all(Items<T> values, Items<T> spare, std::size_t width, const Merge& 
     }
 }
 
+/// `spare` is as long as `values`.
 template <KernelTable* Table, class T, class Less>
-void merge_sort(Items<T> values, const Less& less) {
+void merge_sort(Items<T> values, Items<T> spare, const Less& less) {
     const std::size_t count = values.size();
     const Device device = values.device();
-    const Temporary<T> spare(device, count);
     if constexpr (fit_tiles<T>) {
         if (prefers_tiles(device)) {
             const std::size_t tiles = divide_up(count, merge_block<T>);
             const Temporary<std::size_t> splits(device, tiles);
             const auto memory = tile_mem<T>(2 * merge_block<T>);
             launch_tiles<Table, sort_tiles<T, Less>>(tiles, values, less, memory);
-            merge_all(values, spare.items(), merge_block<T>,
+            merge_all(values, spare, merge_block<T>,
                       [&](Items<const T> in, Items<T> out, std::size_t width) {
                           launch_threads<Table, split_tiles<T, Less>>(tiles, in, splits.items(),
                                                                       width, less);
@@ -229,12 +229,11 @@ void merge_sort(Items<T> values, const Less& less) {
     const std::size_t first_width = on_cpu ? 8 : 2;
     launch_threads<Table, sort_runs<T, Less>>(divide_up(count, first_width), values, first_width,
                                               less);
-    merge_all(values, spare.items(), first_width,
-              [&](Items<const T> in, Items<T> out, std::size_t width) {
-                  const std::size_t share = lesser(2 * width, on_cpu ? 4096 : 4);
-                  launch_threads<Table, merge_runs<T, Less>>(divide_up(count, share), in, out,
-                                                             width, share, less);
-              });
+    merge_all(values, spare, first_width, [&](Items<const T> in, Items<T> out, std::size_t width) {
+        const std::size_t share = lesser(2 * width, on_cpu ? 4096 : 4);
+        launch_threads<Table, merge_runs<T, Less>>(divide_up(count, share), in, out, width, share,
+                                                   less);
+    });
 }
 
 }  // namespace weft::detail
