@@ -102,7 +102,7 @@ class CommandLine(unittest.TestCase):
         start = "#include <weft/copy_if.hpp>\nvoid go(weft::Vec<int>& v) {\n"
         self.source.write_text(start + "v = weft::copy_if(v, [](int x) { return x > 0; }); }")
         result = run_weftc(self.source, self.output)
-        self.assertIn("mark_wanted", result.stdout, result.stderr)
+        self.assertIn("mark_tiles", result.stdout, result.stderr)
 
         self.source.write_text(start + "std::sort(v); v.reduce(); std::map<no> resort(); }")
         result = run_weftc(self.source, self.output)
