@@ -31,6 +31,8 @@ void destroy(Storage* storage) noexcept {
     DeviceState& device = storage->device;
     Context* context = device.context_if_usable();
     if (context == nullptr) {
+        // It stays reachable, so that a leak checker doesn't report it.
+        best_effort([&] { device.retire({storage, [](const Storage*) {}}); });
         return;
     }
     if (storage->allocator != nullptr) {
