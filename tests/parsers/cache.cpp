@@ -1,4 +1,4 @@
-// Whatever happens to a cache entry's file, reading it gives what was written or nothing.
+// Whatever happens to a cache entry's file, reading it gives a whole entry or nothing.
 #include <unistd.h>
 
 #include <algorithm>
@@ -41,7 +41,12 @@ void fuzz(std::string_view input) {
     std::ofstream(file, std::ios::binary) << damaged;
 
     const std::optional<std::string> read = cache.read(key);
-    require(damaged == whole ? read == binary : !read, "only a whole entry is read");
+    require(damaged != whole || read == binary, "an undamaged entry is read");
+    if (read) {
+        // libFuzzer learns checksums from their comparison, and so can make another whole entry.
+        cache.write(key, *read);
+        require(detail::read_file(file) == damaged, "only a whole entry is read");
+    }
     fs::remove_all(cache.folder());
 }
 
