@@ -18,6 +18,7 @@ add_subdirectory(runtime)
 add_subdirectory(backends)
 add_subdirectory(algorithms)
 add_subdirectory(array)
+add_subdirectory(primitives)
 
 weft_add_precompiled_headers(weft_headers <fmt/core.h>)
 target_link_libraries(weft_headers PRIVATE fmt::fmt)

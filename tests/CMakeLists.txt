@@ -2,7 +2,7 @@ find_package(GTest REQUIRED)
 
 include(support/WeftTest.cmake)
 
-file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
+file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt primitives/*/CMakeLists.txt)
 if(WEFT_PLAIN_BUILD)
   # These test the compiler and the package, or bring sanitizers of their own.
   list(FILTER suites EXCLUDE REGEX "/(frontend|package|parsers)/CMakeLists.txt$")
