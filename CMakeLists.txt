@@ -6,6 +6,14 @@ option(WEFT_WITH_CUDA "Build the CUDA back end" ON)
 option(WEFT_WITH_OPENCL "Build the OpenCL back end" ON)
 option(WEFT_WITH_VULKAN "Build the Vulkan back end" ON)
 
+# AUTO builds a component where its dependency is found. A subproject builds only those asked for.
+set(components_default OFF)
+if(PROJECT_IS_TOP_LEVEL)
+  set(components_default AUTO)
+endif()
+set(WEFT_WITH_WINDOW ${components_default} CACHE STRING "Build weft::window: ON, OFF or AUTO")
+set(WEFT_WITH_MPI ${components_default} CACHE STRING "Build weft::mpi: ON, OFF or AUTO")
+
 option(WEFT_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(WEFT_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(WEFT_BUILD_BENCHMARKS "Build weft-bench" ${PROJECT_IS_TOP_LEVEL})
@@ -25,12 +33,18 @@ if(PROJECT_IS_TOP_LEVEL)
 endif()
 set(CMAKE_COMPILE_WARNING_AS_ERROR ${WEFT_WARNINGS_AS_ERRORS})
 
+include(cmake/WeftDependencies.cmake)
 include(cmake/WeftInternal.cmake)
 include(cmake/WeftKernels.cmake)
 include(cmake/WeftPrecompile.cmake)
 include(cmake/WeftSanitizers.cmake)
 
 add_subdirectory(src)
+foreach(component IN LISTS weft_components)
+  if(EXISTS ${weft_SOURCE_DIR}/src/${component}/CMakeLists.txt)
+    add_subdirectory(src/${component})
+  endif()
+endforeach()
 add_subdirectory(tools)
 
 if(WEFT_INSTALL)

@@ -1,11 +1,5 @@
 weft_leave_folder_unsanitized()
 
-find_package(CLI11 REQUIRED)
-find_package(fmt REQUIRED)
-find_package(glm REQUIRED)
-find_package(nlohmann_json REQUIRED)
-find_package(TBB REQUIRED)
-
 add_library(weft_bench_harness STATIC data.cpp report.cpp timing.cpp trial.cpp)
 weft_internal_target(weft_bench_harness)
 target_include_directories(weft_bench_harness PUBLIC . ${weft_SOURCE_DIR}/examples)

@@ -1,6 +1,5 @@
 weft_leave_folder_unsanitized()
 
-find_package(glm REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(stb REQUIRED IMPORTED_TARGET stb)
 

@@ -1,5 +1,3 @@
-find_package(fmt REQUIRED)
-
 # One shared library, so that a program and its plug-ins share one set of devices.
 add_library(weft SHARED)
 add_library(weft::weft ALIAS weft)

@@ -1,5 +1,3 @@
-find_package(GTest REQUIRED)
-
 include(support/WeftTest.cmake)
 
 file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt primitives/*/CMakeLists.txt)

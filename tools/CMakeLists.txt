@@ -1,7 +1,3 @@
-find_package(CLI11 REQUIRED)
-find_package(fmt REQUIRED)
-find_package(nlohmann_json REQUIRED)
-
 add_executable(weft_cli devices.cpp inspect.cpp main.cpp)
 weft_internal_target(weft_cli)
 set_target_properties(weft_cli PROPERTIES OUTPUT_NAME weft)

@@ -1,7 +1,3 @@
-find_package(hwy REQUIRED CONFIG)
-find_package(nlohmann_json REQUIRED)
-find_path(WEFT_DLPACK_INCLUDE_DIR dlpack/dlpack.h REQUIRED)
-
 add_library(weft_array OBJECT
   access.cpp
   algorithms.cpp

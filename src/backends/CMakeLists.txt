@@ -1,5 +1,3 @@
-find_package(Boost REQUIRED CONFIG COMPONENTS context)
-
 add_library(weft_backends OBJECT
   cpu/cpu_backend.cpp
   cpu/fiber.cpp
@@ -26,7 +24,6 @@ if(WEFT_WITH_CUDA)
 endif()
 
 if(WEFT_WITH_OPENCL)
-  find_path(WEFT_OPENCL_INCLUDE_DIR CL/cl.h REQUIRED)
   target_include_directories(weft_backends SYSTEM PRIVATE ${WEFT_OPENCL_INCLUDE_DIR})
   target_compile_definitions(weft_backends PRIVATE WEFT_WITH_OPENCL)
   target_sources(weft_backends PRIVATE
@@ -37,11 +34,6 @@ if(WEFT_WITH_OPENCL)
 endif()
 
 if(WEFT_WITH_VULKAN)
-  find_path(WEFT_VULKAN_INCLUDE_DIR vulkan/vulkan_core.h REQUIRED)
-  # glslang's package uses these without finding them.
-  find_package(Threads REQUIRED)
-  find_package(SPIRV-Tools-opt REQUIRED CONFIG)
-  find_package(glslang REQUIRED CONFIG)
   target_include_directories(weft_backends SYSTEM PRIVATE ${WEFT_VULKAN_INCLUDE_DIR})
   target_compile_definitions(weft_backends PRIVATE WEFT_WITH_VULKAN)
   target_sources(weft_backends PRIVATE

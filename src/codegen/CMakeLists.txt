@@ -1,8 +1,3 @@
-find_file(WEFT_LIBCLC nvptx64--.bc PATH_SUFFIXES lib/clc share/clc)
-if(NOT WEFT_LIBCLC)
-  message(FATAL_ERROR "Weft needs libclc's nvptx64--.bc (Debian: libclc-19), or WEFT_LIBCLC set")
-endif()
-
 if(NOT WEFT_PLAIN_BUILD)
   set(math ${CMAKE_CURRENT_BINARY_DIR}/math)
   set(weft_math_library ${math}.ir)

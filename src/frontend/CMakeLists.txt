@@ -1,18 +1,5 @@
 weft_leave_folder_unsanitized()
 
-# LLVM's own version file accepts only one exact version, so the candidates are named by folder.
-file(GLOB llvm_folders /usr/lib/llvm-19 /usr/lib/llvm-[2-9][0-9])
-find_package(LLVM CONFIG HINTS ${llvm_folders})
-if(NOT LLVM_FOUND OR LLVM_VERSION_MAJOR LESS 19)
-  message(FATAL_ERROR "Weft needs LLVM 19 or newer (Debian: llvm-19-dev), or LLVM_DIR set to it")
-endif()
-find_program(WEFT_CLANG clang++ PATHS ${LLVM_TOOLS_BINARY_DIR} NO_DEFAULT_PATH)
-find_program(WEFT_LLVM_LINK llvm-link PATHS ${LLVM_TOOLS_BINARY_DIR} NO_DEFAULT_PATH)
-if(NOT WEFT_CLANG OR NOT WEFT_LLVM_LINK)
-  message(FATAL_ERROR "Weft needs clang++ and llvm-link in ${LLVM_TOOLS_BINARY_DIR} "
-    "(Debian: clang-${LLVM_VERSION_MAJOR})")
-endif()
-
 # Compiles C++ that runs inside kernels to one bitcode file.
 function(weft_add_bitcode output)
   set(parts)

@@ -1,9 +1,3 @@
-find_package(Threads REQUIRED)
-find_package(TBB REQUIRED)
-find_package(nlohmann_json REQUIRED)
-find_path(WEFT_XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
-find_library(WEFT_XXHASH_LIBRARY xxhash REQUIRED)
-
 add_library(weft_runtime OBJECT
   allocator.cpp
   buffer.cpp

@@ -1,9 +1,6 @@
 weft_add_test(array_test PER_API INTERPRETED KERNELS TIMEOUT 600
   SOURCES array_test.cpp deferral_test.cpp kernels_test.cpp layouts_test.cpp)
 
-find_package(fmt REQUIRED)
-find_package(Protobuf REQUIRED)
-find_library(WEFT_ONNX_PROTO_LIBRARY onnx_proto REQUIRED)
 weft_add_test(array_interchange_test SOURCES interchange_test.cpp onnx_test.cpp PER_API
   LIBRARIES fmt::fmt protobuf::libprotobuf ${WEFT_ONNX_PROTO_LIBRARY})
 target_compile_definitions(array_interchange_test PRIVATE ONNX_ML ONNX_NAMESPACE=onnx)

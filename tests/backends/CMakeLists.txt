@@ -1,5 +1,3 @@
-find_package(fmt REQUIRED)
-
 weft_add_test(cpu_backend_test KERNELS SOURCES cpu_test.cpp)
 weft_add_test(tile_runner_test SOURCES tile_runner_test.cpp LIBRARIES weft::weft)
 

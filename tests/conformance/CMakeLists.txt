@@ -1,6 +1,3 @@
-find_package(Eigen3 REQUIRED NO_MODULE)
-find_package(glm REQUIRED)
-
 # Without contraction a device's arithmetic equals the host's, so results are compared exactly.
 function(weft_add_conformance_test name)
   weft_add_test(conformance_${name} SOURCES ${ARGN} PER_API INTERPRETED KERNELS TIMEOUT 600)

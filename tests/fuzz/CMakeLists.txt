@@ -1,5 +1,3 @@
-find_package(Python3 3.10 REQUIRED)
-
 add_library(weft_fuzz_runner SHARED runner.cpp)
 weft_internal_target(weft_fuzz_runner)
 target_include_directories(weft_fuzz_runner PUBLIC .)

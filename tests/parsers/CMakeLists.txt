@@ -1,5 +1,3 @@
-find_package(fmt REQUIRED)
-
 add_executable(weft-parser-seeds seeds.cpp)
 weft_internal_target(weft-parser-seeds)
 target_compile_definitions(weft-parser-seeds PRIVATE

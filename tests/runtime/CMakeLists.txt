@@ -1,6 +1,3 @@
-find_package(fmt REQUIRED)
-find_package(nlohmann_json REQUIRED)
-
 add_library(runtime_test_kernels STATIC kernels.cpp)
 weft_internal_target(runtime_test_kernels)
 target_include_directories(runtime_test_kernels PRIVATE ${weft_SOURCE_DIR}/tests)

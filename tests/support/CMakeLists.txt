@@ -1,5 +1,3 @@
-find_package(Threads REQUIRED)
-
 # One shared copy of GoogleTest and GoogleMock keeps the test programs small and quick to link.
 add_library(weft_test_main SHARED main.cpp)
 weft_internal_target(weft_test_main)

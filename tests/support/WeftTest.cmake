@@ -119,7 +119,6 @@ endfunction()
 #
 # Makes a Python script a test. It may use the compilers and the source tree, and is not bundled.
 function(weft_add_script_test name script)
-  find_package(Python3 3.10 REQUIRED)
   add_test(NAME ${name}
     COMMAND ${weft_SOURCE_DIR}/tests/support/run-test any
       ${Python3_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/${script} ${ARGN})

@@ -1,5 +1,3 @@
-find_package(nlohmann_json REQUIRED)
-
 add_executable(inspect_sample sample.cpp)
 weft_internal_target(inspect_sample)
 target_link_libraries(inspect_sample PRIVATE weft::weft)
