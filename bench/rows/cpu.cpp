@@ -66,7 +66,7 @@ std::optional<Side<float>> cblas_side(const weft::Vec<float>& a, const weft::Vec
         void(int, int, int, int, int, int, float, void*, int, void*, int, float, void*, int);
     Gemm* gemm = nullptr;
     try {
-        gemm = weft::detail::SharedLibrary{"libopenblas.so.0", "libcblas.so.3"}.require<Gemm>(
+        gemm = weft::detail::SharedLibrary{weft::detail::platform::Library::cblas}.require<Gemm>(
             "cblas_sgemm");
     } catch (const weft::DeviceError&) {
         return std::nullopt;

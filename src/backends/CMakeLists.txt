@@ -56,6 +56,9 @@ if(WEFT_WITH_VULKAN)
   weft_embed(weft_backends probe_fma vulkan/probe_fma.comp)
   target_link_libraries(weft_backends PRIVATE
     glslang::SPIRV glslang::glslang glslang::glslang-default-resource-limits)
-  # Drivers and layers carry their own copies of these libraries, which must not meet ours.
-  target_link_options(weft PRIVATE LINKER:--exclude-libs,ALL LINKER:--gc-sections)
+  # Drivers and layers carry their own copies of these libraries, which must not meet ours. On
+  # macOS each symbol is bound to its library anyway.
+  if(NOT APPLE)
+    target_link_options(weft PRIVATE LINKER:--exclude-libs,ALL LINKER:--gc-sections)
+  endif()
 endif()

@@ -2,30 +2,20 @@
 
 #include <dlfcn.h>
 
-#include <initializer_list>
 #include <string>
+#include <vector>
 
 #include "runtime/errors.hpp"
+#include "runtime/platform.hpp"
 
 namespace weft::detail {
 
 /// A driver's library. It is never closed, since drivers leave threads and exit handlers behind.
 class SharedLibrary {
 public:
-    /// Opens the first that loads. Throws `DeviceError` with the loader's reason for the first.
-    SharedLibrary(std::initializer_list<const char*> names) {
-        std::string reason;
-        for (const char* name : names) {
-            handle_ = dlopen(name, RTLD_LAZY | RTLD_LOCAL);
-            if (handle_ != nullptr) {
-                name_ = name;
-                return;
-            }
-            const char* error = dlerror();
-            reason = reason.empty() ? error : reason;
-        }
-        throw DeviceError(reason);
-    }
+    /// Each throws `DeviceError` with the loader's reason for the first name that it tried.
+    explicit SharedLibrary(platform::Library library) { open(platform::names_of(library)); }
+    explicit SharedLibrary(const char* name) { open({name}); }
 
     /// Null if it is missing.
     template <class Function>
@@ -43,6 +33,20 @@ public:
     }
 
 private:
+    void open(const std::vector<const char*>& names) {
+        std::string reason;
+        for (const char* name : names) {
+            handle_ = dlopen(name, RTLD_LAZY | RTLD_LOCAL);
+            if (handle_ != nullptr) {
+                name_ = name;
+                return;
+            }
+            const char* error = dlerror();
+            reason = reason.empty() ? error : reason;
+        }
+        throw DeviceError(reason);
+    }
+
     void* handle_ = nullptr;
     const char* name_ = nullptr;
 };

@@ -21,6 +21,7 @@ add_library(weft_runtime OBJECT
   operation.cpp
   parallel.cpp
   param.cpp
+  platform.cpp
   printer.cpp
   profiler.cpp
   program.cpp
@@ -43,7 +44,12 @@ weft_internal_target(weft_runtime)
 weft_embed(weft_runtime raw_prelude raw_prelude.inc)
 # Calls within the library are then direct, and can be inlined.
 target_compile_options(weft_runtime PRIVATE -fno-semantic-interposition)
-target_link_options(weft PRIVATE LINKER:-Bsymbolic-functions)
+if(APPLE)
+  # The sanitizers' functions are weak, and Apple's linker leaves them undefined only if told to.
+  target_link_options(weft PRIVATE LINKER:-undefined,dynamic_lookup)
+else()
+  target_link_options(weft PRIVATE LINKER:-Bsymbolic-functions)
+endif()
 if(WEFT_SANITIZE MATCHES "thread")
   # oneTBB's library is not instrumented, so its templates would seem to race with it.
   set_source_files_properties(parallel.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=thread)

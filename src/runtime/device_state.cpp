@@ -2,13 +2,13 @@
 #include "runtime/device_state.hpp"
 
 #include <pthread.h>
-#include <unistd.h>
 
 #include <cstdlib>
 #include <vector>
 
 #include "runtime/context.hpp"
 #include "runtime/errors.hpp"
+#include "runtime/platform.hpp"
 #include "runtime/profiler.hpp"
 
 namespace weft::detail {
@@ -65,7 +65,7 @@ void finish_work() {
 /// exit handler would come after those that the driver made later than the handler was registered.
 struct MainThread {
     ~MainThread() {
-        if (gettid() == getpid()) {
+        if (platform::on_main_thread()) {
             finish_work();
         }
     }

@@ -34,7 +34,7 @@ struct Routines {
 struct Blas {
     Blas() {
         try {
-            const SharedLibrary library{"libopenblas.so.0", "libcblas.so.3"};
+            const SharedLibrary library{platform::Library::cblas};
             routines.emplace(Routines<float>(library, "cblas_sgemm", "cblas_sgemv"),
                              Routines<double>(library, "cblas_dgemm", "cblas_dgemv"));
         } catch (const DeviceError& error) {

@@ -3,12 +3,10 @@
 
 #include <sys/mman.h>
 #include <sys/resource.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <chrono>
 #include <cstdlib>
-#include <fstream>
 
 #include <weft/detail/buffer.hpp>
 
@@ -18,12 +16,10 @@
 #include "runtime/hardware.hpp"
 #include "runtime/instruction_set.hpp"
 #include "runtime/parallel.hpp"
-#include "runtime/text.hpp"
+#include "runtime/platform.hpp"
 
 namespace weft::detail::cpu {
 namespace {
-
-std::size_t page_bytes() { return static_cast<std::size_t>(sysconf(_SC_PAGESIZE)); }
 
 /// It is made before its bytes are, so that a failure to make it can't leak them.
 struct HostMemory : Memory {
@@ -111,16 +107,8 @@ public:
             return memory->host == nullptr ? nullptr : std::move(memory);
         }
         auto memory = std::make_unique<MappedMemory>(bytes);
-        void* data =
-            mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-        if (data == MAP_FAILED) {
-            return nullptr;
-        }
-#ifdef MADV_HUGEPAGE
-        madvise(data, bytes, MADV_HUGEPAGE);
-#endif
-        memory->place(data);
-        return memory;
+        memory->place(platform::map_buffer(bytes));
+        return memory->host == nullptr ? nullptr : std::move(memory);
     }
 
     std::unique_ptr<Memory> wrap(const NativeBuffer& native, std::size_t bytes) override {
@@ -165,22 +153,10 @@ private:
     }
 };
 
-std::string cpu_property(std::string_view key) {
-    std::ifstream file("/proc/cpuinfo");
-    for (std::string line; std::getline(file, line);) {
-        if (line.starts_with(key)) {
-            return std::string(trim(std::string_view(line).substr(line.find(':') + 1)));
-        }
-    }
-    return "";
-}
-
 }  // namespace
 
 Listing list_adapters() {
-    const std::string name = cpu_property("model name");
-    const std::string vendor = cpu_property("vendor_id");
-    const std::size_t memory = static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES)) * page_bytes();
+    const auto [name, vendor, memory] = platform::host_processor();
     DeviceInfo info{
         .name = name.empty() ? "CPU" : name,
         .vendor = vendor == "GenuineIntel"   ? Vendor::intel

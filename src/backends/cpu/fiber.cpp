@@ -11,6 +11,7 @@
 #include <boost/context/detail/fcontext.hpp>
 
 #include "runtime/errors.hpp"
+#include "runtime/platform.hpp"
 
 // Defined only where a sanitizer is linked, be it by the program alone.
 extern "C" {
@@ -60,11 +61,10 @@ struct Fiber::Entry {
 };
 
 Fiber::Fiber(std::size_t number) {
-    void* mapping = mmap(nullptr, guard_bytes + stack_bytes, PROT_READ | PROT_WRITE,
-                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
-    if (mapping == MAP_FAILED || mprotect(mapping, guard_bytes, PROT_NONE) != 0) {
+    void* mapping = platform::map_stack(guard_bytes + stack_bytes);
+    if (mapping == nullptr || mprotect(mapping, guard_bytes, PROT_NONE) != 0) {
         const int error = errno;
-        if (mapping != MAP_FAILED) {
+        if (mapping != nullptr) {
             munmap(mapping, guard_bytes + stack_bytes);
         }
         fail<OutOfMemory>("can't map a stack for a thread of a tile: {}", std::strerror(error));

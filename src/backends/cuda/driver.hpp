@@ -118,7 +118,7 @@ struct CopyNode {
 
 // NOLINTBEGIN(readability-identifier-naming)
 struct Driver {
-    SharedLibrary library{"libcuda.so.1"};
+    SharedLibrary library{platform::Library::cuda};
 
 #define WEFT_SYMBOL(how, name, ...) \
     Result (*name)(__VA_ARGS__) = library.how<Result(__VA_ARGS__)>(#name);

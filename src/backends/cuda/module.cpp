@@ -1,9 +1,9 @@
 #include "backends/cuda/module.hpp"
 
 #include <cxxabi.h>
-#include <elf.h>
 
 #include <algorithm>
+#include <array>
 #include <vector>
 
 #include "runtime/errors.hpp"
@@ -24,11 +24,23 @@ bool is_truncated(std::string_view binary) {
     const auto outside = [&](std::uint64_t offset, std::uint64_t bytes) {
         return offset > binary.size() || bytes > binary.size() - offset;
     };
-    if (binary.starts_with(ELFMAG)) {
-        const auto elf = header_of<Elf64_Ehdr>(binary);
+    struct ElfHeader {
+        std::array<char, 32> identity;
+        std::uint64_t segments_offset;
+        std::uint64_t sections_offset;
+        std::uint32_t flags;
+        std::uint16_t header_bytes;
+        std::uint16_t segment_bytes;
+        std::uint16_t segments;
+        std::uint16_t section_bytes;
+        std::uint16_t sections;
+        std::uint16_t names_section;
+    };
+    if (binary.starts_with("\177ELF")) {
+        const auto elf = header_of<ElfHeader>(binary);
         return outside(0, sizeof(elf)) ||
-               outside(elf.e_shoff, std::uint64_t{elf.e_shnum} * elf.e_shentsize) ||
-               outside(elf.e_phoff, std::uint64_t{elf.e_phnum} * elf.e_phentsize);
+               outside(elf.sections_offset, std::uint64_t{elf.sections} * elf.section_bytes) ||
+               outside(elf.segments_offset, std::uint64_t{elf.segments} * elf.segment_bytes);
     }
     struct FatbinHeader {
         std::uint32_t magic;

@@ -16,8 +16,7 @@ using Texts = const char* const*;
 
 // NOLINTBEGIN(readability-identifier-naming)
 struct Nvrtc {
-    SharedLibrary library{"libnvrtc.so.13", "libnvrtc.so.12", "libnvrtc.so",
-                          "/usr/local/cuda/lib64/libnvrtc.so"};
+    SharedLibrary library{platform::Library::nvrtc};
 
 #define WEFT_SYMBOL(name, ...) \
     int (*const name)(__VA_ARGS__) = library.require<int(__VA_ARGS__)>(#name)

@@ -17,7 +17,7 @@ namespace weft::detail::opencl {
 
 // NOLINTBEGIN(readability-identifier-naming)
 struct Loader {
-    SharedLibrary library{"libOpenCL.so.1", "libOpenCL.so"};
+    SharedLibrary library{platform::Library::opencl};
 
 #define WEFT_SYMBOL(name) decltype(::name)* name = library.require<decltype(::name)>(#name);
 #include "backends/opencl/loader.def"

@@ -12,6 +12,7 @@
 #include "runtime/errors.hpp"
 #include "runtime/files.hpp"
 #include "runtime/hardware.hpp"
+#include "runtime/platform.hpp"
 
 #include <CL/cl_ext.h>
 
@@ -237,7 +238,7 @@ void explain_skipped_drivers(Listing& listing) {
     const std::string chosen = environment("OCL_ICD_VENDORS");
     std::error_code error;
     for (std::filesystem::directory_iterator
-             file(chosen.empty() ? "/etc/OpenCL/vendors" : chosen, error),
+             file(chosen.empty() ? platform::opencl_driver_folder() : chosen, error),
          end;
          !error && file != end; file.increment(error)) {
         if (file->path().extension() == ".icd") {

@@ -16,7 +16,7 @@ namespace weft::detail::vulkan {
 struct Instance {
     Instance();
 
-    SharedLibrary library{"libvulkan.so.1", "libvulkan.1.dylib"};
+    SharedLibrary library{platform::Library::vulkan};
     const PFN_vkGetInstanceProcAddr vkGetInstanceProcAddr =
         library.require<std::remove_pointer_t<PFN_vkGetInstanceProcAddr>>("vkGetInstanceProcAddr");
     /// What the loader said about drivers that it couldn't use.

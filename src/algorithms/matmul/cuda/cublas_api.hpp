@@ -47,8 +47,7 @@ struct Heuristic {
 
 // NOLINTBEGIN(readability-identifier-naming)
 struct Library {
-    SharedLibrary library{"libcublasLt.so.13", "libcublasLt.so.12",
-                          "/usr/local/cuda/lib64/libcublasLt.so"};
+    SharedLibrary library{platform::Library::cublas_lt};
 
 #define WEFT_SYMBOL(name, ...) \
     int (*const name)(__VA_ARGS__) = library.require<int(__VA_ARGS__)>(#name);
