@@ -1,23 +1,53 @@
 # The rules of `cmake --install`. Every path is relative, so the installed folder may be moved.
+#
+# The install components are `runtime`, which is all that a finished program needs, `development`,
+# and one for each optional library.
 include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
+# Kernels are compiled against the library's internals, which any minor version may change.
+set(weft_abi_version ${weft_VERSION_MAJOR}.${weft_VERSION_MINOR})
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/weft)
+set(origin $<IF:$<PLATFORM_ID:Darwin>,@loader_path,$ORIGIN>)
 file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+file(RELATIVE_PATH lib_to_bin ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_BINDIR})
+file(RELATIVE_PATH lib_to_include ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
 
-set_target_properties(weft weftc weft_cli PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
-set_target_properties(weftc weft_cli PROPERTIES INSTALL_RPATH $ORIGIN/${bin_to_lib})
+# Installs a library, with the files that tell CMake and pkg-config of it.
+function(weft_install_library target runtime development)
+  string(REPLACE _ - name ${target})
+  set_target_properties(${target} PROPERTIES
+    INSTALL_RPATH_USE_LINK_PATH ON VERSION ${weft_VERSION} SOVERSION ${weft_abi_version})
+  install(TARGETS ${target} EXPORT ${name}
+    LIBRARY COMPONENT ${runtime} NAMELINK_COMPONENT ${development}
+    INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+  install(EXPORT ${name} NAMESPACE weft:: FILE ${name}-targets.cmake
+    DESTINATION ${package_folder} COMPONENT ${development})
+  configure_file(cmake/${name}.pc.in ${name}.pc @ONLY)
+  install(FILES ${weft_BINARY_DIR}/${name}.pc
+    DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig COMPONENT ${development})
+endfunction()
 
-install(TARGETS weft weftc EXPORT weft INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
-install(TARGETS weft_cli)
-install(DIRECTORY include/weft TYPE INCLUDE)
-install(FILES LICENSE TYPE DOC)
+weft_install_library(weft runtime development)
+foreach(component IN LISTS weft_components)
+  set_target_properties(weft_${component} PROPERTIES
+    EXPORT_NAME ${component} INSTALL_RPATH ${origin})
+  weft_install_library(weft_${component} ${component} ${component})
+endforeach()
 
-install(EXPORT weft NAMESPACE weft:: FILE WeftTargets.cmake DESTINATION ${package_folder})
+set_target_properties(weftc weft_cli PROPERTIES
+  INSTALL_RPATH ${origin}/${bin_to_lib} INSTALL_RPATH_USE_LINK_PATH ON)
+install(TARGETS weftc EXPORT weft COMPONENT development)
+install(TARGETS weft_cli COMPONENT development)
+install(DIRECTORY include/weft TYPE INCLUDE COMPONENT development)
+install(FILES LICENSE TYPE DOC COMPONENT runtime)
+install(FILES README.md TYPE DOC COMPONENT development)
+install(DIRECTORY docs TYPE DOC COMPONENT development)
+
 write_basic_package_version_file(weft-config-version.cmake COMPATIBILITY SameMinorVersion)
 install(FILES
   cmake/weft-config.cmake
   cmake/WeftKernels.cmake
   cmake/WeftSourceFlags.cmake
   ${weft_BINARY_DIR}/weft-config-version.cmake
-  DESTINATION ${package_folder})
+  DESTINATION ${package_folder} COMPONENT development)

@@ -5,9 +5,10 @@ import re
 import shutil
 import subprocess
 import tempfile
+from itertools import islice
 from pathlib import Path
 
-from commands import HERE, expect, run
+from commands import HERE, expect, install_and_move, run
 
 NO_DRIVERS = {
     "CUDA_VISIBLE_DEVICES": "",
@@ -23,15 +24,17 @@ def build(folder: Path, *arguments: str) -> list[str]:
     return sorted(re.findall(r"Compiling the kernels of (\S+)", output))
 
 
-def present_apis(probe: Path) -> list[str]:
+def apis_to_try(probe: Path) -> list[str]:
     def is_present(api: str) -> bool:
         command = ["env", f"WEFT_DEVICE={api}", str(probe)]
         return subprocess.run(command, capture_output=True, check=False).returncode == 0
 
-    return ["cpu", *filter(is_present, ["cuda", "opencl", "vulkan"])]
+    # All GPUs get the same table, and PoCL would take seconds over each kernel.
+    return ["cpu", *islice(filter(is_present, ["cuda", "vulkan", "opencl"]), 1)]
 
 
-def check_output(output: str, api: str, from_header: int, configuration: str) -> None:
+def check_output(app: Path, api: str, from_header: int, configuration: str) -> None:
+    output = run(app, env={"WEFT_DEVICE": api})
     from_configuration = 7 if configuration == "Release" else 8
     for line in [
         f"device {api}",
@@ -45,21 +48,31 @@ def check_output(output: str, api: str, from_header: int, configuration: str) ->
     expect(named is not None, "an error that names weft_add_kernels", output)
 
 
+def check_needs_no_toolkit(app: Path) -> None:
+    """The dynamic loader says what it starts, which includes libraries opened at run time."""
+    output = run(app, env={"LD_DEBUG": "files", "WEFT_DEVICE": "cpu", "PATH": ""})
+    loaded = re.findall(r"calling init: .*/(.+)", output)
+    expect(any(name.startswith("libweft.") for name in loaded), "a list of libraries", output)
+    unwanted = re.compile("lib(LLVM|clang|cuda|cublas|nvrtc|OpenCL|vulkan|mpi|glfw)")
+    expect(not any(map(unwanted.match, loaded)), "no compiler, driver or component", loaded)
+
+    output = run(app, env=NO_DRIVERS)
+    expect("device cpu" in output, "the cpu device where there is no driver", output)
+
+
 def check_arrays_alone(prefix: Path, folder: Path, apis: list[str]) -> None:
     """They must work without weftc, which is all that calls clang."""
     (prefix / "bin/weftc").write_bytes(b"")
     compiled = build(folder, "--target", "arrays")
     expect(not compiled, "no kernels compiled for a program of arrays", compiled)
-    # PoCL would take seconds over each kernel.
-    for api in set(apis) - {"opencl"}:
-        output = run(folder / "app/arrays", WEFT_DEVICE=api, PATH="")
+    for api in apis:
+        output = run(folder / "app/arrays", env={"WEFT_DEVICE": api, "PATH": ""})
         expect("[11. 39. 81.]" in output, f"the result of arrays on {api}", output)
 
 
 def check(arguments: argparse.Namespace, scratch: Path) -> None:
     prefix = scratch / "moved prefix"
-    run("cmake", "--install", arguments.weft_build, "--prefix", scratch / "prefix")
-    (scratch / "prefix").rename(prefix)
+    install_and_move(arguments.weft_build, prefix)
     run(prefix / "bin/weft", "--version")
 
     source = shutil.copytree(HERE / "consumer", scratch / "the source")
@@ -76,13 +89,10 @@ def check(arguments: argparse.Namespace, scratch: Path) -> None:
     expect(compiled == everything, f"the kernels of {everything}", compiled)
 
     app = folder / "app/app"
-    apis = present_apis(arguments.probe)
+    apis = apis_to_try(arguments.probe)
     for api in apis:
-        check_output(run(app, WEFT_DEVICE=api), api, 1, arguments.configuration)
-    check_output(run(app, **NO_DRIVERS), "cpu", 1, arguments.configuration)
-    libraries = run("ldd", app)
-    unwanted = re.findall(r"lib(?:LLVM|clang|cuda|nvrtc|OpenCL|vulkan)\S*", libraries)
-    expect(not unwanted, "no compiler or driver among the program's libraries", libraries)
+        check_output(app, api, 1, arguments.configuration)
+    check_needs_no_toolkit(app)
 
     run(*configure)
     compiled = build(folder)
@@ -92,7 +102,7 @@ def check(arguments: argparse.Namespace, scratch: Path) -> None:
     compiled = build(folder)
     expect(compiled == ["main.cpp"], "only the kernels that use the changed header", compiled)
     for api in apis:
-        check_output(run(app, WEFT_DEVICE=api), api, 100, arguments.configuration)
+        check_output(app, api, 100, arguments.configuration)
 
     (prefix / "bin/weftc").touch()
     compiled = build(folder, "--target", "from_static")

@@ -7,10 +7,10 @@ import re
 import subprocess
 import sys
 
-from commands import HERE, expect
+from commands import HERE, ROOT, expect
 
 SOURCE = HERE / "mismatches.cpp"
-INCLUDE = HERE.parent.parent / "include"
+INCLUDE = ROOT / "include"
 
 
 def expected_messages() -> dict[int, str]:

@@ -1,6 +1,7 @@
 #include <span>
 
-#include <weft/weft.hpp>
+#include <weft/launch.hpp>
+#include <weft/vec.hpp>
 
 static void kernel(std::span<int> out) {
 #ifdef __FAST_MATH__

@@ -1,4 +1,5 @@
-#include <weft/weft.hpp>
+#include <weft/launch.hpp>
+#include <weft/vec.hpp>
 
 namespace {
 

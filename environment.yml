@@ -1,0 +1,30 @@
+# What building Weft and its examples needs, from conda-forge. See docs/getting-started.md.
+name: weft
+channels:
+  - conda-forge
+dependencies:
+  - cxx-compiler
+  - c-compiler
+  - cmake>=3.25
+  - ninja
+  - pkg-config
+  - clangxx>=19
+  - llvmdev>=19
+  - llvm-tools
+  - cli11
+  - dlpack
+  - fmt
+  - glm
+  - glslang
+  - libboost-devel
+  - libclc
+  - libhwy
+  - libjpeg-turbo
+  - libpng
+  - libvulkan-headers
+  - nlohmann_json
+  - opencl-headers
+  - spirv-tools
+  - tbb-devel
+  - xxhash
+  - zlib
