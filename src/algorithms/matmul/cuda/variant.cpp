@@ -127,8 +127,9 @@ Resources::Resources(const Variant& variant) {
         const unsigned widest = (variant.is_deep ? 256 : 512) / variant.staged_size;
         staged_width = width <= widest ? width : width % widest == 0 ? widest : 64;
         const unsigned stage_bytes = (height + width) * 128 + 16;
-        stages = std::min(8U, (hopper_shared_bytes - staging_bytes(staged_width)) / stage_bytes);
-        shared_bytes = stages * stage_bytes + staging_bytes(staged_width);
+        const unsigned sum_bytes = staging_bytes(staged_width) + height / 64 * 16;
+        stages = std::min(8U, (hopper_shared_bytes - sum_bytes) / stage_bytes);
+        shared_bytes = stages * stage_bytes + sum_bytes;
     }
 }
 

@@ -31,6 +31,9 @@ struct Shared {
     u8 sums[multipliers][64 * Sums::pitch];
     u64 filled[stages];
     u64 emptied[stages];
+    /// Every thread arrives at these itself, which is the form that racecheck can follow.
+    u64 staged[multipliers];
+    u64 finished[multipliers];
 };
 
 static_assert(sizeof(Shared) == shared_bytes);
@@ -64,21 +67,16 @@ DEVICE bool is_elected() {
     return elected != 0;
 }
 
-/// The hardware barriers by which a multiplier and the finishers take turns at its sums.
-struct Turn {
-    static DEVICE Turn to_finish(int multiplier) { return {1 + 2 * multiplier}; }
-    static DEVICE Turn to_stage(int multiplier) { return {2 + 2 * multiplier}; }
+DEVICE void arrive(u64& barrier) {
+    asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(shared_address(&barrier))
+                 : "memory");
+}
 
-    DEVICE void give() const {
-        asm volatile("barrier.arrive %0, %1;" ::"r"(barrier), "n"(128 + finishers) : "memory");
-    }
-
-    DEVICE void take() const {
-        asm volatile("barrier.sync %0, %1;" ::"r"(barrier), "n"(128 + finishers) : "memory");
-    }
-
-    int barrier;
-};
+DEVICE void initialize(u64& barrier, u32 arrivals) {
+    asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(shared_address(&barrier)),
+                 "r"(arrivals)
+                 : "memory");
+}
 
 /// Calls `body` with each of this block's pieces of work.
 template <class Body>
@@ -222,20 +220,21 @@ DEVICE void stage(const f32* sums, Sums to) {
 DEVICE void multiply(const Head& head, Shared& shared, int multiplier) {
     // Each warp tells every block of the cluster, since all of them write to its stages.
     const auto release = [&, rank = threadIdx.x % 32](u32 stage) {
-        const u32 barrier = shared_address(&shared.emptied[stage]);
         if (rank < cluster_height) {
             if constexpr (cluster_height == 1) {
-                asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(barrier) : "memory");
+                arrive(shared.emptied[stage]);
             } else {
                 asm volatile(
                     "{ .reg .b32 remote; mapa.shared::cluster.u32 remote, %0, %1;\n"
-                    "mbarrier.arrive.shared::cluster.b64 _, [remote]; }" ::"r"(barrier),
+                    "mbarrier.arrive.shared::cluster.b64 _, [remote]; }" ::"r"(
+                        shared_address(&shared.emptied[stage])),
                     "r"(rank)
                     : "memory");
             }
         }
     };
     Cursor at;
+    u32 turn = 0;
     f32 sums[width / 2];
     for_each_block(head, [&](const Block& block) {
         u32 previous = 0;
@@ -273,31 +272,28 @@ DEVICE void multiply(const Head& head, Shared& shared, int multiplier) {
         release(previous);
         UNROLLED
         for (int column = 0; column < width; column += staged_width) {
-            Turn::to_stage(multiplier).take();
+            wait_for(shared.finished[multiplier], turn ^= 1);
             stage(sums + column / 2, {shared.sums[multiplier]});
-            Turn::to_finish(multiplier).give();
+            arrive(shared.staged[multiplier]);
         }
     });
-    Turn::to_stage(multiplier).take();
 }
 
 DEVICE void finish_blocks(const Job& job, Shared& shared, u32 thread) {
-    for (int multiplier = 0; multiplier < multipliers; ++multiplier) {
-        Turn::to_stage(multiplier).give();
-    }
+    u32 turns = 0;
     follow_earlier_kernels();
     for_each_block(job.head, [&](const Block& block) {
         NOT_UNROLLED
-        for (int i = 0; i < width / staged_width * multipliers; ++i) {
+        for (int i = 0; i < width / staged_width * multipliers; ++i, ++turns) {
             const int multiplier = i % multipliers;
             Block piece = block;
             piece.row += 64 * multiplier;
             piece.column += i / multipliers * staged_width;
             finish<64, staged_width, finishers>(job, piece, thread, [&](const Spot& spot) {
-                Turn::to_finish(multiplier).take();
+                wait_for(shared.staged[multiplier], turns / multipliers % 2);
                 return Sums{shared.sums[multiplier]}.reader(spot);
             });
-            Turn::to_stage(multiplier).give();
+            arrive(shared.finished[multiplier]);
         }
     });
 }
@@ -307,12 +303,12 @@ extern "C" __global__ void __launch_bounds__(threads, 1) __cluster_dims__(cluste
     extern __shared__ __align__(1024) u8 memory[];
     Shared& shared = *(Shared*)memory;
     if (threadIdx.x < stages) {
-        asm volatile(
-            "mbarrier.init.shared::cta.b64 [%0], 1; mbarrier.init.shared::cta.b64 [%1], %2;\n"
-            "fence.mbarrier_init.release.cluster;" ::"r"(
-                shared_address(&shared.filled[threadIdx.x])),
-            "r"(shared_address(&shared.emptied[threadIdx.x])), "n"(4 * multipliers * cluster_height)
-            : "memory");
+        initialize(shared.filled[threadIdx.x], 1);
+        initialize(shared.emptied[threadIdx.x], 4 * multipliers * cluster_height);
+        asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
+    } else if (const u32 multiplier = threadIdx.x - 32; multiplier < multipliers) {
+        initialize(shared.staged[multiplier], 128);
+        initialize(shared.finished[multiplier], finishers);
     } else if (threadIdx.x == threads - 32) {
         asm volatile("prefetch.tensormap [%0]; prefetch.tensormap [%1];" ::"l"(&job.head.a_map),
                      "l"(&job.head.b_map));
