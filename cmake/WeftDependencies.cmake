@@ -79,11 +79,14 @@ endif()
 if(WEFT_WITH_VULKAN)
   find_path(WEFT_VULKAN_INCLUDE_DIR vulkan/vulkan_core.h)
   weft_expect(WEFT_VULKAN_INCLUDE_DIR libvulkan-dev libvulkan-headers)
-  # glslang's package uses this one without finding it.
+  # Reading glslang's package is an error unless these two are there.
   weft_find(spirv-tools spirv-tools SPIRV-Tools-opt CONFIG)
-  if(SPIRV-Tools-opt_FOUND)
-    weft_find(glslang-dev glslang glslang CONFIG)
+  find_program(WEFT_GLSLANG NAMES glslangValidator glslang)
+  weft_expect(WEFT_GLSLANG glslang-tools glslang)
+  if(SPIRV-Tools-opt_FOUND AND WEFT_GLSLANG)
+    find_package(glslang CONFIG QUIET)
   endif()
+  weft_expect(glslang_FOUND glslang-dev glslang)
 endif()
 
 set(weft_components "")

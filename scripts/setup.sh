@@ -10,7 +10,7 @@ jobs=${WEFT_JOBS:-$(nproc)}
 
 declare -A packages=(
     [build]="g++ cmake ninja-build pkg-config clang-19 llvm-19-dev libclc-19 libtbb-dev
-             libboost-context-dev glslang-dev spirv-tools libfmt-dev libxxhash-dev
+             libboost-context-dev glslang-dev glslang-tools spirv-tools libfmt-dev libxxhash-dev
              nlohmann-json3-dev libcli11-dev opencl-c-headers libvulkan-dev libglm-dev libstb-dev
              libhwy-dev libdlpack-dev"
     [test]="make python3 python3-venv locales libgtest-dev libgmock-dev libeigen3-dev
@@ -70,11 +70,13 @@ configure() {
         python=("-DWEFT_NUMPY_PYTHON=$test_python/bin/python")
     fi
     cmake -S "$root" -B "$plain_build" -G Ninja --log-level=WARNING -DWEFT_SANITIZE= \
-        -DWEFT_BUILD_EXAMPLES=ON -DWEFT_BUILD_TESTS="$1" -DWEFT_BUILD_BENCHMARKS="$1" "${python[@]}"
+        -DWEFT_BUILD_EXAMPLES=ON -DWEFT_BUILD_TESTS="$1" -DWEFT_BUILD_BENCHMARKS="$1" \
+        -DWEFT_WARNINGS_AS_ERRORS="$1" "${python[@]}"
     if [[ -n $sanitize ]]; then
         cmake -S "$root" -B "$build" -G Ninja --log-level=WARNING -DWEFT_SANITIZE="$sanitize" \
             -DWEFT_PLAIN_BUILD="$plain_build" -DWEFT_INSTALL=OFF -DWEFT_BUILD_BENCHMARKS=OFF \
-            -DWEFT_BUILD_EXAMPLES=ON -DWEFT_BUILD_TESTS="$1" "${python[@]}"
+            -DWEFT_BUILD_EXAMPLES=ON -DWEFT_BUILD_TESTS="$1" -DWEFT_WARNINGS_AS_ERRORS="$1" \
+            "${python[@]}"
     fi
 }
 

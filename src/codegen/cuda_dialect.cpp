@@ -10,7 +10,7 @@ namespace {
 using ir::RootKind;
 
 /// A C string literal that can't end early or splice lines, whatever `text` holds.
-std::string quoted(std::string_view text) {
+std::string string_literal(std::string_view text) {
     std::string literal = "\"";
     for (const char c : text) {
         const bool plain = c >= ' ' && c <= '~' && c != '"' && c != '\\' && c != '?';
@@ -57,7 +57,7 @@ public:
         line_ = line;
         const bool same_file = std::exchange(file_, file) == file;
         return fmt::format("#line {}{}\n", line,
-                           same_file ? "" : ' ' + quoted(kernel().files[file]));
+                           same_file ? "" : ' ' + string_literal(kernel().files[file]));
     }
 
 private:

@@ -55,7 +55,7 @@ weft_embed(weft_frontend support_library ${support})
 target_include_directories(weft_frontend SYSTEM PUBLIC ${LLVM_INCLUDE_DIRS})
 target_link_libraries(weft_frontend PUBLIC LLVM weft_ir)
 # The time goes into clang and LLVM, so optimising this code further would only slow the build.
-target_compile_options(weft_frontend PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O1>)
+target_compile_options(weft_frontend PRIVATE $<$<CONFIG:Release,RelWithDebInfo>:-O1>)
 
 add_executable(weftc weftc.cpp)
 weft_internal_target(weftc)
