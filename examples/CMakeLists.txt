@@ -14,6 +14,14 @@ endfunction()
 weft_add_example(saxpy)
 weft_add_example(raymarch glm::glm PkgConfig::stb)
 
+# It is not bundled, since an MPI must be the other machine's own.
+if(TARGET weft::mpi AND NOT WEFT_SANITIZE)
+  add_executable(heat heat/main.cpp)
+  target_link_libraries(heat PRIVATE weft::mpi)
+  target_compile_options(heat PRIVATE -Wall -Wextra)
+  weft_add_kernels(heat)
+endif()
+
 if(WEFT_BUILD_TESTS)
   weft_register_test(raymarch COMMAND raymarch /dev/null PER_API)
 endif()

@@ -14,7 +14,8 @@ declare -A packages=(
              nlohmann-json3-dev libcli11-dev opencl-c-headers libvulkan-dev libglm-dev libstb-dev
              libhwy-dev libdlpack-dev"
     [test]="make python3 python3-venv locales libgtest-dev libgmock-dev libeigen3-dev
-            libclang-rt-19-dev libonnx-dev libonnx-testdata libprotobuf-dev"
+            libclang-rt-19-dev libonnx-dev libonnx-testdata libprotobuf-dev
+            libopenmpi-dev libspirv-cross-c-shared-dev python3-dev"
     [drivers]="ocl-icd-libopencl1 pocl-opencl-icd mesa-vulkan-drivers vulkan-validationlayers
                libopenblas0-pthread"
     [bundle]="patchelf"

@@ -1,0 +1,6 @@
+# A library of its own, so that only programs that use it need an MPI to start.
+add_library(weft_mpi SHARED all_reduce.cpp group.cpp messages.cpp)
+add_library(weft::mpi ALIAS weft_mpi)
+weft_internal_target(weft_mpi)
+weft_use_precompiled_headers(weft_headers weft_mpi)
+target_link_libraries(weft_mpi PUBLIC weft::weft MPI::MPI_CXX PRIVATE fmt::fmt ${CMAKE_DL_LIBS})

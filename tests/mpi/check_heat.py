@@ -1,0 +1,44 @@
+"""Runs examples/heat on 1, 2 and 4 ranks, and compares each field with NumPy's, bit for bit.
+
+check_heat.py API PROGRAM
+"""
+
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+SKIPPED = 77
+
+
+def simulate() -> Any:
+    y, x = np.mgrid[:203, :256]
+    field = np.where((x - 100) ** 2 + (y - 90) ** 2 < 45**2, 500, 20).astype(np.float32)
+    for _ in range(300):
+        padded = np.pad(field, 1, constant_values=20)
+        around = padded[1:-1, :-2] + padded[1:-1, 2:] + padded[:-2, 1:-1] + padded[2:, 1:-1]
+        field = field + (around - 4 * field) / 8
+    return field
+
+
+def main(api: str, program: str) -> int:
+    expected = simulate()
+    with tempfile.TemporaryDirectory() as folder:
+        for ranks in ("1", "2", "4"):
+            path = Path(folder, f"{ranks}.npy")
+            command = [str(Path(__file__).with_name("run-ranks")), ranks, api, program, str(path)]
+            run = subprocess.run(command, stdout=subprocess.PIPE, text=True)
+            print(run.stdout, end="")
+            if run.returncode != 0:
+                return SKIPPED if (ranks, run.returncode) == ("1", SKIPPED) else 1
+            assert f"{ranks} ranks" in run.stdout
+            assert f"{expected.max():.4f} degrees" in run.stdout
+            np.testing.assert_array_equal(np.load(path), expected, strict=True)
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))

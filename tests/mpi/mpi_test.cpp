@@ -1,0 +1,343 @@
+// Every rank runs every test, so none may leave one early. They need three ranks.
+#include <weft/mpi.hpp>
+
+#include <array>
+#include <cstdint>
+#include <limits>
+
+#include <weft/weft.hpp>
+
+#include "mpi/group.hpp"
+#include "mpi/port.hpp"
+#include "runtime/device_list.hpp"
+#include "runtime/support.hpp"
+
+namespace weft::test {
+namespace {
+
+using mpi::Boundary;
+using mpi::CommunicationError;
+using mpi::Communicator;
+using mpi::Reduction;
+using mpi::Transport;
+using Word = std::uint32_t;
+using Words = std::vector<Word>;
+
+constexpr std::size_t piece_words = detail::piece_bytes / sizeof(Word);
+
+class Job : public testing::Environment {
+    void SetUp() override {
+        EXPECT_TRUE(throws<InvalidArgument>([] { Communicator(); }, {"has not been started"}));
+        session_.emplace();
+        survivor_.emplace();
+        ASSERT_EQ(survivor_->size(), 3);
+        Device::set_current(survivor_->device());
+    }
+
+    void TearDown() override {
+        session_.reset();
+        EXPECT_TRUE(
+            throws<InvalidArgument>([&] { survivor_->send(Vec<int>(1), 0); }, {"finalised"}));
+        EXPECT_TRUE(throws<InvalidArgument>([] { mpi::Session(); }, {"finalised"}));
+        survivor_.reset();
+    }
+
+    std::optional<mpi::Session> session_;
+    std::optional<Communicator> survivor_;
+};
+
+const testing::Environment* const job = testing::AddGlobalTestEnvironment(new Job);
+
+/// Copies `from`, after a delay that no compiler can remove. It faults on a zero.
+void copy_slowly(Word rounds, const Word& from, Word& to) {
+    Word noise = rounds;
+    for (Word i = 0; i < rounds; ++i) {
+        noise = noise * 5 + (noise >> 7) + 1;
+    }
+    const Word value = (&from)[noise == 0 ? 1 : 0];
+    check(value != 0, "a zero");
+    to = value;
+}
+
+void launch_slow_copy(const Vec<Word>& from, Vec<Word>& to) {
+    const DeviceInfo& info = from.device().info();
+    const Word rounds = info.software || info.api == Api::cpu ? 30'000 : 3'000'000;
+    launch<copy_slowly>(to.size(), rounds, from, to);
+}
+
+bool holds(const Vec<Word>& values, const Words& expected) {
+    return values.to_vector() == expected;
+}
+
+/// The parameter says whether the middle rank stages, whatever the others do.
+class Ranks : public testing::TestWithParam<bool> {
+protected:
+    static Transport transport() {
+        return GetParam() && Communicator().rank() == 1 ? Transport::staged : Transport::automatic;
+    }
+
+    /// Some of the ranks, in groups of `count`.
+    Communicator groups_of(int count) const {
+        MPI_Comm part = MPI_COMM_NULL;
+        MPI_Comm_split(MPI_COMM_WORLD, rank / count, rank, &part);
+        const Communicator group(part, transport());
+        MPI_Comm_free(&part);
+        return group;
+    }
+
+    static Words words_of(int owner, std::size_t count) {
+        return iota<Word>(count, 1000 * owner + 1);
+    }
+
+    const Communicator world{MPI_COMM_WORLD, transport()};
+    const int rank = world.rank();
+    const int before = (rank + 2) % 3;
+    const int after = (rank + 1) % 3;
+};
+
+INSTANTIATE_TEST_SUITE_P(, Ranks, testing::Bool());
+
+TEST_P(Ranks, KnowTheirPlaceAndTransport) {
+    EXPECT_EQ(world.local_rank(), rank);
+    EXPECT_EQ(world.local_size(), 3);
+    EXPECT_EQ(world.is_direct(Device::select("cpu")), !(GetParam() && rank == 1));
+    const Device device = Device::current();
+    EXPECT_EQ(Communicator(MPI_COMM_WORLD, Transport::direct).is_direct(device),
+              device.api() == Api::cpu || device.api() == Api::cuda);
+}
+
+TEST_P(Ranks, PassSlicesOfEveryLengthRoundARing) {
+    for (const std::size_t count : {std::size_t{0}, std::size_t{1}, piece_words, piece_words + 5}) {
+        const Vec<Word> sent(words_of(rank, count + 3));
+        Vec<Word> received(count + 2);
+        EXPECT_EQ(world.send_receive(sent.slice(3, count), after, received.slice(1, count), before),
+                  before);
+        Words expected = words_of(before, count + 4);
+        expected.erase(expected.begin(), expected.begin() + 2);
+        expected.front() = expected.back() = 0;
+        EXPECT_TRUE(holds(received, expected)) << count;
+    }
+}
+
+TEST_P(Ranks, AnswerALongMessageOnceItHasArrived) {
+    Vec<Word> question(piece_words + 1, rank);
+    Vec<Word> answer(1, rank);
+    if (rank == 0) {
+        world.send_receive(question, 1, answer, 1);
+        EXPECT_EQ(answer.get(0), 1);
+    } else if (rank == 1) {
+        world.receive(question, 0);
+        world.send(answer, 0);
+        EXPECT_EQ(question.get(piece_words), 0);
+    }
+}
+
+TEST_P(Ranks, MatchMessagesByTagAndSource) {
+    Vec<Word> values(words_of(rank, 2));
+    if (rank != 1) {
+        world.send(values, 1, rank == 0 ? mpi::max_tag : 0);
+        return;
+    }
+    EXPECT_EQ(world.receive(values, mpi::any_rank), 2);
+    EXPECT_TRUE(holds(values, words_of(2, 2)));
+    EXPECT_EQ(world.receive(values, mpi::any_rank, mpi::max_tag), 0);
+    EXPECT_EQ(world.receive(values, mpi::no_rank), mpi::no_rank);
+    EXPECT_TRUE(holds(values, words_of(0, 2)));
+}
+
+TEST_P(Ranks, ExchangeHalosInLinesAndRingsOfAnySize) {
+    for (const int count : {1, 2, 3}) {
+        const Communicator group = groups_of(count);
+        const int own = group.rank();
+        const int size = group.size();
+        for (const Boundary boundary : {Boundary::open, Boundary::periodic}) {
+            Words expected = words_of(own, 7);
+            Vec<Word> field(expected);
+            group.exchange_halos(field, 2, boundary);
+            if (boundary == Boundary::periodic || own > 0) {
+                std::copy_n(&words_of((own + size - 1) % size, 7)[3], 2, &expected[0]);
+            }
+            if (boundary == Boundary::periodic || own + 1 < size) {
+                std::copy_n(&words_of((own + 1) % size, 7)[2], 2, &expected[5]);
+            }
+            EXPECT_EQ(field.to_vector(), expected) << size << " ranks";
+        }
+    }
+}
+
+template <class T>
+void expect_reductions(const Communicator& world) {
+    // Read with the wrong sign, the extremes would change places.
+    const std::array<T, 3> extremes{1, std::numeric_limits<T>::max(),
+                                    std::numeric_limits<T>::lowest()};
+    EXPECT_EQ(world.all_reduce(extremes.at(world.rank()), Reduction::max), extremes[1]);
+    EXPECT_EQ(world.all_reduce(extremes.at(world.rank()), Reduction::min), extremes[2]);
+    EXPECT_EQ(world.all_reduce(T(world.rank() + 2), Reduction::product), T(24));
+    EXPECT_EQ(world.all_reduce(T(world.rank() + 2)), T(9));
+}
+
+TEST_P(Ranks, ReduceEachType) {
+    expect_reductions<int>(world);
+    expect_reductions<unsigned>(world);
+    expect_reductions<float>(world);
+    expect_reductions<long long>(world);
+    expect_reductions<std::size_t>(world);
+    expect_reductions<double>(world);
+}
+
+TEST_P(Ranks, ReduceASliceOfSeveralPieces) {
+    Vec<Word> values(words_of(rank, piece_words + 9));
+    world.all_reduce(values.slice(1, values.size() - 1));
+    world.all_reduce(values.slice(0, 0));
+    Words expected = words_of(1, values.size());
+    for (Word& sum : expected) {
+        sum *= 3;
+    }
+    expected[0] = words_of(rank, 1)[0];
+    EXPECT_TRUE(holds(values, expected));
+}
+
+TEST_P(Ranks, FollowWorkOnOtherStreams) {
+    const Stream side;
+    const Vec<Word> source(words_of(rank, 64));
+    Vec<Word> sent(64);
+    Vec<Word> received(64, 7);
+    side.run([&] { launch_slow_copy(source, sent); });
+    world.send_receive(sent, after, received, before);
+    EXPECT_TRUE(holds(received, words_of(before, 64)));
+
+    Vec<Word> snapshot(64);
+    side.run([&] { launch_slow_copy(received, snapshot); });
+    world.send_receive(source, before, received, after);
+    EXPECT_TRUE(holds(snapshot, words_of(before, 64)));
+    EXPECT_TRUE(holds(received, words_of(after, 64)));
+
+    side.run([&] { launch_slow_copy(source, received); });
+    world.all_reduce(received, Reduction::max);
+    EXPECT_TRUE(holds(received, words_of(2, 64)));
+}
+
+TEST_P(Ranks, EvaluateDeferredExpressionsBeforeOverwriting) {
+    Vec<Word> values(4, rank);
+    const Array pending = Array::view(values) + 10;
+    world.all_reduce(values);
+    EXPECT_EQ(pending.to_vector<Word>(), Words(4, rank + 10));
+    EXPECT_TRUE(holds(values, Words(4, 3)));
+}
+
+TEST_P(Ranks, DropAMessageOfAnotherLengthAndGoOn) {
+    const Vec<Word> sent(piece_words + 1, 5);
+    for (const std::size_t count : {std::size_t{0}, std::size_t{2}, piece_words + 2}) {
+        Vec<Word> received(count, 9);
+        EXPECT_TRUE(throws<CommunicationError>(
+            [&] { world.send_receive(sent, after, received, before); },
+            {"expected " + std::to_string(4 * count) + " bytes", "sent 8388612"}));
+        EXPECT_TRUE(holds(received, Words(count, 9)));
+    }
+    Vec<Word> received(1);
+    world.send_receive(sent.slice(0, 1), after, received, before);
+    EXPECT_EQ(received.get(0), 5);
+}
+
+TEST_P(Ranks, AllRefuseAReductionThatTheyDifferAbout) {
+    Vec<Word> values(3, 1);
+    EXPECT_TRUE(throws<CommunicationError>([&] { world.all_reduce(values.slice(0, rank)); },
+                                           {"length", "0 and 2"}));
+    EXPECT_TRUE(throws<CommunicationError>(
+        [&] { world.all_reduce(values, rank == 0 ? Reduction::min : Reduction::sum); },
+        {"sum and min"}));
+    EXPECT_TRUE(throws<CommunicationError>(
+        [&] { rank == 2 ? world.all_reduce(Vec<float>(3)) : world.all_reduce(values); },
+        {"u32 and f32"}));
+    EXPECT_TRUE(holds(values, Words(3, 1)));
+}
+
+TEST_P(Ranks, HearOfAFaultInAnothersKernel) {
+    Vec<Word> field(3, 1);
+    const auto expect_failure = [&](auto call) {
+        if (rank == 1) {
+            launch_slow_copy(Vec<Word>(3), field);
+            EXPECT_TRUE(throws<KernelFault>(call, {"a zero"}));
+        } else {
+            EXPECT_TRUE(throws<CommunicationError>(call, {"rank 1 failed"}));
+            EXPECT_TRUE(holds(field, Words(3, 1)));
+        }
+    };
+    expect_failure([&] { world.exchange_halos(field, 1); });
+    expect_failure([&] { world.all_reduce(field); });
+    EXPECT_EQ(world.all_reduce(1), 3);
+}
+
+TEST_P(Ranks, RefuseMisuseBeforeSendingAnything) {
+    Vec<Word> values(8);
+    const auto refused = [](auto call, const char* reason) {
+        EXPECT_TRUE(throws<InvalidArgument>(call, {reason}));
+    };
+    refused([&] { world.send(values, 3); }, "from 0 to 2");
+    refused([&] { world.send(values, mpi::any_rank); }, "from 0 to 2");
+    refused([&] { world.receive(values, before, -1); }, "tag");
+    refused([&] { world.send(values, rank); }, "wait for itself");
+    refused([&] { world.send_receive(values, after, values.slice(7, 1), before); }, "overlaps");
+    refused([&] { world.exchange_halos(values, 3); }, "has 8");
+    refused([&] { (void)record([&] { world.all_reduce(values); }); }, "inside record");
+    refused([] { Communicator{MPI_COMM_NULL}; }, "MPI_COMM_NULL");
+    const Slice<Word> stale = values;
+    values.reserve(1000);
+    refused([&] { world.send(stale, after); }, "stale");
+    EXPECT_EQ(world.all_reduce(1), 3);
+}
+
+TEST(Counts, PassTwoToThe31) {
+    constexpr std::size_t count = (std::size_t{1} << 31) + 77;
+    const Communicator world;
+    if (world.all_reduce(Device::current().info().software ? 1 : 0) != 0) {
+        GTEST_SKIP() << "a software driver is too small or too slow for this";
+    }
+    if (world.rank() == 2) {
+        return;
+    }
+    auto bytes = Vec<std::uint8_t>::uninitialized(count);
+    const std::array<std::size_t, 4> places{0, count - 78, count - 77, count - 1};
+    for (const std::size_t place : places) {
+        bytes.set(place, world.rank() == 0 ? 1 + place % 200 : 0);
+    }
+    world.rank() == 0 ? world.send(bytes, 1) : void(world.receive(bytes, 0));
+    for (const std::size_t place : places) {
+        EXPECT_EQ(bytes.get(place), 1 + place % 200);
+    }
+}
+
+TEST(Counts, PassTwoToThe31InAReduction) {
+    constexpr std::size_t count = (std::size_t{1} << 31) + 77;
+    if (const DeviceInfo& info = Device::current().info();
+        info.api != Api::cuda || info.memory < 16 * count) {
+        GTEST_SKIP() << "it needs a CUDA GPU of over 32 GiB";
+    }
+    const Communicator world;
+    Vec<Word> values(count, 1);
+    values.set(count - 1, world.rank() + 5);
+    world.all_reduce(values);
+    EXPECT_EQ(reduce(values.slice(0, count - 1), Word{0}), Word(3 * (count - 1)));
+    EXPECT_EQ(values.get(count - 1), 18);
+}
+
+TEST(Devices, AreTakenInTurnAmongThoseAlike) {
+    const auto adapter = [](bool integrated, bool software) {
+        return detail::Adapter{{.api = Api::vulkan, .software = software}, integrated};
+    };
+    const std::vector<Device> devices =
+        detail::enrol({{adapter(false, true), adapter(true, false), adapter(false, false),
+                        adapter(false, false)}})
+            .devices;
+    const auto chosen = [&](int model, int rank) {
+        return detail::device_for_rank(devices[model], devices, rank).id();
+    };
+    EXPECT_EQ(chosen(0, 0), "vulkan:0");
+    EXPECT_EQ(chosen(0, 1), "vulkan:1");
+    EXPECT_EQ(chosen(1, 2), "vulkan:0");
+    EXPECT_EQ(chosen(2, 1), "vulkan:2");
+    EXPECT_EQ(chosen(3, 5), "vulkan:3");
+}
+
+}  // namespace
+}  // namespace weft::test
