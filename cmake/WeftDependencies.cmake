@@ -96,6 +96,13 @@ weft_find_for(mpi libopenmpi-dev openmpi MPI COMPONENTS CXX)
 
 # The `weft` command, and the programs that are not installed.
 weft_find(libcli11-dev cli11 CLI11 CONFIG)
+if(WEFT_WITH_VULKAN)
+  find_package(spirv_cross_c_shared CONFIG QUIET)
+  if(NOT spirv_cross_c_shared_FOUND)
+    message(STATUS "Leaving out `weft inspect --target msl`, which needs SPIRV-Cross "
+      "(Debian: libspirv-cross-c-shared-dev)")
+  endif()
+endif()
 if(WEFT_BUILD_EXAMPLES OR WEFT_BUILD_BENCHMARKS OR WEFT_BUILD_TESTS)
   weft_find(libglm-dev glm glm CONFIG)
 endif()

@@ -1,3 +1,15 @@
+# The tests of Apple's GPUs use this part too.
+add_library(weft_inspection STATIC kernels.cpp)
+weft_internal_target(weft_inspection)
+weft_use_precompiled_headers(weft_headers weft_inspection)
+target_include_directories(weft_inspection PUBLIC .)
+target_link_libraries(weft_inspection PUBLIC weft::weft fmt::fmt)
+if(WEFT_WITH_VULKAN AND TARGET spirv-cross-c-shared)
+  target_sources(weft_inspection PRIVATE metal.cpp)
+  target_compile_definitions(weft_inspection INTERFACE WEFT_WITH_MSL)
+  target_link_libraries(weft_inspection PRIVATE spirv-cross-c-shared)
+endif()
+
 add_executable(weft_cli devices.cpp inspect.cpp main.cpp)
 weft_internal_target(weft_cli)
 set_target_properties(weft_cli PROPERTIES OUTPUT_NAME weft)
@@ -5,4 +17,4 @@ target_compile_definitions(weft_cli PRIVATE
   WEFT_VERSION="${weft_VERSION}" $<$<BOOL:${WEFT_WITH_VULKAN}>:WEFT_WITH_VULKAN>)
 # CLI11 takes several times longer to compile when optimised, and parses one line.
 set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0)
-target_link_libraries(weft_cli PRIVATE weft::weft CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
+target_link_libraries(weft_cli PRIVATE weft_inspection CLI11::CLI11 nlohmann_json::nlohmann_json)

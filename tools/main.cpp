@@ -50,7 +50,7 @@ int main(int argc, char** argv) {
     inspect->add_option("program", program, "An executable, a library or an object file")
         ->required();
     inspect->add_option("--target", target, "Print each kernel in this language")
-        ->check(CLI::IsMember({"ir", "cuda", "opencl", "glsl", "spirv"}));
+        ->check(CLI::IsMember({"ir", "cuda", "opencl", "glsl", "spirv", "msl"}));
     inspect->add_option("--kernel", filter, "Only the kernels whose names contain this");
     inspect->callback([&] { weft::cli::inspect(program, target, filter); });
 

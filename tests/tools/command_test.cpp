@@ -96,6 +96,19 @@ TEST(Command, InspectsAProgram) {
     EXPECT_TRUE(run("inspect /absent 2>&1").has("can't read /absent"));
 }
 
+TEST(Command, PrintsMetalForTheKernelsThatHaveIt) {
+    const std::string inspect = "inspect \"$(command -v inspect_sample)\" --target msl ";
+    const Outcome all = run(inspect + "2>&1");
+    EXPECT_EQ(all.status, 1);
+    if (!WEFT_HAS_MSL) {
+        EXPECT_TRUE(all.has("SPIRV-Cross"));
+        return;
+    }
+    EXPECT_TRUE(all.has("kernel void main0("));
+    EXPECT_TRUE(all.has("halve' uses double") && all.has("1 of 2 kernels")) << all.text;
+    EXPECT_EQ(run(inspect + "--kernel scale").status, 0);
+}
+
 TEST(Command, ShowsAndClearsTheCache) {
     const ScratchFolder folder;
     const ScopedVariable cache("WEFT_CACHE_DIR", folder.path());

@@ -6,10 +6,13 @@ namespace {
 
 void scale(float factor, float& value) { value *= factor; }
 
+void halve(double& value) { value /= 2; }
+
 }  // namespace
 
 int main() {
     weft::Vec<float> values{1, 2};
     weft::launch<scale>(values.size(), weft::constant(3.0F), values);
+    weft::precompile<halve>(1, weft::Vec<double>(1));
     return values.get(1) == 6 ? 0 : 1;
 }

@@ -1,0 +1,63 @@
+#include "kernels.hpp"
+
+#include "codegen/print.hpp"
+#include "ir/serialize.hpp"
+#include "runtime/errors.hpp"
+#include "runtime/files.hpp"
+
+namespace weft::cli {
+
+using namespace detail;
+
+FoundKernels find_kernels(const std::string& path) {
+    const std::string file = read_file(path);
+    ir::Module kernels;
+    std::string damage;
+    for (std::size_t start = file.find(ir::module_magic); start != std::string::npos;
+         start = file.find(ir::module_magic, start + 1)) {
+        try {
+            for (ir::Kernel& kernel : ir::deserialize(std::string_view(file).substr(start))) {
+                // Library functions have no parameters; a kernel has at least its callable.
+                if (!kernel.parameters.empty()) {
+                    kernels.push_back(std::move(kernel));
+                }
+            }
+        } catch (const CompileError& error) {
+            damage += fmt::format("\n  at byte {}: {}", start, error.what());
+        }
+    }
+    if (kernels.empty()) {
+        fail<InvalidArgument>("{} holds no kernels that this Weft can read{}", path, damage);
+    }
+    return {std::move(kernels), std::move(damage)};
+}
+
+ir::Target typical_target(ir::Language language) {
+    const bool glsl = language == ir::Language::glsl;
+    const bool cuda = language == ir::Language::cuda;
+    return {.language = language,
+            .max_direct_bytes = glsl ? 128U : 1024U,
+            .subgroup_size = glsl || cuda ? 32U : 1U,
+            .atomic_add_f32 = cuda,
+            .atomic_add_f64 = cuda,
+            .math_library = codegen::math_library};
+}
+
+ir::Program typical_program(ir::Kernel kernel, const ir::Target& target) {
+    ir::Specialization facts{.tile = {256, 1, 1}, .rank = 1};
+    if (!kernel.cooperative && ir::depends_on_shape(kernel)) {
+        facts = {.tile = {32, 8, 1}, .rank = 3};
+    }
+    for (Parameter& parameter : kernel.parameters) {
+        if (parameter.binding == Binding::constant) {
+            parameter.binding = Binding::value;
+        }
+        // GLSL refuses a constant index past an array's end, so a tile's arrays are ample.
+        const bool is_tile_memory = parameter.binding == Binding::tile_memory;
+        facts.arguments.push_back({.aligned = parameter.is_buffer(),
+                                   .count = is_tile_memory ? (32U << 10) / parameter.size : 0U});
+    }
+    return ir::specialize(kernel, facts, target);
+}
+
+}  // namespace weft::cli

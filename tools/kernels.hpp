@@ -1,0 +1,26 @@
+// The kernels in a program's file, and their code for a launch that never happens.
+#pragma once
+
+#include <string>
+
+#include "ir/specialize.hpp"
+
+namespace weft::cli {
+
+struct FoundKernels {
+    detail::ir::Module kernels;
+    /// A line for each place that starts like a module and isn't one that this Weft can read.
+    std::string damage;
+};
+
+/// Throws `IoError`, or `InvalidArgument` if there are none.
+FoundKernels find_kernels(const std::string& path);
+
+/// A common GPU of that language.
+detail::ir::Target typical_target(detail::ir::Language language);
+
+/// For aligned buffers, an automatic tile, and 32 KiB of each tile memory. With no launch to
+/// give them, constants stay arguments. Throws `CompileError` if the target lacks a feature.
+detail::ir::Program typical_program(detail::ir::Kernel kernel, const detail::ir::Target& target);
+
+}  // namespace weft::cli
