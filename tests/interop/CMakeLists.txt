@@ -1,0 +1,45 @@
+# None of this gains from sanitizers, and Python can't load a library that is built with them.
+if(WEFT_SANITIZE)
+  return()
+endif()
+
+weft_add_script_test(platform check_platform.py ${weft_SOURCE_DIR})
+
+function(weft_skip_test name reason)
+  add_test(NAME ${name} COMMAND ${CMAKE_COMMAND} -E echo "skipped: ${reason}")
+  set_tests_properties(${name} PROPERTIES SKIP_REGULAR_EXPRESSION skipped)
+endfunction()
+
+if(WEFT_WITH_VULKAN AND TARGET spirv-cross-c-shared)
+  weft_add_test(apple_test UNBUNDLED SOURCES apple_test.cpp portability_test.cpp
+    LIBRARIES weft_inspection ${CMAKE_DL_LIBS})
+  target_compile_options(apple_test PRIVATE -O0)
+  target_include_directories(apple_test SYSTEM PRIVATE ${WEFT_VULKAN_INCLUDE_DIR})
+  # The folders of tests/ are added in alphabetical order.
+  get_property(programs DIRECTORY ../conformance PROPERTY BUILDSYSTEM_TARGETS)
+  list(FILTER programs INCLUDE REGEX ^conformance_)
+  add_dependencies(apple_test ${programs})
+  list(TRANSFORM programs REPLACE ".+" "$<TARGET_FILE:\\0>")
+  list(JOIN programs : programs)
+  target_compile_definitions(apple_test PRIVATE
+    WEFT_LIBRARY_FILE="$<TARGET_FILE:weft>" WEFT_CONFORMANCE_FILES="${programs}")
+else()
+  weft_skip_test(apple_test "it needs Vulkan and SPIRV-Cross")
+endif()
+
+if(WEFT_NUMPY_PYTHON)
+  set(Python_EXECUTABLE ${WEFT_NUMPY_PYTHON})
+  add_subdirectory(${weft_SOURCE_DIR}/examples/pytorch pytorch)
+  # Optimising nanobind would take several times as long as all that the tests do with it.
+  set_target_properties(nanobind-static PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+  target_compile_options(nanobind-static PRIVATE -O0)
+  foreach(library numpy torch)
+    add_test(NAME extension_${library}
+      COMMAND ${weft_SOURCE_DIR}/tests/support/run-test any
+        ${WEFT_NUMPY_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/check_${library}.py)
+    set_tests_properties(extension_${library} PROPERTIES LABELS any SKIP_RETURN_CODE 77 TIMEOUT 300
+      ENVIRONMENT PYTHONPATH=$<TARGET_FILE_DIR:collatz>)
+  endforeach()
+else()
+  weft_skip_test(extension_numpy "no WEFT_NUMPY_PYTHON")
+endif()
