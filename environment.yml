@@ -24,6 +24,7 @@ dependencies:
   - libvulkan-headers
   - nlohmann_json
   - opencl-headers
+  - spirv-headers
   - spirv-tools
   - tbb-devel
   - xxhash

@@ -79,6 +79,8 @@ endif()
 if(WEFT_WITH_VULKAN)
   find_path(WEFT_VULKAN_INCLUDE_DIR vulkan/vulkan_core.h)
   weft_expect(WEFT_VULKAN_INCLUDE_DIR libvulkan-dev libvulkan-headers)
+  find_path(WEFT_SPIRV_INCLUDE_DIR spirv/unified1/spirv.hpp)
+  weft_expect(WEFT_SPIRV_INCLUDE_DIR spirv-headers spirv-headers)
   # Reading glslang's package is an error unless these two are there.
   weft_find(spirv-tools spirv-tools SPIRV-Tools-opt CONFIG)
   find_program(WEFT_GLSLANG NAMES glslangValidator glslang)

@@ -34,7 +34,8 @@ if(WEFT_WITH_OPENCL)
 endif()
 
 if(WEFT_WITH_VULKAN)
-  target_include_directories(weft_backends SYSTEM PRIVATE ${WEFT_VULKAN_INCLUDE_DIR})
+  target_include_directories(weft_backends SYSTEM PRIVATE
+    ${WEFT_VULKAN_INCLUDE_DIR} ${WEFT_SPIRV_INCLUDE_DIR})
   target_compile_definitions(weft_backends PRIVATE WEFT_WITH_VULKAN)
   target_sources(weft_backends PRIVATE
     vulkan/commands.cpp

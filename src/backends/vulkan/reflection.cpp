@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include <glslang/SPIRV/spirv.hpp>
+#include <spirv/unified1/spirv.hpp>
 
 #include "runtime/errors.hpp"
 
