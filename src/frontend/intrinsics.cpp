@@ -1,5 +1,6 @@
 #include "frontend/intrinsics.hpp"
 
+#include <llvm/Config/llvm-config.h>
 #include <llvm/IR/IntrinsicInst.h>
 
 namespace weft::detail::frontend {
@@ -150,6 +151,10 @@ llvm::StringRef math_name(const llvm::CallInst& call) {
         return call.getType()->isDoubleTy() || name.consume_back("f") ? name : "";
     case Intrinsic::minnum: return "fmin";
     case Intrinsic::maxnum: return "fmax";
+#if LLVM_VERSION_MAJOR >= 20
+    case Intrinsic::minimumnum: return "fmin";
+    case Intrinsic::maximumnum: return "fmax";
+#endif
     default: return name.split('.').second.split('.').first;
     }
 }
