@@ -48,6 +48,7 @@ if(CMAKE_CUDA_COMPILER)
     cuda/runtime.cu
     cuda/simulation.cu
     cuda/tiles.cu)
+  weft_allow_joining(weft_bench_cuda)
   target_include_directories(weft_bench_cuda PRIVATE . ${weft_SOURCE_DIR}/examples)
   set_source_files_properties(cuda/cublas.cu PROPERTIES INCLUDE_DIRECTORIES ${weft_SOURCE_DIR}/include)
   # CMake 3.25.1 does not know nvcc's flag for C++20. Warning 20012 is about GLM's constructors.

@@ -8,6 +8,7 @@ function(weft_internal_target target)
     "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wno-missing-field-initializers>")
   target_include_directories(${target} PRIVATE
     ${weft_SOURCE_DIR}/include ${weft_SOURCE_DIR}/src ${weft_BINARY_DIR}/generated)
+  weft_allow_joining(${target})
 endfunction()
 
 # Defines `std::string_view weft::detail::embedded::<name>()` in `target`, which returns the bytes

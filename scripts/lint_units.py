@@ -25,8 +25,19 @@ def needed_flags(command: str) -> list[str]:
     return list(filter(NEEDED.fullmatch, shlex.split(command.replace(" -isystem ", " -isystem"))))
 
 
+def sources_of(unit: Path) -> list[Path]:
+    """The build may have joined some already."""
+    if unit.parent.name != "joined":
+        return [unit]
+    return [Path(name) for name in re.findall(r'"(.+)"', unit.read_text())]
+
+
 def main(database: Path, folder: Path, sources: list[Path]) -> None:
-    commands = {Path(entry["file"]): entry["command"] for entry in json.loads(database.read_text())}
+    commands = {
+        source: entry["command"]
+        for entry in json.loads(database.read_text())
+        for source in sources_of(Path(entry["file"]))
+    }
     groups = defaultdict(list)
     for source in sources:
         if source in commands:

@@ -63,6 +63,7 @@ endfunction()
 # For a source whose kernels run billions of threads, which would take minutes if instrumented.
 # ThreadSanitizer must still see them.
 function(weft_leave_unsanitized source)
+  set_source_files_properties(${source} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
   if(WEFT_SANITIZE AND NOT WEFT_SANITIZE MATCHES "thread")
     set_source_files_properties(${source} PROPERTIES
       COMPILE_OPTIONS "-fno-sanitize=all;-O2" SKIP_PRECOMPILE_HEADERS ON)

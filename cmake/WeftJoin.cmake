@@ -1,0 +1,67 @@
+# With WEFT_JOIN_SOURCES, a target's sources of one folder are compiled as one. That makes a first
+# build far quicker, and rebuilds slower. CMake's own unity builds would leave out each source that
+# launches kernels.
+
+function(_weft_can_join result source)
+  set(${result} NO PARENT_SCOPE)
+  foreach(property GENERATED COMPILE_OPTIONS COMPILE_DEFINITIONS INCLUDE_DIRECTORIES
+      SKIP_UNITY_BUILD_INCLUSION)
+    get_property(value SOURCE ${source} PROPERTY ${property})
+    if(value)
+      return()
+    endif()
+  endforeach()
+  if(source MATCHES "\\.(cpp|cu)$" AND EXISTS ${source})
+    # As in scripts/lint_units.py.
+    file(STRINGS ${source} marks REGEX "^void fuzz\\(|foreach_target|Linted alone")
+    if(NOT marks)
+      set(${result} YES PARENT_SCOPE)
+    endif()
+  endif()
+endfunction()
+
+function(_weft_join_sources target)
+  get_property(sources TARGET ${target} PROPERTY SOURCES)
+  set(units "")
+  set(folders "")
+  foreach(entry IN LISTS sources)
+    cmake_path(ABSOLUTE_PATH entry NORMALIZE OUTPUT_VARIABLE source)
+    _weft_can_join(joins "${source}")
+    if(joins)
+      cmake_path(GET source PARENT_PATH path)
+      string(MD5 folder ${path})
+      list(APPEND folders ${folder})
+      list(APPEND sources_${folder} ${source})
+    else()
+      list(APPEND units "${entry}")
+    endif()
+  endforeach()
+
+  # Under the same name, a sanitized build finds the plain one's table of kernels.
+  set(build ${weft_BINARY_DIR})
+  if(WEFT_PLAIN_BUILD)
+    set(build ${WEFT_PLAIN_BUILD})
+  endif()
+  list(REMOVE_DUPLICATES folders)
+  foreach(folder IN LISTS folders)
+    set(unit ${sources_${folder}})
+    if(unit MATCHES ";")
+      list(TRANSFORM unit REPLACE ".+" "#include \"\\0\"\n" OUTPUT_VARIABLE lines)
+      string(JOIN "" text ${lines})
+      string(MD5 hash "${text}")
+      string(REGEX REPLACE ".*\\." "${build}/joined/${target}-${hash}." unit "${unit}")
+      file(CONFIGURE OUTPUT ${unit} CONTENT "@text@" @ONLY)
+    endif()
+    list(APPEND units ${unit})
+  endforeach()
+  set_property(TARGET ${target} PROPERTY SOURCES ${units})
+  # g++ takes an included file for a header, whose types shouldn't be file-local.
+  target_compile_options(${target} PRIVATE $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>)
+endfunction()
+
+# Call it before weft_add_kernels, which must see the result.
+function(weft_allow_joining target)
+  if(WEFT_JOIN_SOURCES)
+    cmake_language(EVAL CODE "cmake_language(DEFER CALL _weft_join_sources ${target})")
+  endif()
+endfunction()
