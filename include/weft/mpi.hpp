@@ -58,7 +58,7 @@ public:
     ~Session();
 
 private:
-    bool started_ = false;
+    bool started_;
     int exceptions_;
 };
 

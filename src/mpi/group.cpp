@@ -4,6 +4,7 @@
 
 #include <array>
 #include <exception>
+#include <utility>
 #include <vector>
 
 #include "runtime/device_list.hpp"
@@ -14,6 +15,9 @@
 namespace weft {
 namespace detail {
 namespace {
+
+/// Whether an exception has passed the session that started MPI. The next one takes its place.
+constinit bool orphaned = false;
 
 bool ask(int (*question)(int*)) {
     int answer = 0;
@@ -117,7 +121,8 @@ Device device_for_rank(Device model, std::span<const Device> devices, int local_
 
 namespace mpi {
 
-Session::Session() : exceptions_(std::uncaught_exceptions()) {
+Session::Session()
+    : started_(std::exchange(detail::orphaned, false)), exceptions_(std::uncaught_exceptions()) {
     if (detail::ask(MPI_Finalized)) {
         throw InvalidArgument("Session: MPI has been finalised, and can't be started again");
     }
@@ -130,7 +135,11 @@ Session::Session() : exceptions_(std::uncaught_exceptions()) {
 }
 
 Session::~Session() {
-    if (started_ && std::uncaught_exceptions() == exceptions_ && detail::is_mpi_running()) {
+    if (!started_ || !detail::is_mpi_running()) {
+        return;
+    }
+    detail::orphaned = std::uncaught_exceptions() > exceptions_;
+    if (!detail::orphaned) {
         MPI_Finalize();
     }
 }

@@ -86,7 +86,9 @@ Vendor vendor_from_pci(std::uint32_t vendor_id) {
     case 0x1002:
     case 0x1022: return Vendor::amd;
     case 0x8086: return Vendor::intel;
-    case 0x106b: return Vendor::apple;
+    case 0x106b:
+    // Apple's OpenCL gives this, which is no PCI id.
+    case 0x1027f00: return Vendor::apple;
     default: return Vendor::other;
     }
 }

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 SKIPPED = 77
+RUN_RANKS = str(Path(__file__).with_name("run-ranks"))
 
 
 def simulate() -> Any:
@@ -24,12 +25,19 @@ def simulate() -> Any:
     return field
 
 
+def check_that_one_failure_ends_the_job(api: str, program: str, path: Path) -> None:
+    failing = ["-n", "1", "env", "WEFT_DEVICE=absent", program]
+    command = [RUN_RANKS, "1", api, program, str(path), ":", *failing]
+    run = subprocess.run(command, capture_output=True, text=True, timeout=120)
+    assert run.returncode != 0 and 'no device matches "absent"' in run.stderr, run.stderr
+
+
 def main(api: str, program: str) -> int:
     expected = simulate()
     with tempfile.TemporaryDirectory() as folder:
         for ranks in ("1", "2", "4"):
             path = Path(folder, f"{ranks}.npy")
-            command = [str(Path(__file__).with_name("run-ranks")), ranks, api, program, str(path)]
+            command = [RUN_RANKS, ranks, api, program, str(path)]
             run = subprocess.run(command, stdout=subprocess.PIPE, text=True)
             print(run.stdout, end="")
             if run.returncode != 0:
@@ -37,6 +45,7 @@ def main(api: str, program: str) -> int:
             assert f"{ranks} ranks" in run.stdout
             assert f"{expected.max():.4f} degrees" in run.stdout
             np.testing.assert_array_equal(np.load(path), expected, strict=True)
+        check_that_one_failure_ends_the_job(api, program, path)
     return 0
 
 

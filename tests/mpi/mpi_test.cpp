@@ -12,6 +12,27 @@
 #include "runtime/device_list.hpp"
 #include "runtime/support.hpp"
 
+namespace {
+
+const void* last_sent = nullptr;
+bool receives_fail = false;
+
+}  // namespace
+
+// MPI's profiling interface lets a program stand between its callers and it.
+// NOLINTBEGIN(readability-identifier-naming,readability-inconsistent-declaration-parameter-name)
+int MPI_Isend(const void* data, int count, MPI_Datatype type, int to, int tag, MPI_Comm line,
+              MPI_Request* request) {
+    last_sent = data;
+    return PMPI_Isend(data, count, type, to, tag, line, request);
+}
+
+int MPI_Irecv(void* data, int count, MPI_Datatype type, int from, int tag, MPI_Comm line,
+              MPI_Request* request) {
+    return PMPI_Irecv(data, receives_fail ? -1 : count, type, from, tag, line, request);
+}
+// NOLINTEND(readability-identifier-naming,readability-inconsistent-declaration-parameter-name)
+
 namespace weft::test {
 namespace {
 
@@ -28,6 +49,10 @@ constexpr std::size_t piece_words = detail::piece_bytes / sizeof(Word);
 class Job : public testing::Environment {
     void SetUp() override {
         EXPECT_TRUE(throws<InvalidArgument>([] { Communicator(); }, {"has not been started"}));
+        EXPECT_TRUE(throws<Error>([] {
+            const mpi::Session passed;
+            throw Error("this leaves MPI running, for the next session to finalise");
+        }));
         session_.emplace();
         survivor_.emplace();
         ASSERT_EQ(survivor_->size(), 3);
@@ -104,6 +129,22 @@ TEST_P(Ranks, KnowTheirPlaceAndTransport) {
     const Device device = Device::current();
     EXPECT_EQ(Communicator(MPI_COMM_WORLD, Transport::direct).is_direct(device),
               device.api() == Api::cpu || device.api() == Api::cuda);
+}
+
+TEST_P(Ranks, HandMpiTheBufferItselfIfDirect) {
+    Vec<Word> values(4);
+    world.send_receive(values.slice(1, 1), rank, values.slice(2, 1), rank);
+    EXPECT_EQ(last_sent == values.slice(1, 1).native().pointer, world.is_direct(values.device()));
+}
+
+TEST_P(Ranks, ThrowMpisOwnErrors) {
+    Vec<Word> values(2);
+    receives_fail = true;
+    EXPECT_TRUE(throws<CommunicationError>(
+        [&] { world.send_receive(values.slice(0, 1), after, values.slice(1, 1), before); },
+        {"send_receive: MPI failed", "count"}));
+    receives_fail = false;
+    EXPECT_EQ(world.all_reduce(1), 3);
 }
 
 TEST_P(Ranks, PassSlicesOfEveryLengthRoundARing) {
