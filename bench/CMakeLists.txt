@@ -22,6 +22,7 @@ add_executable(weft-bench
   rows/arrays.cpp
   rows/cpu.cpp
   rows/elementwise.cpp
+  rows/image.cpp
   rows/matmul.cpp
   rows/simulation.cpp
   rows/raymarch.cpp

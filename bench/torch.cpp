@@ -124,6 +124,15 @@ std::optional<Side<float>> compiled_torch_side(const std::string& expression,
     return gpu_side("torch.compile", "compile " + expression, inputs);
 }
 
+std::optional<Side<float>> cupy_side(const std::string& expression,
+                                     const std::vector<TorchInput>& inputs) {
+    if (on_cpu() || !cuda::gpu().present) {
+        return std::nullopt;
+    }
+    static const Python python("cupy");
+    return python_side(python, "CuPy", "work " + expression, inputs);
+}
+
 std::optional<Side<float>> numpy_side(const std::string& expression,
                                       const std::vector<TorchInput>& inputs) {
     static const Python python("numpy");

@@ -1,4 +1,4 @@
-// PyTorch and NumPy as peers. Each runs in a Python process of its own, which starts at first use.
+// PyTorch, CuPy and NumPy as peers. Each has a Python process of its own, started at first use.
 #pragma once
 
 #include <optional>
@@ -28,6 +28,10 @@ std::optional<Side<float>> torch_side(const std::string& expression,
 /// The same through `torch.compile`, which takes seconds at the first run.
 std::optional<Side<float>> compiled_torch_side(const std::string& expression,
                                                const std::vector<TorchInput>& inputs);
+
+/// The same in CuPy, with `cupyx.scipy.ndimage` as `ndimage`.
+std::optional<Side<float>> cupy_side(const std::string& expression,
+                                     const std::vector<TorchInput>& inputs);
 
 /// The same on the host, where `python3` has NumPy.
 std::optional<Side<float>> numpy_side(const std::string& expression,

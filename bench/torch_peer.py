@@ -1,6 +1,6 @@
 """The other end of torch.cpp. It answers each line with one byte, once that is done.
 
-Its argument names the library, torch or numpy. It ends at once if that can't serve.
+Its argument names the library, torch, cupy or numpy. It ends at once if that can't serve.
 """
 
 import functools
@@ -9,11 +9,15 @@ from collections.abc import Callable
 from typing import Any
 
 on_gpu = sys.argv[1] == "torch"
+in_cupy = sys.argv[1] == "cupy"
 try:
     import numpy
 
     if on_gpu:
         import torch
+    if in_cupy:
+        import cupy
+        from cupyx.scipy import ndimage
 except ImportError:
     sys.exit()
 
@@ -21,6 +25,8 @@ except ImportError:
 def serve() -> None:
     requests, answers = sys.stdin.buffer, sys.stdout.buffer
     names: dict[str, Any] = {sys.argv[1]: torch if on_gpu else numpy}
+    if in_cupy:
+        names = {"cupy": cupy, "ndimage": ndimage}
     work: Callable[[], Any] = list
     result: Any = None
     for line in requests:
@@ -31,6 +37,8 @@ def serve() -> None:
             requests.readinto(values.data)  # type: ignore[union-attr]
             if on_gpu:
                 names[name] = torch.from_numpy(values).to("cuda", getattr(torch, dtype))
+            elif in_cupy:
+                names[name] = cupy.asarray(values, dtype)
             else:
                 names[name] = values.astype(dtype, copy=False)
         elif command == "work":
@@ -45,6 +53,10 @@ def serve() -> None:
                 result = work()
             if on_gpu:
                 torch.cuda.synchronize()
+            elif in_cupy:
+                cupy.cuda.runtime.deviceSynchronize()
+        elif command == "read" and in_cupy:
+            answers.write(result.get().reshape(-1).data)
         elif command == "read":
             answers.write((result.float().cpu().numpy() if on_gpu else result).reshape(-1).data)
         answers.write(b".")

@@ -22,6 +22,13 @@ if(TARGET weft::mpi AND NOT WEFT_SANITIZE)
   weft_add_kernels(heat)
 endif()
 
+# It has no kernels of its own, and optimising CLI11 would take longer than any photograph.
+if(NOT WEFT_SANITIZE)
+  add_executable(filter filter/main.cpp)
+  target_link_libraries(filter PRIVATE weft::weft CLI11::CLI11)
+  target_compile_options(filter PRIVATE -Wall -Wextra -O0)
+endif()
+
 if(WEFT_BUILD_TESTS)
   weft_register_test(raymarch COMMAND raymarch /dev/null PER_API)
 endif()

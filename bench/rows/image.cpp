@@ -1,0 +1,105 @@
+// Image filters beside CuPy's. Both allocate their result at each run.
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <numeric>
+
+#include <weft/image.hpp>
+
+#include "data.hpp"
+#include "torch.hpp"
+#include "trial.hpp"
+
+namespace bench {
+namespace {
+
+using weft::image::Edge;
+
+/// A square of random pixels.
+struct Picture {
+    Picture(const Trial& trial, Edge beyond)
+        : edge(beyond),
+          side(static_cast<std::ptrdiff_t>(trial.scaled(8192, 2))),
+          pixels(random_floats(side * side, 0, 1)),
+          array(weft::Array::from(pixels, {side, side})) {}
+
+    /// The index of the pixel that far from pixel `i`.
+    std::size_t beside(std::size_t i, std::ptrdiff_t down, std::ptrdiff_t across) const {
+        const auto inside = [&](std::ptrdiff_t n) {
+            while (edge == Edge::mirror && side > 1 && (n < 0 || n >= side)) {
+                n = n < 0 ? -n : 2 * side - 2 - n;
+            }
+            return std::clamp(n, {}, side - 1);
+        };
+        const auto index = static_cast<std::ptrdiff_t>(i);
+        return inside(index / side + down) * side + inside(index % side + across);
+    }
+
+    /// `in_cupy` is the call, up to the name of the edge.
+    void compare(Trial& trial, const std::function<weft::Array()>& filter,
+                 const std::string& in_cupy, const std::vector<float>& expected,
+                 double tolerance) const {
+        weft::Array result;
+        const Side<float> ours{
+            {"Weft", [&] { result = filter(); }, [&] { array.device().wait(); }},
+            [&](std::span<float> values) { result.as_slice<float>().copy_to(values); }};
+        const auto check = [&](std::span<const float> actual) {
+            check_each(actual, [&](std::size_t i) { return Expected{expected[i], tolerance}; });
+        };
+        const std::string mode = edge == Edge::mirror ? "'mirror'" : "'nearest'";
+        trial.compare({to_string(array.shape()), 2.0 * array.nbytes(), "GB/s"}, pixels.size(),
+                      check, ours,
+                      cupy_side("ndimage." + in_cupy + mode + ")", {{"x", array.shape(), pixels}}));
+    }
+
+    Edge edge;
+    std::ptrdiff_t side;
+    std::vector<float> pixels;
+    weft::Array array;
+};
+
+template <Edge Beyond>
+void run_image_blur(Trial& trial) {
+    constexpr double sigma = 2;
+    constexpr int radius = 8;
+    std::array<double, 2 * radius + 1> weights{};
+    for (int i = -radius; i <= radius; ++i) {
+        weights[i + radius] = std::exp(-i * i / (2 * sigma * sigma));
+    }
+    const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
+    const Picture picture(trial, Beyond);
+    const auto blur = [&](const std::vector<float>& in, int down, int across) {
+        return tabulate(in.size(), [&](std::size_t i) {
+            double sum = 0;
+            for (int k = -radius; k <= radius; ++k) {
+                sum += weights[k + radius] * in[picture.beside(i, k * down, k * across)];
+            }
+            return static_cast<float>(sum / total);
+        });
+    };
+    picture.compare(
+        trial, [&] { return weft::image::gaussian_blur(picture.array, sigma, Beyond); },
+        "gaussian_filter(x, 2, mode=", blur(blur(picture.pixels, 1, 0), 0, 1), 1e-6);
+}
+
+void run_image_median(Trial& trial) {
+    const Picture picture(trial, Edge::clamp);
+    const auto median = [&](std::size_t i) {
+        std::array<float, 9> window{};
+        for (int k = 0; k < 9; ++k) {
+            window[k] = picture.pixels[picture.beside(i, k / 3 - 1, k % 3 - 1)];
+        }
+        std::ranges::nth_element(window, &window[4]);
+        return window[4];
+    };
+    picture.compare(
+        trial, [&] { return weft::image::median(picture.array, 3); },
+        "median_filter(x, 3, mode=", tabulate(picture.pixels.size(), median), 0);
+}
+
+const Row image_blur_row("image-blur", run_image_blur<Edge::clamp>);
+const Row image_blur_mirror_row("image-blur-mirror", run_image_blur<Edge::mirror>);
+const Row image_median_row("image-median", run_image_median);
+
+}  // namespace
+}  // namespace bench

@@ -1,0 +1,92 @@
+// Filters for images: arrays of `u8`, `f16` or `f32`, of shape (height, width) or (height, width,
+// 1 to 4 channels). Each treats the channels alike and apart, and returns a new array, of the same
+// dtype unless it says otherwise. Sums are taken in `f32`; for `u8` they are then rounded to
+// nearest even, and held within 0 to 255. Misuse throws `InvalidArgument`.
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+
+#include <weft/array.hpp>
+
+namespace weft::image {
+
+/// What lies beyond the pixels `a b c d`.
+enum class Edge : std::uint8_t {
+    /// `a a a | a b c d | d d d`
+    clamp,
+    /// `0 0 0 | a b c d | 0 0 0`
+    zero,
+    /// `d c b | a b c d | c b a`
+    mirror
+};
+
+enum class Interpolation : std::uint8_t {
+    /// The pixel under the new one's centre.
+    nearest,
+    /// Between the four pixels around it, at any scale.
+    bilinear,
+    /// Three lobes, which widen where the image shrinks, so that it doesn't alias.
+    lanczos
+};
+
+/// The window around each pixel: one number for a square, or `{height, width}`. An even extent
+/// reaches one pixel further up or left than down or right.
+struct Size {
+    Size(std::integral auto side) : Size(side, side) {}
+    Size(std::integral auto rows, std::integral auto columns)
+        : height(static_cast<std::ptrdiff_t>(rows)), width(static_cast<std::ptrdiff_t>(columns)) {}
+
+    std::ptrdiff_t height;
+    std::ptrdiff_t width;
+};
+
+/// As `scipy.ndimage.gaussian_filter`, whose window reaches `int(4 * sigma + 0.5)` pixels each way.
+[[nodiscard]] Array gaussian_blur(const Array& image, double sigma, Edge edge = Edge::clamp);
+
+/// The mean of each window.
+[[nodiscard]] Array box_blur(const Array& image, Size size, Edge edge = Edge::clamp);
+
+/// The middle value of each window, or the higher of two. NaN counts as the highest, as in `sort`.
+[[nodiscard]] Array median(const Array& image, Size size, Edge edge = Edge::clamp);
+
+/// The least and the greatest value of each window. A NaN wins.
+[[nodiscard]] Array erode(const Array& image, Size size, Edge edge = Edge::clamp);
+[[nodiscard]] Array dilate(const Array& image, Size size, Edge edge = Edge::clamp);
+
+/// A true convolution, as `scipy.ndimage.convolve`: `weights`, a matrix of any dtype, is flipped.
+[[nodiscard]] Array convolve(const Array& image, const Array& weights, Edge edge = Edge::clamp);
+
+/// Sobel's derivative down the image (axis 0) or across it (axis 1). Of `u8` it is `f32`.
+[[nodiscard]] Array sobel(const Array& image, std::ptrdiff_t axis, Edge edge = Edge::clamp);
+
+/// The length of the gradient that those two form. Of `u8` it is `f32`.
+[[nodiscard]] Array sobel(const Array& image, Edge edge = Edge::clamp);
+
+/// The same picture in `height` rows of `width` pixels. The two images' outer borders coincide.
+[[nodiscard]] Array resize(const Array& image, std::size_t height, std::size_t width,
+                           Interpolation interpolation = Interpolation::bilinear,
+                           Edge edge = Edge::clamp);
+
+/// `value` where the image is above `level`, else 0. By default it is white: 255, or for floats 1.
+[[nodiscard]] Array threshold(const Array& image, double level);
+[[nodiscard]] Array threshold(const Array& image, double level, double value);
+
+/// The `i64` counts of equal bins from `low` to `high`, of shape (bins) or (channels, bins). As in
+/// NumPy, the last bin includes `high`. Other values and NaN are left out.
+[[nodiscard]] Array histogram(const Array& image, std::size_t bins, double low, double high);
+
+/// The same from 0 to 256, or for floats from 0 to 1.
+[[nodiscard]] Array histogram(const Array& image, std::size_t bins = 256);
+
+/// A PNG or JPEG file as `u8`: of rank 2 if it is grey, else with the channels grey and alpha, RGB
+/// or RGBA. Throws `IoError` if it is damaged.
+[[nodiscard]] Array load(const std::string& path, Device device = Device::current());
+
+/// Writes a `u8` image in the format that the name ends in: `.png`, `.jpg` or `.jpeg`. `quality`,
+/// from 1 to 100, is JPEG's. A failure leaves the old file as it was.
+void save(const std::string& path, const Array& image, int quality = 95);
+
+}  // namespace weft::image
