@@ -14,6 +14,7 @@ dependencies:
   - cli11
   - dlpack
   - fmt
+  - glfw
   - glm
   - glslang
   - libboost-devel
@@ -27,5 +28,6 @@ dependencies:
   - spirv-headers
   - spirv-tools
   - tbb-devel
+  - tinyobjloader
   - xxhash
   - zlib

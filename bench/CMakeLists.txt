@@ -25,11 +25,13 @@ add_executable(weft-bench
   rows/image.cpp
   rows/matmul.cpp
   rows/simulation.cpp
+  rows/ray.cpp
   rows/raymarch.cpp
   rows/runtime.cpp
   rows/tiles.cpp)
 weft_internal_target(weft-bench)
 target_link_libraries(weft-bench PRIVATE weft_bench_main glm::glm)
+target_include_directories(weft-bench PRIVATE ${WEFT_EMBREE_INCLUDE_DIR})
 weft_add_kernels(weft-bench)
 
 include(CheckLanguage)

@@ -13,6 +13,10 @@ endfunction()
 
 weft_add_example(saxpy)
 weft_add_example(raymarch glm::glm PkgConfig::stb)
+if(TARGET weft::window)
+  target_link_libraries(raymarch PRIVATE weft::window)
+  target_compile_definitions(raymarch PRIVATE RAYMARCH_HAS_WINDOW)
+endif()
 
 # It is not bundled, since an MPI must be the other machine's own.
 if(TARGET weft::mpi AND NOT WEFT_SANITIZE)

@@ -12,9 +12,11 @@ declare -A packages=(
     [build]="g++ cmake ninja-build pkg-config clang-19 llvm-19-dev libclc-19 libtbb-dev
              libboost-context-dev glslang-dev glslang-tools spirv-tools libfmt-dev libxxhash-dev
              nlohmann-json3-dev libcli11-dev opencl-c-headers libvulkan-dev libglm-dev libstb-dev
-             libhwy-dev libdlpack-dev spirv-headers libpng-dev libturbojpeg0-dev"
+             libhwy-dev libdlpack-dev spirv-headers libpng-dev libturbojpeg0-dev
+             libglfw3-dev libtinyobjloader-dev"
     [test]="make python3 python3-venv locales libgtest-dev libgmock-dev libeigen3-dev
             libclang-rt-19-dev libonnx-dev libonnx-testdata libprotobuf-dev
+            libembree-dev xvfb xdotool
             libopenmpi-dev libspirv-cross-c-shared-dev python3-dev"
     [drivers]="ocl-icd-libopencl1 pocl-opencl-icd mesa-vulkan-drivers vulkan-validationlayers
                libopenblas0-pthread"

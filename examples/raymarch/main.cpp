@@ -1,25 +1,45 @@
 // Renders a scene on the best device and natively, compares the two and writes a PNG.
 //
 //   raymarch [picture.png]
+//   raymarch --window          shows it live instead
 #include <stb_image_write.h>
 
 #include <chrono>
 #include <cstdint>
 #include <cstdio>
+#include <string_view>
 #include <vector>
 
 #include <weft/weft.hpp>
 
 #include "compare.hpp"
 #include "scene.hpp"
+#ifdef RAYMARCH_HAS_WINDOW
+#include "viewer.hpp"
+#endif
 
 namespace {
 
 constexpr int width = 1280;
 constexpr int height = 720;
 
-void render(const weft::Thread& thread, std::uint32_t& pixel) {
-    pixel = scene::pixel_at({thread.x(), thread.y()}, {thread.width(), thread.height()});
+void render(const weft::Thread& thread, glm::vec3 eye, std::uint32_t& pixel) {
+    pixel = scene::pixel_at({thread.x(), thread.y()}, {thread.width(), thread.height()}, eye);
+}
+
+void draw(const weft::Space& space, glm::vec3 eye, weft::Vec<std::uint32_t>& pixels) {
+    weft::launch<render>(space, eye, pixels);
+}
+
+int show_in_window() {
+#ifdef RAYMARCH_HAS_WINDOW
+    weft::Window window("raymarch", width, height);
+    viewer::watch(window, draw);
+    return 0;
+#else
+    std::fputs("raymarch: this build has no window, which needs GLFW\n", stderr);
+    return 1;
+#endif
 }
 
 double milliseconds(const auto& work) {
@@ -32,13 +52,16 @@ double milliseconds(const auto& work) {
 }  // namespace
 
 int main(int argc, char** argv) try {
+    if (argc > 1 && argv[1] == std::string_view("--window")) {
+        return show_in_window();
+    }
     const char* path = argc > 1 ? argv[1] : "raymarch.png";
     const weft::Space space(width, height);
     const weft::Device device = weft::Device::current();
 
     weft::Vec<std::uint32_t> picture(space.size());
     const auto launch = [&] {
-        weft::launch<render>(space, picture);
+        draw(space, scene::usual_eye(), picture);
         device.wait();
     };
     const double first_time = milliseconds(launch);
@@ -48,7 +71,7 @@ int main(int argc, char** argv) try {
     std::vector<std::uint32_t> native(space.size());
     const double native_time = milliseconds([&] {
         for (std::size_t i = 0; i < native.size(); ++i) {
-            render(weft::Thread(space, i % width, i / width), native[i]);
+            render(weft::Thread(space, i % width, i / width), scene::usual_eye(), native[i]);
         }
     });
 

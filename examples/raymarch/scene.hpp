@@ -152,10 +152,13 @@ inline vec3 trace(vec3 origin, vec3 direction) {
     return light + weight * sky(direction);
 }
 
+/// What the camera looks at, and from where unless it is moved.
+inline vec3 focus() { return {0.0F, 0.45F, 0.0F}; }
+inline vec3 usual_eye() { return {2.6F, 3.3F, 6.2F}; }
+
 /// The colour, as RGBA bytes, of the pixel at `position` in a picture whose row 0 is the top.
-inline std::uint32_t pixel_at(vec2 position, vec2 size) {
-    const vec3 eye(2.6F, 3.3F, 6.2F);
-    const vec3 forward = glm::normalize(vec3(0.0F, 0.45F, 0.0F) - eye);
+inline std::uint32_t pixel_at(vec2 position, vec2 size, vec3 eye = usual_eye()) {
+    const vec3 forward = glm::normalize(focus() - eye);
     const vec3 right = glm::normalize(glm::cross(forward, vec3(0.0F, 1.0F, 0.0F)));
     const vec3 down = glm::cross(forward, right);
     const vec2 screen = (position + 0.5F - 0.5F * size) / size.y;
