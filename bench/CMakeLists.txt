@@ -24,6 +24,7 @@ add_executable(weft-bench
   rows/elementwise.cpp
   rows/image.cpp
   rows/matmul.cpp
+  rows/nn.cpp
   rows/simulation.cpp
   rows/ray.cpp
   rows/raymarch.cpp

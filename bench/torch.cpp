@@ -133,6 +133,11 @@ std::optional<Side<float>> cupy_side(const std::string& expression,
     return python_side(python, "CuPy", "work " + expression, inputs);
 }
 
+std::optional<Side<float>> graphed_torch_side(const std::string& expression,
+                                              const std::vector<TorchInput>& inputs) {
+    return gpu_side("PyTorch graph", "graph " + expression, inputs);
+}
+
 std::optional<Side<float>> numpy_side(const std::string& expression,
                                       const std::vector<TorchInput>& inputs) {
     static const Python python("numpy");

@@ -33,6 +33,10 @@ std::optional<Side<float>> compiled_torch_side(const std::string& expression,
 std::optional<Side<float>> cupy_side(const std::string& expression,
                                      const std::vector<TorchInput>& inputs);
 
+/// The same from a CUDA graph, for work so short that Python's own time would hide it.
+std::optional<Side<float>> graphed_torch_side(const std::string& expression,
+                                              const std::vector<TorchInput>& inputs);
+
 /// The same on the host, where `python3` has NumPy.
 std::optional<Side<float>> numpy_side(const std::string& expression,
                                       const std::vector<TorchInput>& inputs);

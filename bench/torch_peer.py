@@ -21,6 +21,21 @@ try:
 except ImportError:
     sys.exit()
 
+RUNS_IN_GRAPH = 8
+
+
+def graph_of(work: Callable[[], Any]) -> tuple[Any, Any]:
+    """A CUDA graph of several runs, and where it leaves their result."""
+    # cuDNN tries its kernels at the first run, which can't be in a graph.
+    torch.backends.cudnn.benchmark = True
+    torch.backends.cudnn.allow_tf32 = False
+    work()
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        for _ in range(RUNS_IN_GRAPH):
+            result = work()
+    return graph, result
+
 
 def serve() -> None:
     requests, answers = sys.stdin.buffer, sys.stdout.buffer
@@ -29,6 +44,7 @@ def serve() -> None:
         names = {"cupy": cupy, "ndimage": ndimage}
     work: Callable[[], Any] = list
     result: Any = None
+    graph: Any = None
     for line in requests:
         command, _, rest = line.decode().strip().partition(" ")
         if command == "input":
@@ -41,15 +57,20 @@ def serve() -> None:
                 names[name] = cupy.asarray(values, dtype)
             else:
                 names[name] = values.astype(dtype, copy=False)
-        elif command == "work":
+        elif command in ("work", "graph"):
             work = eval(f"lambda: {rest}", names)
+            graph, result = graph_of(work) if command == "graph" else (None, None)
         elif command == "compile":
+            graph = None
             words = compile(rest, "", "eval").co_names
             used = [word for word in words if torch.is_tensor(names.get(word))]
             function = eval(f"lambda {', '.join(used)}: {rest}")
             work = functools.partial(torch.compile(function, dynamic=False), *map(names.get, used))
         elif command == "run":
-            for _ in range(int(rest)):
+            replays, calls = divmod(int(rest), RUNS_IN_GRAPH) if graph else (0, int(rest))
+            for _ in range(replays):
+                graph.replay()
+            for _ in range(calls):
                 result = work()
             if on_gpu:
                 torch.cuda.synchronize()

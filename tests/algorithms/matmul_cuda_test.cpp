@@ -79,6 +79,14 @@ TEST(TensorCoreKernels, Compile) {
     EXPECT_TRUE(compiles(
         {.block = {64, 64}, .family = Family::ampere, .a_along_k = true, .product = Reach::strided},
         80));
+    for (const Family family : {Family::hopper, Family::ampere}) {
+        EXPECT_TRUE(compiles({.block = {64, 64},
+                              .family = family,
+                              .a_along_k = true,
+                              .b_along_k = true,
+                              .of_patches = true},
+                             family == Family::hopper ? 90 : 80));
+    }
     EXPECT_TRUE(compiles({.block = {16, 64},
                           .family = Family::parts,
                           .staged_size = 4,

@@ -82,9 +82,34 @@ void pack(Square<Sum>& square, Bytes bytes, DType dtype, const Matrix& matrix, s
     });
 }
 
+/// The same of a convolution's patches, from row `top` and column `first` on, with no padding.
+template <class Sum>
+void pack_patches(Square<Sum>& square, Bytes bytes, DType dtype, const Plan<Sum>& plan,
+                  std::size_t start, unsigned top, unsigned first, unsigned rows,
+                  unsigned columns) {
+    const Patches& patches = plan.patches;
+    const Tap first_tap = patches.tap(first);
+    with_elements<Sum>(bytes, dtype, [&](const auto* elements) {
+        for (unsigned row = 0; row < rows; ++row) {
+            const Corner corner = patches.corner(top + row);
+            square[row].fill(0);
+            Tap tap = first_tap;
+            for (std::size_t done = 0, run = 0; done < columns; done += run) {
+                run = lesser(columns - done, patches.channels - tap.channel);
+                const std::size_t at =
+                    start + patches.pixel(corner, tap) * plan.a.row + tap.channel;
+                for (std::size_t i = patches.has_pixel(corner, tap) ? 0 : run; i < run; ++i) {
+                    square[row][done + i] = static_cast<Sum>(elements[at + i]);
+                }
+                patches.advance(tap, run);
+            }
+        }
+    });
+}
+
 /// For the cpu device without CBLAS: a thread takes a square of the output, from copies that fit
 /// its cache, in rows that the compiler keeps in vector registers.
-template <class Sum>
+template <class Sum, bool OfPatches>
 void multiply_squares(const Thread& thread, Bytes a, Bytes b, Bytes c, std::span<std::byte> out,
                       const Plan<Sum>& plan, Formats formats) {
     const Sizes& sizes = plan.sizes;
@@ -94,7 +119,7 @@ void multiply_squares(const Thread& thread, Bytes a, Bytes b, Bytes c, std::span
     const std::size_t side = at.column * square_side;
     const std::size_t rows = lesser(sizes.m - top, square_side);
     const std::size_t columns = lesser(sizes.n - side, square_side);
-    const std::size_t a_start = plan.a.start(sizes, at.batch) + top * plan.a.row;
+    const std::size_t a_start = plan.a.start(sizes, at.batch) + (OfPatches ? 0 : top * plan.a.row);
     const std::size_t b_start = plan.b.start(sizes, at.batch) + side * plan.b.column;
 
     Square<Sum> sums{};
@@ -102,7 +127,11 @@ void multiply_squares(const Thread& thread, Bytes a, Bytes b, Bytes c, std::span
     Square<Sum> right;
     for (std::size_t done = 0; done < sizes.k; done += square_side) {
         const std::size_t steps = lesser(sizes.k - done, square_side);
-        pack(left, a, formats.input, plan.a, a_start + done * plan.a.column, rows, steps);
+        if constexpr (OfPatches) {
+            pack_patches(left, a, formats.input, plan, a_start, top, done, rows, steps);
+        } else {
+            pack(left, a, formats.input, plan.a, a_start + done * plan.a.column, rows, steps);
+        }
         pack(right, b, formats.input, plan.b, b_start + done * plan.b.row, steps, columns);
         for (std::size_t row = 0; row < rows; ++row) {
             std::array<Sum, square_side> line = sums[row];

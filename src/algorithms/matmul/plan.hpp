@@ -37,6 +37,8 @@ struct Plan {
     /// The inner dimension is shared among `parts`, whose results lie a whole output apart.
     std::size_t parts;
     std::size_t part_length;
+    /// Only for the kernels of convolutions.
+    Patches patches;
 };
 
 /// Calls `visit` with a pointer to the elements that `bytes` holds.

@@ -35,12 +35,14 @@ public:
     explicit Multiplier(const Product& product)
         : device_(device_of(product.out.range)),
           sizes_(product.sizes),
+          of_patches_(product.patches.has_value()),
           a_{product.a.range},
           b_{product.b.range},
           direct_{{part(product.out.range, 0, 0)},
                   {product.out.range},
                   {sizes_, product.a.matrix, product.b.matrix, product.c.matrix, product.out.matrix,
-                   as_sum<Sum>(product.alpha), as_sum<Sum>(product.beta), 1, sizes_.k},
+                   as_sum<Sum>(product.alpha), as_sum<Sum>(product.beta), 1, sizes_.k,
+                   product.patches.value_or(Patches{})},
                   {product.input, product.output, Addend::none}} {
         if (direct_.plan.beta != 0 && is_same_range(product.c.range, product.out.range)) {
             direct_.formats.addend = Addend::in_place;
@@ -51,6 +53,11 @@ public:
     }
 
     void run() const {
+        if constexpr (std::is_same_v<Sum, float>) {
+            if (of_patches_) {
+                return by_blocks<true>();
+            }
+        }
         if constexpr (std::is_floating_point_v<Sum>) {
             const auto& [m, n, k, batch] = sizes_;
             if (direct_.formats.input == dtype_of<Sum> && suits_blas(direct_.plan.a, m, k) &&
@@ -61,9 +68,15 @@ public:
         if (std::min(sizes_.m, sizes_.n) <= 2 || sizes_.m * sizes_.n <= 256 || sizes_.k == 0) {
             return by_dots();
         }
+        by_blocks<false>();
+    }
+
+private:
+    template <bool OfPatches>
+    void by_blocks() const {
         if (!prefers_tiles(device_)) {
             const std::size_t squares = count_blocks(square_side, square_side);
-            return launch_threads<this_table, multiply_squares<Sum>>(
+            return launch_threads<this_table, multiply_squares<Sum, OfPatches>>(
                 squares, a_, b_, direct_.c, direct_.out, direct_.plan, direct_.formats);
         }
         if constexpr (sizeof(Sum) == 4) {
@@ -73,13 +86,12 @@ public:
             const std::size_t parts = shares ? 2 : 1;
             if (std::min(sizes_.m, sizes_.n) > 64 &&
                 2 * parts * count_blocks(128, 128) >= units()) {
-                return by_tiles<8, 8, 8>();
+                return by_tiles<8, 8, 8, OfPatches>();
             }
         }
-        by_tiles<4, 4, 16>();
+        by_tiles<4, 4, 16, OfPatches>();
     }
 
-private:
     /// Where a kernel's results go.
     struct Target {
         Items<const std::byte> c;
@@ -110,7 +122,16 @@ private:
             {area, area * sizes_.batch[0], area * sizes_.batch[0] * sizes_.batch[1]}};
         launch(Target{{part(sums.range, 0, 0)},
                       {sums.range},
-                      {sizes_, direct_.plan.a, direct_.plan.b, {}, dense, 1, 0, parts, part_length},
+                      {sizes_,
+                       direct_.plan.a,
+                       direct_.plan.b,
+                       {},
+                       dense,
+                       1,
+                       0,
+                       parts,
+                       part_length,
+                       direct_.plan.patches},
                       {direct_.formats.input, sum_type(direct_.formats.input), Addend::none}});
         for (; parts > max_parts_to_finish; parts = sums.size() / sizes_.outputs()) {
             sums = Sums<Sum>::shorten(sums.read_only(), parts, sizes_.outputs());
@@ -157,20 +178,21 @@ private:
         });
     }
 
-    template <unsigned Rows, unsigned Columns, unsigned Depth>
+    template <unsigned Rows, unsigned Columns, unsigned Depth, bool OfPatches>
     void by_tiles() const {
         using Own = Block<Sum, Rows, Columns, Depth>;
         const std::size_t parts =
             std::max<std::size_t>(2 * units() / count_blocks(Own::height, Own::width), 1);
         const std::size_t length = std::clamp<std::size_t>(
             divide_up(sizes_.k, parts * Depth) * Depth, min_tile_length, max_tile_length);
+        const std::size_t line = OfPatches ? direct_.plan.patches.channels : sizes_.k;
         in_parts(length, [&](const Target& target) {
             const Space space(divide_up(sizes_.n, Own::width) * tile_threads,
                               divide_up(sizes_.m, Own::height),
                               sizes_.batches() * target.plan.parts);
-            launch<multiply_tiles<Sum, Rows, Columns, Depth>>(
+            launch<multiply_tiles<Sum, Rows, Columns, Depth, OfPatches>>(
                 space.tile(tile_threads), a_, b_, target.c, target.out, target.plan,
-                constant(target.formats), constant(reading_of(target.plan.a, sizes_.m, sizes_.k)),
+                constant(target.formats), constant(reading_of(target.plan.a, sizes_.m, line)),
                 constant(reading_of(target.plan.b.transposed(), sizes_.n, sizes_.k)),
                 tile_mem<Sum>(2 * Own::stage));
         });
@@ -178,6 +200,7 @@ private:
 
     Device device_;
     Sizes sizes_;
+    bool of_patches_;
     Items<const std::byte> a_;
     Items<const std::byte> b_;
     Target direct_;

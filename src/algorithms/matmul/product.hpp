@@ -6,10 +6,13 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 
 #include <weft/detail/buffer.hpp>
 #include <weft/device.hpp>
 #include <weft/dtype.hpp>
+
+#include "algorithms/matmul/patches.hpp"
 
 namespace weft::detail::matmul {
 
@@ -74,6 +77,10 @@ struct Product {
     Scalar beta = 0;
     Maker maker = Maker::fastest;
     bool allows_tf32 = false;
+    /// Makes it a convolution, of floats narrower than `f64`. The rows of `a` are then the pixels
+    /// that the patches are gathered from, and the only batch axis is the groups. Both operands are
+    /// dense along the inner dimension.
+    std::optional<Patches> patches;
 };
 
 /// What products of `i8`, `i32`, `i64` or a floating type are added in.
@@ -100,6 +107,9 @@ void multiply_portably(const Product& product);
 
 /// For tests and benchmarks: gives Hopper the kernel of the other GPUs.
 void prefer_mma_sync(bool everywhere);
+
+/// Whether `multiply` gives large products of that dtype to Weft's tensor-core kernels.
+bool prefers_tensor_cores(Device device, DType input);
 
 /// Whether `multiply` would rather call cuBLASLt, which takes operands only with strides that
 /// `suits_blas`, and those of `i8` only if they are dense along the inner dimension.

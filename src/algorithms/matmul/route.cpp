@@ -28,6 +28,9 @@ constinit std::atomic<bool> allows_wgmma = true;
 /// Makes the rows of what is written its denser direction, and one taller product of a batch that
 /// shares `b`.
 void simplify(Product& product, Tail* tail) {
+    if (product.patches) {
+        return;
+    }
     Sizes& sizes = product.sizes;
     const Matrix& written = tail != nullptr ? tail->result.matrix : product.out.matrix;
     const auto for_all_but_b = [&](const auto& visit) {
@@ -69,6 +72,13 @@ Maker chosen_maker() {
 }
 
 void prefer_mma_sync(bool everywhere) { allows_wgmma = !everywhere; }
+
+bool prefers_tensor_cores(Device device, DType input) {
+    if constexpr (with_cuda) {
+        return may_leave_portable(device, Maker::own) && has_tensor_cores(device, input);
+    }
+    return false;
+}
 
 bool prefers_cublas(Device device, DType input, const Sizes& sizes, Maker maker) {
     if constexpr (with_cuda) {

@@ -64,27 +64,28 @@ public:
         }
     }
 
-private:
+protected:
     static constexpr unsigned quads = Side * Depth / 4 / tile_threads;
 
-    struct Corner {
+    struct Spot {
         unsigned side;
         unsigned step;
     };
 
-    Corner corner(unsigned quad) const {
+    Spot corner(unsigned quad) const {
         const unsigned number = quad * tile_threads + thread_;
-        return reading_.along_k ? Corner{number / (Depth / 4), number % (Depth / 4) * 4}
-                                : Corner{number % (Side / 4) * 4, number / (Side / 4)};
+        return reading_.along_k ? Spot{number / (Depth / 4), number % (Depth / 4) * 4}
+                                : Spot{number % (Side / 4) * 4, number / (Side / 4)};
     }
+
+    /// The rounding changes nothing, but shows the JIT that it may merge four loads. Term by term,
+    /// it also leaves a sum that the JIT can compute in 32 bits.
+    static std::size_t quads_of(std::size_t count) { return count / 4 * 4; }
 
     template <class T>
     T element(const T* elements, unsigned quad, unsigned i, unsigned done) const {
         const auto [side, step] = corner(quad);
         const bool along_k = reading_.along_k;
-        // The rounding changes nothing, but shows the JIT that it may merge the four loads. Term by
-        // term, it also leaves a sum that the JIT can compute in 32 bits.
-        const auto quads_of = [](std::size_t count) { return count / 4 * 4; };
         const std::size_t whole =
             quads_of(start_) + (along_k ? lesser(side, sides_ - 1) * quads_of(side_stride_) +
                                               quads_of(lesser(done + step, steps_ - 4))
@@ -105,6 +106,47 @@ private:
     unsigned sides_;
     unsigned steps_;
     std::array<Sum, 4 * quads> values_{};
+};
+
+/// The same of `a` in a convolution. A thread keeps to one window.
+template <class Sum, unsigned Side, unsigned Depth>
+class PatchPanel : public Panel<Sum, Side, Depth> {
+public:
+    /// `pixels` starts at the first pixel, and `top` and `first` are the first row and column.
+    PatchPanel(const Panel<Sum, Side, Depth>& pixels, const Patches& patches, unsigned top,
+               unsigned first)
+        : Panel<Sum, Side, Depth>(pixels),
+          patches_(patches),
+          corner_(patches.corner(top + lesser(this->corner(0).side, this->sides_ - 1))),
+          first_(first) {
+        static_assert(PatchPanel::quads == 1);
+    }
+
+    void fetch(Bytes bytes, DType dtype, unsigned done) {
+        const bool whole = this->reading_.whole;
+        const auto aligned = [&](std::size_t count) {
+            return whole ? this->quads_of(count) : count;
+        };
+        with_elements<Sum>(bytes, dtype, [&](const auto* elements) {
+            WEFT_DETAIL_UNROLL
+            for (unsigned i = 0; i < 4; ++i) {
+                const unsigned step = done + this->corner(0).step + (whole ? 0 : i);
+                const Tap tap = patches_.tap(first_ + lesser(step, this->steps_ - (whole ? 4 : 1)));
+                const bool exists = patches_.has_pixel(corner_, tap);
+                const std::size_t pixel = exists ? patches_.pixel(corner_, tap) : 0;
+                const auto* const at =
+                    elements + (aligned(this->start_) + pixel * aligned(this->side_stride_) +
+                                aligned(tap.channel));
+                const auto value = static_cast<Sum>(at[whole ? i : 0]);
+                this->values_[i] = exists ? value : Sum{0};
+            }
+        });
+    }
+
+private:
+    Patches patches_;
+    Corner corner_;
+    unsigned first_;
 };
 
 /// A thread's `Rows` x `Columns` sums: squares of 4 x 4, which lie 64 apart in the block.
@@ -180,7 +222,7 @@ private:
 };
 
 /// The space's tiles are the blocks across, the blocks down, and each part of each batch.
-template <class Sum, unsigned Rows, unsigned Columns, unsigned Depth>
+template <class Sum, unsigned Rows, unsigned Columns, unsigned Depth, bool OfPatches>
 WEFT_DETAIL_GPU_KERNEL void multiply_tiles(const TileThread& thread, Bytes a, Bytes b, Bytes c,
                                            std::span<std::byte> out, const Plan<Sum>& plan,
                                            Formats formats, Reading of_a, Reading of_b,
@@ -195,9 +237,17 @@ WEFT_DETAIL_GPU_KERNEL void multiply_tiles(const TileThread& thread, Bytes a, By
     const auto steps = static_cast<unsigned>(lesser(sizes.k - first, plan.part_length));
 
     const auto self = static_cast<unsigned>(thread.local_index());
-    typename Own::Left left(self, of_a, plan.a,
-                            plan.a.start(sizes, batch) + top * plan.a.row + first * plan.a.column,
-                            sizes.m - top, steps);
+    auto left = [&] {
+        const std::size_t skipped = OfPatches ? 0 : top * plan.a.row + first * plan.a.column;
+        const typename Own::Left rows(self, of_a, plan.a, plan.a.start(sizes, batch) + skipped,
+                                      sizes.m - top, steps);
+        if constexpr (OfPatches) {
+            return PatchPanel(rows, plan.patches, static_cast<unsigned>(top),
+                              static_cast<unsigned>(first));
+        } else {
+            return rows;
+        }
+    }();
     typename Own::Right right(
         self, of_b, plan.b.transposed(),
         plan.b.start(sizes, batch) + side * plan.b.column + first * plan.b.row, sizes.n - side,

@@ -27,6 +27,11 @@ inline job::Place place_of(const Operand& operand, std::size_t element_size, con
 /// `a`, or the transpose of `b`, so that its columns are the inner dimension.
 struct Factor {
     static constexpr std::size_t element_size = 2;
+    /// The driver's names for the settings of a tensor map.
+    static constexpr int of_16_bits = 1;
+    static constexpr int swizzle_128_bytes = 3;
+    static constexpr int fetch_128_bytes = 2;
+    static constexpr int fetch_256_bytes = 3;
 
     Factor(const Operand& elements, std::size_t extent, const Sizes& product)
         : operand(elements), rows(extent), sizes(product) {
@@ -62,9 +67,6 @@ struct Factor {
     /// Describes it to Hopper's copy engine, for blocks of `extent` rows that `sharers` fetch
     /// together. Returns the bytes that a block gets for each slice.
     unsigned describe(job::TensorMap& map, unsigned extent, unsigned sharers) const {
-        constexpr int of_16_bits = 1;
-        constexpr int swizzle_128_bytes = 3;
-        constexpr int fetch_256_bytes = 3;
         // Filling lines that don't exist is slow, and their sums are never stored.
         const unsigned fetched =
             along_k && sharers == 1 ? std::min<std::size_t>(extent, rows) : extent;

@@ -1,5 +1,9 @@
-// What the host tells the tensor-core kernels. NVRTC reads this file too, so it includes nothing.
+// What the host tells the tensor-core kernels. NVRTC reads this file too, after patches.hpp.
 #pragma once
+
+#ifndef __CUDACC_RTC__
+#include "algorithms/matmul/patches.hpp"
+#endif
 
 namespace weft::detail::matmul::job {
 
@@ -56,6 +60,8 @@ struct Head {
     unsigned slice_bytes;
     float alpha;
     float beta;
+    /// In a convolution, the rows of `a` are pixels, and the second batch axis of `b` the taps.
+    Patches patches;
 };
 
 }  // namespace weft::detail::matmul::job

@@ -6,6 +6,9 @@
 
 namespace weft::detail::matmul {
 
+/// Whether Weft's own kernels take that dtype on this device, given suitable sizes.
+bool has_tensor_cores(Device device, DType input);
+
 /// By Weft's own kernels for 16-bit floats. `tail` may be null.
 bool try_tensor_cores(const Product& product, const Tail* tail, bool allows_wgmma);
 

@@ -15,6 +15,19 @@ inline constexpr std::array<BlockShape, 7> hopper_shapes{
     {{128, 256, 2}, {128, 192, 2}, {128, 128, 2}, {128, 128}, {64, 128}, {128, 64}, {64, 64}}};
 inline constexpr std::array<BlockShape, 2> ampere_shapes{{{128, 128}, {64, 64}}};
 
+/// For convolutions, which are tall and narrow. Sharing their few filters in a cluster is slower.
+inline constexpr std::array<BlockShape, 5> hopper_patch_shapes{
+    {{128, 256}, {192, 128}, {128, 128}, {128, 64}, {64, 64}}};
+inline constexpr std::array<BlockShape, 3> ampere_patch_shapes{{{128, 128}, {128, 64}, {64, 64}}};
+
+inline std::span<const BlockShape> shapes_of(Family family, bool of_patches) {
+    using Shapes = std::span<const BlockShape>;
+    if (family == Family::hopper) {
+        return of_patches ? Shapes(hopper_patch_shapes) : hopper_shapes;
+    }
+    return of_patches ? Shapes(ampere_patch_shapes) : ampere_shapes;
+}
+
 /// A part of the inner dimension is a whole number of these.
 inline constexpr std::size_t slice_depth = 64;
 
@@ -43,8 +56,10 @@ struct Sharing {
     std::size_t clusters;
 };
 
-/// Roughly the cycles that it takes. The figures are fitted to an H100.
-inline double cost_of(const Sharing& sharing, const Sizes& sizes, std::size_t units) {
+/// Roughly the cycles that it takes, if each element in memory stands `repeats` times in `a`. The
+/// figures are fitted to an H100.
+inline double cost_of(const Sharing& sharing, const Sizes& sizes, std::size_t units,
+                      double repeats) {
     const double height = sharing.block.height;
     const double width = sharing.block.width;
     const double at_once = std::min(sharing.blocks(), units);
@@ -54,7 +69,7 @@ inline double cost_of(const Sharing& sharing, const Sizes& sizes, std::size_t un
     // The chip runs at its limit of power, so whatever moves also slows the clock.
     const double slice = std::max(arithmetic, cache) + height + width;
     const double block = sharing.slices * slice + height * width / 64 + 200;
-    const double memory = 2.0 * sizes.batches() * (sizes.m + sizes.n) * sizes.k / 1500;
+    const double memory = 2.0 * sizes.batches() * (sizes.m / repeats + sizes.n) * sizes.k / 1500;
     const double waves = pieces_of(sharing.blocks(), units);
     const double adding = sharing.parts == 1 ? 0 : 7000 + sharing.parts * sizes.outputs() / 150.0;
     // Even where memory is the limit, the rest is not quite hidden.
@@ -62,8 +77,8 @@ inline double cost_of(const Sharing& sharing, const Sizes& sizes, std::size_t un
 }
 
 /// The sums of the parts take at most half the bytes of the operands.
-inline Sharing share_out(const Sizes& sizes, std::span<const BlockShape> shapes,
-                         std::size_t units) {
+inline Sharing share_out(const Sizes& sizes, std::span<const BlockShape> shapes, std::size_t units,
+                         double repeats = 1) {
     const std::size_t most_parts = (sizes.m + sizes.n) * sizes.k / (4 * sizes.m * sizes.n);
     Sharing best(sizes, shapes[0], 1);
     double least = HUGE_VAL;
@@ -72,7 +87,7 @@ inline Sharing share_out(const Sizes& sizes, std::span<const BlockShape> shapes,
         const std::size_t parts =
             std::max<std::size_t>(1, std::min(units / whole.blocks(), most_parts));
         for (const Sharing& sharing : {whole, Sharing(sizes, shape, parts)}) {
-            if (const double cost = cost_of(sharing, sizes, units); cost < least) {
+            if (const double cost = cost_of(sharing, sizes, units, repeats); cost < least) {
                 least = cost;
                 best = sharing;
             }

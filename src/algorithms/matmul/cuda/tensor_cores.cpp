@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "algorithms/matmul/cuda/factor.hpp"
+#include "algorithms/matmul/cuda/patch_factors.hpp"
 #include "algorithms/matmul/cuda/products.hpp"
 #include "runtime/disk_cache.hpp"
 #include "runtime/routine_cache.hpp"
@@ -88,18 +89,22 @@ public:
           variant_{sharing.block, family},
           head_(head_of(sizes, sharing)) {}
 
-    void multiply(DType input, const Factor& a, const Factor& b) {
+    void multiply(DType input, const Factor& a, const Factor& b,
+                  const std::optional<Patches>& patches) {
         variant_.input = format_of(input);
         variant_.a_along_k = a.along_k;
         variant_.b_along_k = b.along_k;
+        variant_.of_patches = patches.has_value();
+        head_.patches = patches.value_or(Patches{});
         head_.a = a.place();
         head_.b = b.place();
         read_ = {a.operand.range, b.operand.range};
         if (variant_.family == Family::hopper) {
             const auto [height, width, cluster_height] = sharing_.block;
             const cuda::CurrentContext current(context_of(device_));
-            head_.slice_bytes =
-                a.describe(head_.a_map, height, 1) + b.describe(head_.b_map, width, cluster_height);
+            head_.slice_bytes = b.describe(head_.b_map, width, cluster_height) +
+                                (patches ? describe_patches(head_.a_map, *patches, a, height)
+                                         : a.describe(head_.a_map, height, 1));
         }
     }
 
@@ -235,36 +240,49 @@ std::vector<Buffer> make_readable(Device device, const std::array<Factor*, 2>& f
 
 bool suits_tensor_cores(Device device, const Product& product) {
     const auto& [m, n, k, batch] = product.sizes;
-    return (product.input == DType::f16 || product.input == DType::bf16) && k >= 16 &&
-           std::max(m, n) >= 32 && std::max({m, n, k}) <= max_extent &&
-           device.info().matrix_units.active && cuda::driver().cuTensorMapEncodeTiled != nullptr &&
-           capability_of(device) >= 80;
+    return k >= 16 && std::max(m, n) >= 32 && std::max({m, n, k}) <= max_extent &&
+           has_tensor_cores(device, product.input);
 }
 
 }  // namespace
+
+bool has_tensor_cores(Device device, DType input) {
+    return (input == DType::f16 || input == DType::bf16) && device.info().matrix_units.active &&
+           cuda::driver().cuTensorMapEncodeTiled != nullptr &&
+           cuda::driver().cuTensorMapEncodeIm2col != nullptr && capability_of(device) >= 80;
+}
 
 bool try_tensor_cores(const Product& product, const Tail* tail, bool allows_wgmma) {
     const Device device = device_of(tail != nullptr ? tail->result.range : product.out.range);
     if (!suits_tensor_cores(device, product)) {
         return false;
     }
-    const Sizes& sizes = product.sizes;
-    Factor a(product.a, sizes.m, sizes);
-    Factor b({product.b.range, product.b.matrix.transposed()}, sizes.n, sizes);
-    const Family family =
-        capability_of(device) == 90 && allows_wgmma ? Family::hopper : Family::ampere;
-    const Sharing sharing = share_out(
-        sizes,
-        family == Family::hopper ? std::span<const BlockShape>(hopper_shapes) : ampere_shapes,
-        device.info().compute_units);
+    Sizes sizes = product.sizes;
+    std::optional<Patches> patches = product.patches;
+    Factor a = patches ? pixels_of(product) : Factor(product.a, sizes.m, sizes);
+    Factor b = patches ? taps_of(product)
+                       : Factor({product.b.range, product.b.matrix.transposed()}, sizes.n, sizes);
+    const bool on_hopper =
+        capability_of(device) == 90 && allows_wgmma && (!patches || suits_copy_engine(*patches, a));
+    const Family family = on_hopper ? Family::hopper : Family::ampere;
+    if (patches) {
+        // What is fetched at once must belong to one tap.
+        const std::size_t unit = on_hopper ? slice_depth : 8;
+        patches->tap_length = static_cast<unsigned>(pieces_of(patches->channels, unit) * unit);
+        sizes.k = sizes.k / patches->channels * patches->tap_length;
+    }
+    const Sharing sharing =
+        share_out(sizes, shapes_of(family, patches.has_value()), device.info().compute_units,
+                  patches ? repeats_in(*patches) : 1);
     // Copying a matrix takes longer than multiplying it with a vector.
     const bool would_copy_matrix = !(sizes.m >= sizes.n ? a : b).is_readable();
-    if (sharing.blocks() > max_extent || (std::min(sizes.m, sizes.n) <= 2 && would_copy_matrix)) {
+    if (std::max(sharing.blocks(), sizes.k) > max_extent ||
+        (std::min(sizes.m, sizes.n) <= 2 && would_copy_matrix)) {
         return false;
     }
     const std::vector<Buffer> copies = make_readable(device, {&a, &b});
     Launcher summing(device, family, sizes, sharing);
-    summing.multiply(product.input, a, b);
+    summing.multiply(product.input, a, b, patches);
     if (sharing.parts == 1) {
         summing.finish(product, tail);
         return true;

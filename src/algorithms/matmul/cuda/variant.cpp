@@ -10,6 +10,7 @@
 #include "embedded/matmul_hopper.hpp"
 #include "embedded/matmul_job.hpp"
 #include "embedded/matmul_parts.hpp"
+#include "embedded/matmul_patches.hpp"
 #include "embedded/matmul_repack.hpp"
 
 namespace weft::detail::matmul {
@@ -73,8 +74,8 @@ std::string constants_of(const Variant& variant, const Tail* tail) {
     const Resources resources(variant);
     const std::size_t inputs = tail != nullptr ? tail->inputs.size() : 0;
     std::string text = fmt::format(
-        "using namespace weft::detail::matmul::job;\n#define ENTRY {}\n#define INPUT \"{}\"\n"
-        "#define TAIL_INPUTS(X)",
+        "using namespace weft::detail::matmul;\nusing namespace job;\n#define ENTRY {}\n"
+        "#define INPUT \"{}\"\n#define TAIL_INPUTS(X)",
         entry_of(variant), variant.input == job::Format::f16 ? "f16" : "bf16");
     for (std::size_t i = 0; i < inputs; ++i) {
         const auto [reach, size] = variant.inputs.at(i);
@@ -97,6 +98,7 @@ std::string constants_of(const Variant& variant, const Tail* tail) {
     define("int", "number_count", tail != nullptr ? tail->numbers.size() : 0);
     define("bool", "a_along_k", variant.a_along_k);
     define("bool", "b_along_k", variant.b_along_k);
+    define("bool", "of_patches", variant.of_patches);
     define("bool", "is_packed", variant.is_packed);
     define("Format", "divides_for", format_of(tail != nullptr ? tail->divides_for : DType::f32));
     define("Format", "format", variant.format);
@@ -139,17 +141,21 @@ std::string entry_of(const Variant& variant) {
 
 Source source_of(const Variant& variant, const Tail* tail) {
     const File& file = file_of(variant.family);
+    std::vector<std::string> options{"-default-device"};
+    if (variant.family == Family::hopper) {
+        options.emplace_back("-arch=sm_90a");
+    }
     return {
-        .name = fmt::format("weft::matmul::{}{}", file.name, tail != nullptr ? "_fused" : ""),
+        .name = fmt::format("weft::matmul::{}{}{}", file.name, variant.of_patches ? "_patches" : "",
+                            tail != nullptr ? "_fused" : ""),
         .text = fmt::format(
-            "{}{}{}{}{}\ntemplate <class Divide>\n"
+            "{}{}{}{}{}{}\ntemplate <class Divide>\n"
             "DEVICE u64 tail(const u64* values, const u64* numbers, Divide& divide) {{\n{}}}\n{}",
-            embedded::cuda_preamble(), embedded::matmul_job(), constants_of(variant, tail),
-            embedded::matmul_blocks(), embedded::matmul_finishing(),
+            embedded::cuda_preamble(), embedded::matmul_patches(), embedded::matmul_job(),
+            constants_of(variant, tail), embedded::matmul_blocks(), embedded::matmul_finishing(),
             tail != nullptr ? print_tail(*tail) : "return 0;", file.text()),
         .float_mode = ir::FloatMode::exact,
-        .options = variant.family == Family::hopper ? std::vector<std::string>{"-arch=sm_90a"}
-                                                    : std::vector<std::string>{}};
+        .options = std::move(options)};
 }
 
 }  // namespace weft::detail::matmul

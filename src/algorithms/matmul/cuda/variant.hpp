@@ -44,6 +44,8 @@ struct Variant {
     /// Whether an operand's dense axis is the inner dimension.
     bool a_along_k = false;
     bool b_along_k = false;
+    /// Whether the rows of `a` are gathered from images.
+    bool of_patches = false;
     /// Whether blocks are so long that a further stage of operands pays more than room for sums.
     bool is_deep = false;
     /// 2 if the sums are only rounded, and else 4.

@@ -27,18 +27,23 @@ struct Operand {
         k_left = int(block.k_end) - int(k);
     }
 
-    /// Starts to copy the next slice. What lies outside the operand becomes 0.
+    /// Starts to copy this thread's piece, `line` lines below its first. Past `inside` elements it
+    /// becomes 0.
+    static DEVICE void copy(u8* slice, int line, const u16* from, int inside) {
+        u8* const to = slice + offset(line + threadIdx.x / pieces, threadIdx.x % pieces);
+        asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(shared_address(to)),
+                     "l"(from), "r"(2 * inside)
+                     : "memory");
+    }
+
+    /// Starts to copy the next slice.
     DEVICE void fetch(u8* slice) {
         UNROLLED
         for (int line = 0; line < Extent * depth / 8 / pieces; line += threads / pieces) {
-            const u16* const from = next + line * line_stride;
-            u8* const to = slice + offset(line + threadIdx.x / pieces, threadIdx.x % pieces);
             const int inside = line < (AlongK ? rows_left : k_left)
                                    ? max(0, min(8, AlongK ? k_left : rows_left))
                                    : 0;
-            asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(shared_address(to)),
-                         "l"(from), "r"(2 * inside)
-                         : "memory");
+            copy(slice, line, next + line * line_stride, inside);
         }
         next += depth * (AlongK ? 1 : line_stride);
         k_left -= depth;
@@ -76,6 +81,73 @@ using B = Operand<width, b_along_k>;
 constexpr int stage_bytes = A::slice_bytes + B::slice_bytes;
 static_assert(stages * stage_bytes <= shared_bytes &&
               height * Staging<width>::pitch <= shared_bytes);
+
+struct MatrixLoader {
+    DEVICE MatrixLoader(const Head& head, const Block& block)
+        : a(head.a, block, block.row, head.m), b(head.b, block, block.column, head.n) {}
+
+    DEVICE void fetch(u8* stage) {
+        a.fetch(stage);
+        b.fetch(stage + A::slice_bytes);
+    }
+
+    A a;
+    B b;
+};
+
+/// A thread's pieces of a slice are the same 8 channels of one tap, in every 32nd line.
+struct PatchLoader {
+    static constexpr int spacing = 32;
+
+    DEVICE PatchLoader(const Head& job, const Block& block)
+        : head(job),
+          pixels((const u16*)head.a.address + start_of(head.a, block)),
+          column(block.column + threadIdx.x / 4),
+          weights((const u16*)head.b.address + start_of(head.b, block) + column * head.b.row),
+          tap(head.patches.tap(block.k_begin + threadIdx.x % 4 * 8)),
+          k_left(int(block.k_end - block.k_begin - threadIdx.x % 4 * 8)) {
+        UNROLLED
+        for (int line = 0; line < height; line += spacing) {
+            const u32 row = block.row + line + threadIdx.x / 4;
+            corners[line / spacing] = head.patches.corner(min(row, head.m - 1));
+        }
+    }
+
+    DEVICE void fetch(u8* stage) {
+        const Patches& patches = head.patches;
+        const int inside = k_left > 0 ? min(8, int(patches.channels - tap.channel)) : 0;
+        UNROLLED
+        for (int line = 0; line < height; line += spacing) {
+            const Corner corner = corners[line / spacing];
+            A::copy(stage, line, pixels + patches.pixel(corner, tap) * head.a.row + tap.channel,
+                    patches.has_pixel(corner, tap) ? inside : 0);
+        }
+        const u16* const first = weights + patches.number(tap) * head.b.batch[1] + tap.channel;
+        UNROLLED
+        for (int line = 0; line < width; line += spacing) {
+            B::copy(stage + A::slice_bytes, line, first + line * head.b.row,
+                    column + line < head.n ? inside : 0);
+        }
+        patches.advance(tap, depth);
+        k_left -= depth;
+    }
+
+    const Head& head;
+    const u16* const pixels;
+    const u32 column;
+    const u16* const weights;
+    Tap tap;
+    int k_left;
+    Corner corners[height / spacing];
+};
+
+DEVICE auto loader_of(const Head& head, const Block& block) {
+    if constexpr (of_patches) {
+        return PatchLoader(head, block);
+    } else {
+        return MatrixLoader(head, block);
+    }
+}
 
 /// A warp's operands for 16 of the inner dimension.
 struct Fragments {
@@ -120,12 +192,10 @@ DEVICE void wait_for_slices() {
 extern "C" __global__ void __launch_bounds__(threads) ENTRY(const __grid_constant__ Job job) {
     extern __shared__ __align__(128) u8 memory[];
     const Block block = locate(job.head, blockIdx.x);
-    A a(job.head.a, block, block.row, job.head.m);
-    B b(job.head.b, block, block.column, job.head.n);
+    auto loader = loader_of(job.head, block);
     const auto stage = [&](u32 step) { return memory + step % stages * stage_bytes; };
     const auto fetch = [&](u32 step) {
-        a.fetch(stage(step));
-        b.fetch(stage(step) + A::slice_bytes);
+        loader.fetch(stage(step));
         asm volatile("cp.async.commit_group;" ::: "memory");
     };
     follow_earlier_kernels();

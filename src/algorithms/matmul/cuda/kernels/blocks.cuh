@@ -1,5 +1,6 @@
 // What all the kernels share: finding a block of the product, and walking down its rows. Ahead of
-// this file come the CUDA preamble, job.hpp, and the members of a `Variant` as constants.
+// this file come the CUDA preamble, patches.hpp, job.hpp, and the members of a `Variant` as
+// constants.
 
 struct Job {
     Head head;

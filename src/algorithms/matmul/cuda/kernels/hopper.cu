@@ -128,11 +128,45 @@ struct Fetcher {
     u32 first;
 };
 
+using FetcherOfB = Fetcher<width, b_along_k, cluster_height>;
+
+struct MatrixLoader {
+    DEVICE void fetch(Shared::Stage& to, u32 k, u64& filled) const {
+        Fetcher<height, a_along_k, 1>{head.a_map, head.a, block, block.row}.fetch(to.a, k, filled);
+        FetcherOfB{head.b_map, head.b, block, block.column}.fetch(to.b, k, filled);
+    }
+
+    const Head& head;
+    const Block& block;
+};
+
+/// A slice is 64 channels of one tap. The copy engine walks from window to window by itself.
+struct PatchLoader {
+    DEVICE void fetch(Shared::Stage& to, u32 /*k*/, u64& filled) {
+        const Patches& patches = head.patches;
+        asm volatile(
+            "cp.async.bulk.tensor.4d.shared::cluster.global.im2col.mbarrier::complete_tx::bytes"
+            " [%0], [%1, {%2, %3, %4, %5}], [%6], {%7, %8};" ::"r"(shared_address(to.a)),
+            "l"(&head.a_map), "r"(block.batch[0] * patches.channels + tap.channel), "r"(corner.x),
+            "r"(corner.y), "r"(corner.image), "r"(shared_address(&filled)),
+            "h"(u16(tap.x * patches.x.dilation)), "h"(u16(tap.y * patches.y.dilation))
+            : "memory");
+        block.batch[1] = patches.number(tap);
+        FetcherOfB{head.b_map, head.b, block, block.column}.fetch(to.b, tap.channel, filled);
+        patches.advance(tap, depth);
+    }
+
+    const Head& head;
+    Block block;
+    const Corner corner = head.patches.corner(block.row);
+    Tap tap = head.patches.tap(block.k_begin);
+};
+
+template <class Loader>
 DEVICE void load(const Head& head, Shared& shared) {
     Cursor at;
     for_each_block(head, [&](const Block& block) {
-        const Fetcher<height, a_along_k, 1> a{head.a_map, head.a, block, block.row};
-        const Fetcher<width, b_along_k, cluster_height> b{head.b_map, head.b, block, block.column};
+        Loader loader{head, block};
         follow_earlier_kernels();
         NOT_UNROLLED
         for (u32 k = block.k_begin; k < block.k_end; k += depth, at.advance()) {
@@ -142,8 +176,7 @@ DEVICE void load(const Head& head, Shared& shared) {
                              shared_address(&filled)),
                          "r"(head.slice_bytes)
                          : "memory");
-            a.fetch(shared.ring[at.stage].a, k, filled);
-            b.fetch(shared.ring[at.stage].b, k, filled);
+            loader.fetch(shared.ring[at.stage], k, filled);
         }
     });
     // The block must outlive the others' signals to it.
@@ -332,7 +365,7 @@ extern "C" __global__ void __launch_bounds__(threads, 1) __cluster_dims__(cluste
         if (warp != threads / 32 - 1) {
             finish_blocks(job, shared, threadIdx.x - 128 * multipliers);
         } else if (is_elected()) {
-            load(job.head, shared);
+            of_patches ? load<PatchLoader>(job.head, shared) : load<MatrixLoader>(job.head, shared);
         }
     }
 }

@@ -1,0 +1,81 @@
+// The operands of a convolution, as the tensor cores' kernels read them.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+#include "algorithms/matmul/cuda/factor.hpp"
+
+namespace weft::detail::matmul {
+
+/// `a`, with a row for each pixel.
+inline Factor pixels_of(const Product& product) {
+    const Patches& patches = *product.patches;
+    Sizes sizes = product.sizes;
+    sizes.k = std::min<std::size_t>(patches.channels, product.a.matrix.row);
+    return {product.a, std::size_t{patches.images} * patches.y.extent * patches.x.extent, sizes};
+}
+
+/// The transpose of `b`, with a matrix for each tap along the second batch axis.
+inline Factor taps_of(const Product& product) {
+    const Patches& patches = *product.patches;
+    Sizes sizes = product.sizes;
+    sizes.k = patches.channels;
+    sizes.batch[1] = std::size_t{patches.y.taps} * patches.x.taps;
+    Matrix matrix = product.b.matrix.transposed();
+    matrix.batch[1] = patches.channels;
+    return {{product.b.range, matrix}, sizes.n, sizes};
+}
+
+/// In how many windows a pixel lies, of those that lie in any.
+inline double repeats_in(const Patches& patches) {
+    const auto along = [](const Slide& slide) {
+        return std::max(1.0, 1.0 * slide.taps / slide.stride);
+    };
+    return along(patches.y) * along(patches.x);
+}
+
+/// How far the first and the last window's corner lie from the first and the last element.
+inline std::array<int, 2> margins_of(const Slide& slide) {
+    return {static_cast<int>(slide.first(0)),
+            static_cast<int>(slide.first(slide.outputs - 1) - (slide.extent - 1))};
+}
+
+/// Whether Hopper's copy engine should gather the patches. It fetches 64 channels at a time.
+/// Filling up fewer is slow, and in a group it would take the next group's.
+inline bool suits_copy_engine(const Patches& patches, const Factor& pixels) {
+    const auto fits = [](const Slide& slide) {
+        const auto [lower, upper] = margins_of(slide);
+        return slide.stride <= 8 && (slide.taps - 1) * slide.dilation <= 255 &&
+               std::min(lower, upper) >= -128 && upper <= 127;
+    };
+    const bool is_whole = patches.channels % slice_depth == 0;
+    return fits(patches.y) && fits(patches.x) &&
+           (pixels.sizes.batch[0] > 1 ? is_whole && pixels.is_readable()
+                                      : is_whole || patches.channels > 2 * slice_depth);
+}
+
+/// Describes them to it, for blocks of `rows` windows. Returns the bytes of a slice.
+inline unsigned describe_patches(job::TensorMap& map, const Patches& patches, const Factor& pixels,
+                                 unsigned rows) {
+    const Slide& y = patches.y;
+    const Slide& x = patches.x;
+    const std::array<std::uint64_t, 4> extents{patches.channels * pixels.sizes.batch[0], x.extent,
+                                               y.extent, patches.images};
+    const std::uint64_t pitch = pixels.operand.matrix.row * Factor::element_size;
+    const std::array<std::uint64_t, 3> strides{pitch, pitch * x.extent,
+                                               pitch * x.extent * y.extent};
+    const std::array lower{margins_of(x)[0], margins_of(y)[0]};
+    const std::array upper{margins_of(x)[1], margins_of(y)[1]};
+    const std::array<unsigned, 4> steps{1, x.stride, y.stride, 1};
+    cuda::check(cuda::driver().cuTensorMapEncodeIm2col(
+                    &map, Factor::of_16_bits, extents.size(), pixels.place().address,
+                    extents.data(), strides.data(), lower.data(), upper.data(), slice_depth, rows,
+                    steps.data(), 0, Factor::swizzle_128_bytes, Factor::fetch_128_bytes, 0),
+                "describing images");
+    return rows * slice_depth * Factor::element_size;
+}
+
+}  // namespace weft::detail::matmul

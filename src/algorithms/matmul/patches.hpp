@@ -1,0 +1,77 @@
+// The matrix that makes a convolution a product, and that is never stored: a row for each window on
+// a batch of images, and a column for each channel of each of its taps. NVRTC reads this file too,
+// so it includes nothing.
+#pragma once
+
+namespace weft::detail::matmul {
+
+/// How a window moves along one axis. A position in the padding wraps round, past `extent`.
+struct Slide {
+    unsigned first(unsigned output) const { return output * stride - padding; }
+
+    unsigned extent;
+    unsigned outputs;
+    unsigned taps;
+    unsigned stride;
+    unsigned dilation;
+    /// Before the first element.
+    unsigned padding;
+};
+
+/// The first tap of a row.
+struct Corner {
+    unsigned image;
+    unsigned y;
+    unsigned x;
+};
+
+/// A column.
+struct Tap {
+    unsigned y;
+    unsigned x;
+    unsigned channel;
+};
+
+/// It stands for a matrix whose rows are the pixels of the images, in row-major order.
+struct Patches {
+    Corner corner(unsigned row) const {
+        const unsigned line = row / x.outputs;
+        return {line / y.outputs, y.first(line % y.outputs), x.first(row % x.outputs)};
+    }
+
+    Tap tap(unsigned column) const {
+        const unsigned number = column / tap_length;
+        return {number / x.taps, number % x.taps, column % tap_length};
+    }
+
+    void advance(Tap& tap, unsigned columns) const {
+        for (tap.channel += columns; tap.channel >= tap_length; tap.channel -= tap_length) {
+            if (++tap.x == x.taps) {
+                tap.x = 0;
+                ++tap.y;
+            }
+        }
+    }
+
+    unsigned number(Tap tap) const { return tap.y * x.taps + tap.x; }
+
+    /// False in the padding, whose elements are 0.
+    bool has_pixel(Corner corner, Tap tap) const {
+        return corner.y + tap.y * y.dilation < y.extent && corner.x + tap.x * x.dilation < x.extent;
+    }
+
+    unsigned pixel(Corner corner, Tap tap) const {
+        return (corner.image * y.extent + corner.y + tap.y * y.dilation) * x.extent + corner.x +
+               tap.x * x.dilation;
+    }
+
+    Slide y;
+    Slide x;
+    unsigned images;
+    /// The elements of a tap. They may run on into the following pixels.
+    unsigned channels;
+    /// The columns of a tap. Only the tensor cores' kernels have more than `channels`.
+    unsigned tap_length;
+};
+
+}  // namespace weft::detail::matmul

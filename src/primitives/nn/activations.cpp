@@ -1,0 +1,141 @@
+#include <weft/nn/activations.hpp>
+
+#include <cmath>
+#include <numbers>
+#include <utility>
+
+#include <weft/elementwise.hpp>
+#include <weft/reductions.hpp>
+
+#include "array/access.hpp"
+#include "array/layout.hpp"
+#include "primitives/nn/operands.hpp"
+#include "runtime/errors.hpp"
+
+namespace weft::nn {
+namespace {
+
+using detail::layers::Checker;
+using detail::layers::MemoryOrder;
+
+/// Empties the handle `x`.
+Array activate(const char* operation, Array& x, detail::FunctionRef<Array(Array)> function) {
+    const Checker check(operation, x);
+    const MemoryOrder order(x);
+    return map_in_order(order, std::move(x), function);
+}
+
+/// `log(1 + exp(x))`, without the overflow.
+Array soft_ramp(const Array& x) { return maximum(x, 0) + log1p(exp(-abs(x))); }
+
+Array hard_step(const Array& x) { return clip(x + 3, 0, 6) / 6; }
+
+}  // namespace
+
+Array relu(Array x) {
+    return activate("relu", x, [](const Array& v) { return maximum(v, 0); });
+}
+
+Array relu6(Array x) {
+    return activate("relu6", x, [](const Array& v) { return clip(v, 0, 6); });
+}
+
+Array hardtanh(Array x, double low, double high) {
+    if (!(low <= high)) {
+        detail::fail<InvalidArgument>("hardtanh: expected low <= high, got {} and {}", low, high);
+    }
+    return activate("hardtanh", x, [&](const Array& v) { return clip(v, low, high); });
+}
+
+Array leaky_relu(Array x, double negative_slope) {
+    return activate("leaky_relu", x,
+                    [&](const Array& v) { return where(v > 0, v, v * negative_slope); });
+}
+
+Array prelu(Array x, const Array& slopes) {
+    const bool is_shared = slopes.size() == 1 || x.rank() < 2;
+    Checker("prelu", x)
+        .operand("the slopes", slopes,
+                 slopes.size() == 1 ? slopes.shape() : Shape{is_shared ? 1 : x.shape()[1]});
+    const Array spread =
+        is_shared ? slopes.reshape({})
+                  : MemoryOrder(x).sorted(detail::layers::along_channels(slopes, x.rank()));
+    return activate("prelu", x, [&](const Array& v) { return where(v > 0, v, v * spread); });
+}
+
+Array elu(Array x, double alpha) {
+    return activate("elu", x, [&](const Array& v) { return where(v > 0, v, alpha * expm1(v)); });
+}
+
+Array celu(Array x, double alpha) {
+    if (alpha == 0) {
+        detail::fail<InvalidArgument>("celu: alpha can't be 0");
+    }
+    return activate("celu", x,
+                    [&](const Array& v) { return where(v > 0, v, alpha * expm1(v / alpha)); });
+}
+
+Array selu(Array x) {
+    constexpr double alpha = 1.6732632423543772;
+    constexpr double scale = 1.0507009873554805;
+    return activate("selu", x,
+                    [&](const Array& v) { return scale * where(v > 0, v, alpha * expm1(v)); });
+}
+
+// Neither form adds 1 to a number near -1, which would lose the negative tail.
+
+Array gelu(Array x) {
+    return activate("gelu", x,
+                    [](const Array& v) { return 0.5 * v * erfc(v * (-1 / std::numbers::sqrt2)); });
+}
+
+Array gelu_tanh(Array x) {
+    return activate("gelu_tanh", x, [](const Array& v) {
+        return v * weft::sigmoid(std::sqrt(8 / std::numbers::pi) * v * (1 + 0.044715 * v * v));
+    });
+}
+
+Array sigmoid(Array x) {
+    return activate("sigmoid", x, [](const Array& v) { return weft::sigmoid(v); });
+}
+
+Array silu(Array x) {
+    return activate("silu", x, [](const Array& v) { return weft::silu(v); });
+}
+
+Array tanh(Array x) {
+    return activate("tanh", x, [](const Array& v) { return weft::tanh(v); });
+}
+
+Array hardsigmoid(Array x) {
+    return activate("hardsigmoid", x, [](const Array& v) { return hard_step(v); });
+}
+
+Array hardswish(Array x) {
+    return activate("hardswish", x, [](const Array& v) { return v * hard_step(v); });
+}
+
+Array softplus(Array x) {
+    return activate("softplus", x, [](const Array& v) { return soft_ramp(v); });
+}
+
+Array softsign(Array x) {
+    return activate("softsign", x, [](const Array& v) { return v / (1 + abs(v)); });
+}
+
+Array mish(Array x) {
+    return activate("mish", x, [](const Array& v) { return v * weft::tanh(soft_ramp(v)); });
+}
+
+Array log_softmax(const Array& x, std::ptrdiff_t axis) {
+    const Checker check("log_softmax", x);
+    detail::normalize_axis(check.operation, axis, x.rank());
+    if (x.size() == 0) {
+        return x.copy();
+    }
+    const Array highest = max(x.eval(), axis, true).astype(DType::f32).eval();
+    const Array logarithm = log(sum(exp(x - highest), axis, true)).eval();
+    return detail::converted(x - highest - logarithm, x.dtype());
+}
+
+}  // namespace weft::nn

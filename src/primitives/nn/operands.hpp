@@ -1,0 +1,81 @@
+// Checks the layers' arguments, and follows the order of an array's axes in memory.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+
+#include <weft/array.hpp>
+#include <weft/detail/function_ref.hpp>
+#include <weft/nn/spatial.hpp>
+
+#include "algorithms/matmul/patches.hpp"
+
+namespace weft::detail::layers {
+
+/// The kernels count pixels, channels and taps in 32 bits.
+inline constexpr std::int64_t max_count = std::int64_t{1} << 30;
+
+/// A layer's name and its input, with which the other arguments must agree. What it refuses is an
+/// `InvalidArgument` that names the layer and the argument.
+class Checker {
+public:
+    /// `x` must be `f16`, `bf16` or `f32`.
+    Checker(const char* operation, const Array& x, const char* name = "the input");
+
+    /// `axes` names those of the input.
+    void rank(std::size_t rank, const char* axes) const;
+    void images() const { rank(4, "(batch, channels, height, width)"); }
+
+    /// `array` must be one of those floats, on the input's device, and have that shape.
+    void operand(const char* name, const std::optional<Array>& array, const Shape& shape) const;
+    /// The same, and it must have the input's dtype.
+    void factor(const char* name, const std::optional<Array>& array, const Shape& shape) const;
+
+    /// `value` must be finite, from `least` on and below `bound`.
+    void number(const char* name, double value, double least, double bound) const;
+    void pair(const char* name, nn::Pair value, std::int64_t least) const;
+    /// The product of `extents` must be at most `max_count`.
+    void count(const char* name, const Shape& extents) const;
+
+    /// The windows on the input's images, with `channels` elements to a tap.
+    matmul::Patches patches(nn::Pair window, const nn::ConvOptions& options, std::size_t channels,
+                            bool ceil_mode = false) const;
+
+    const char* const operation;
+
+private:
+    void is_float(const char* name, DType dtype) const;
+
+    const char* name_;
+    Shape shape_;
+    DType dtype_;
+    Device device_;
+};
+
+/// The axes of an array, from the farthest apart in memory to the nearest.
+class MemoryOrder {
+public:
+    explicit MemoryOrder(const Array& model);
+
+    /// A view with the axes in that order, and one with them back in their own. Both take the
+    /// handle over, since a product that an array still refers to is also written out.
+    Array sorted(Array x) const;
+    Array restored(Array x) const;
+
+private:
+    Axes order_;
+};
+
+/// `function` of `x` in `f32`, rounded to the dtype of `x`. It sees the axes sorted by `order`, so
+/// the result keeps their order in memory.
+Array map_in_order(const MemoryOrder& order, Array x, FunctionRef<Array(Array)> function);
+
+/// `x = x.contiguous()`, but it first lets go of the old handle. A pending expression is then
+/// computed straight into this layout, and no product in it is also written out.
+void make_dense(Array& x);
+
+/// A view of `values` that broadcasts along axis 1 of an array of that rank.
+Array along_channels(const Array& values, std::size_t rank);
+
+}  // namespace weft::detail::layers
