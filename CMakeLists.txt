@@ -43,11 +43,7 @@ include(cmake/WeftSanitizers.cmake)
 
 add_subdirectory(src)
 foreach(component IN LISTS weft_components)
-  if(EXISTS ${weft_SOURCE_DIR}/src/${component}/CMakeLists.txt)
-    add_subdirectory(src/${component})
-  else()
-    list(REMOVE_ITEM weft_components ${component})
-  endif()
+  add_subdirectory(src/${component})
 endforeach()
 add_subdirectory(tools)
 

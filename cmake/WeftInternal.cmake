@@ -31,3 +31,26 @@ std::string_view ${name}();
     VERBATIM)
   target_sources(${target} PRIVATE ${stem}.cpp)
 endfunction()
+
+# Compiles C++ that runs inside kernels to one bitcode file.
+function(weft_add_bitcode output)
+  set(parts)
+  foreach(source IN LISTS ARGN)
+    cmake_path(GET source STEM stem)
+    set(part ${CMAKE_CURRENT_BINARY_DIR}/${stem}.part.bc)
+    add_custom_command(OUTPUT ${part}
+      COMMAND ${WEFT_CLANG} -std=c++20 -Wall -Wextra -Wno-return-type-c-linkage -O2
+        -fno-math-errno -ffp-contract=off -fno-exceptions -fno-strict-aliasing -fno-stack-protector
+        -Xclang -disable-llvm-passes -Xclang -disable-lifetime-markers
+        -I${weft_SOURCE_DIR}/include -I${weft_SOURCE_DIR}/src
+        -MD -MF ${part}.d -c -emit-llvm -o ${part} ${CMAKE_CURRENT_SOURCE_DIR}/${source}
+      DEPENDS ${source}
+      DEPFILE ${part}.d
+      VERBATIM)
+    list(APPEND parts ${part})
+  endforeach()
+  add_custom_command(OUTPUT ${output}
+    COMMAND ${WEFT_LLVM_LINK} -o ${output} ${parts}
+    DEPENDS ${parts}
+    VERBATIM)
+endfunction()

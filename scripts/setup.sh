@@ -67,19 +67,16 @@ install_test_python() {
 
 # configure ON|OFF: prepares the build folder, with or without the tests and benchmarks.
 configure() {
-    local python=()
+    local options=(-G Ninja --log-level=WARNING -DWEFT_BUILD_EXAMPLES=ON -DWEFT_BUILD_TESTS="$1"
+        -DWEFT_WARNINGS_AS_ERRORS="$1" -DWEFT_JOIN_SOURCES="${WEFT_JOIN_SOURCES:-OFF}")
     if [[ $1 == ON ]]; then
         install_test_python
-        python=("-DWEFT_NUMPY_PYTHON=$test_python/bin/python")
+        options+=("-DWEFT_NUMPY_PYTHON=$test_python/bin/python")
     fi
-    cmake -S "$root" -B "$plain_build" -G Ninja --log-level=WARNING -DWEFT_SANITIZE= \
-        -DWEFT_BUILD_EXAMPLES=ON -DWEFT_BUILD_TESTS="$1" -DWEFT_BUILD_BENCHMARKS="$1" \
-        -DWEFT_WARNINGS_AS_ERRORS="$1" "${python[@]}"
+    cmake -S "$root" -B "$plain_build" "${options[@]}" -DWEFT_SANITIZE= -DWEFT_BUILD_BENCHMARKS="$1"
     if [[ -n $sanitize ]]; then
-        cmake -S "$root" -B "$build" -G Ninja --log-level=WARNING -DWEFT_SANITIZE="$sanitize" \
-            -DWEFT_PLAIN_BUILD="$plain_build" -DWEFT_INSTALL=OFF -DWEFT_BUILD_BENCHMARKS=OFF \
-            -DWEFT_BUILD_EXAMPLES=ON -DWEFT_BUILD_TESTS="$1" -DWEFT_WARNINGS_AS_ERRORS="$1" \
-            "${python[@]}"
+        cmake -S "$root" -B "$build" "${options[@]}" -DWEFT_SANITIZE="$sanitize" \
+            -DWEFT_PLAIN_BUILD="$plain_build" -DWEFT_INSTALL=OFF -DWEFT_BUILD_BENCHMARKS=OFF
     fi
 }
 

@@ -4,7 +4,7 @@ namespace bench::cuda {
 namespace {
 
 constexpr int tile = 32;
-constexpr unsigned block = 256;
+constexpr unsigned tile_size = 256;
 
 __global__ void matmul_kernel(int n, const float* __restrict__ a, const float* __restrict__ b,
                               float* __restrict__ c) {
@@ -38,9 +38,9 @@ __device__ float warp_sum(float value) {
 
 __global__ void sums_kernel(unsigned count, const float* __restrict__ values,
                             float* __restrict__ sums) {
-    __shared__ float warp_sums[block / 32];
+    __shared__ float warp_sums[tile_size / 32];
     float sum = 0;
-    for (unsigned i = blockIdx.x * block + threadIdx.x; i < count; i += gridDim.x * block) {
+    for (unsigned i = blockIdx.x * tile_size + threadIdx.x; i < count; i += gridDim.x * tile_size) {
         sum += values[i];
     }
     sum = warp_sum(sum);
@@ -49,7 +49,7 @@ __global__ void sums_kernel(unsigned count, const float* __restrict__ values,
     }
     __syncthreads();
     if (threadIdx.x < 32) {
-        sum = warp_sum(threadIdx.x < block / 32 ? warp_sums[threadIdx.x] : 0);
+        sum = warp_sum(threadIdx.x < tile_size / 32 ? warp_sums[threadIdx.x] : 0);
         if (threadIdx.x == 0) {
             sums[blockIdx.x] = sum;
         }
@@ -58,10 +58,10 @@ __global__ void sums_kernel(unsigned count, const float* __restrict__ values,
 
 __global__ void histogram_kernel(unsigned count, const std::uint8_t* __restrict__ values,
                                  std::uint32_t* __restrict__ bins) {
-    __shared__ std::uint32_t local[block];
+    __shared__ std::uint32_t local[tile_size];
     local[threadIdx.x] = 0;
     __syncthreads();
-    for (unsigned i = blockIdx.x * block + threadIdx.x; i < count; i += gridDim.x * block) {
+    for (unsigned i = blockIdx.x * tile_size + threadIdx.x; i < count; i += gridDim.x * tile_size) {
         atomicAdd(&local[values[i]], 1);
     }
     __syncthreads();
@@ -79,17 +79,17 @@ Side<float> tiled_matmul(Floats a, Floats b, std::size_t extent) {
 }
 
 Side<float> tile_sums(Floats values, std::size_t threads) {
-    const auto sums = allocate<float>(threads / block);
+    const auto sums = allocate<float>(threads / tile_size);
     return side(sums, [threads, count = values.size(), in = upload(values), sums] {
-        sums_kernel<<<blocks(threads, block), block>>>(count, in.get(), sums.get());
+        sums_kernel<<<blocks(threads, tile_size), tile_size>>>(count, in.get(), sums.get());
     });
 }
 
 Side<std::uint32_t> histogram(Bytes values, std::size_t threads) {
-    const auto bins = allocate<std::uint32_t>(block);
+    const auto bins = allocate<std::uint32_t>(tile_size);
     return side(bins, [threads, count = values.size(), in = upload(values), bins] {
-        check(cudaMemsetAsync(bins.get(), 0, block * sizeof(std::uint32_t)));
-        histogram_kernel<<<blocks(threads, block), block>>>(count, in.get(), bins.get());
+        check(cudaMemsetAsync(bins.get(), 0, tile_size * sizeof(std::uint32_t)));
+        histogram_kernel<<<blocks(threads, tile_size), tile_size>>>(count, in.get(), bins.get());
     });
 }
 

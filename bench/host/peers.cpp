@@ -19,8 +19,8 @@
 
 #include <weft/vec.hpp>
 
-#include "backends/shared_library.hpp"
 #include "embedded/openmp_loops.hpp"
+#include "runtime/shared_library.hpp"
 
 namespace bench::host {
 namespace {

@@ -9,8 +9,8 @@
 
 #include <embree3/rtcore.h>
 
-#include "backends/shared_library.hpp"
 #include "ray/mesh.hpp"
+#include "runtime/shared_library.hpp"
 
 namespace bench {
 

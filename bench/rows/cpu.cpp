@@ -10,8 +10,8 @@
 #include <weft/matmul.hpp>
 #include <weft/sort.hpp>
 
-#include "backends/shared_library.hpp"
 #include "data.hpp"
+#include "runtime/shared_library.hpp"
 #include "trial.hpp"
 
 namespace bench {

@@ -12,6 +12,12 @@ namespace detail {
 
 using Extents = std::array<std::size_t, 3>;
 
+/// How many tiles cover a space that is not empty.
+constexpr Extents count_tiles(const Extents& space, const Extents& tile) {
+    return {(space[0] - 1) / tile[0] + 1, (space[1] - 1) / tile[1] + 1,
+            (space[2] - 1) / tile[2] + 1};
+}
+
 [[noreturn]] void throw_negative_extent(long long extent);
 [[noreturn]] void throw_space_overflow(const Extents& extents);
 

@@ -11,7 +11,6 @@ namespace weft::detail::radix::by_halves {
 
 /// Keys for each thread: odd, to avoid bank conflicts, and few enough to count in 4 bits.
 inline constexpr unsigned share = 15;
-inline constexpr unsigned block_length = share * tile_threads;
 /// Each thread counts 16 half digits in 8 words. One more word holds the tile's total.
 inline constexpr unsigned counter_words = 8 * tile_threads + 1;
 

@@ -6,6 +6,7 @@
 #include "algorithms/columns.hpp"
 #include "array/access.hpp"
 #include "array/layout.hpp"
+#include "array/numbers.hpp"
 
 namespace weft {
 namespace detail {
@@ -40,13 +41,6 @@ Array sort_along(const char* operation, const Array& array, std::ptrdiff_t axis,
     return (indices ? columns : keys).transpose(axis, -1).contiguous();
 }
 
-DType running_type(DType dtype) {
-    if (is_real(dtype)) {
-        return dtype == DType::f64 ? DType::f64 : DType::f32;
-    }
-    return is_unsigned(dtype) ? DType::u64 : DType::i64;
-}
-
 }  // namespace
 }  // namespace detail
 
@@ -62,7 +56,7 @@ Array cumsum(const Array& array, std::ptrdiff_t axis) {
     const std::size_t along = detail::normalize_axis("cumsum", axis, array.rank());
     const std::size_t length = array.shape()[along];
     const auto stride = static_cast<std::size_t>(detail::row_major(array.shape()).strides[along]);
-    const DType dtype = detail::running_type(array.dtype());
+    const DType dtype = detail::accumulator_for(array.dtype());
 
     const bool readable = array.dtype() == dtype && array.is_contiguous();
     const Array sums =

@@ -1,4 +1,4 @@
-// The dtypes that element-wise functions work in and give. lower.cpp says what they compute.
+// The dtypes that element-wise functions work in and give. lower.hpp says what they compute.
 #include <weft/elementwise.hpp>
 
 #include "array/access.hpp"

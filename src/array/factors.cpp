@@ -133,8 +133,7 @@ DType divides_for(std::span<const Formula::Step> steps) {
         const auto is = [&](Binary operation) {
             return step.verb.kind == Verb::Kind::binary && Binary{step.verb.variant} == operation;
         };
-        const bool is_function =
-            step.verb.kind == Verb::Kind::unary && Unary{step.verb.variant} >= Unary::rsqrt;
+        const bool is_function = step.verb.is_unary_function();
         if (is_function || is(Binary::divide) || is(Binary::floor_divide)) {
             const bool is_short = is_function || (is(Binary::divide) && step.dtype == DType::f16);
             common =

@@ -55,6 +55,9 @@ struct Verb {
     template <class Variant = std::uint8_t>
     Verb(Kind what, Variant which = {}) : kind(what), variant(static_cast<std::uint8_t>(which)) {}
 
+    /// Whether it is one of the `Unary` functions that take more than plain arithmetic.
+    bool is_unary_function() const { return kind == Kind::unary && Unary{variant} >= Unary::rsqrt; }
+
     Kind kind;
     std::uint8_t variant;
 };

@@ -2,6 +2,7 @@
 #include "array/lower.hpp"
 
 #include "array/numbers.hpp"
+#include "ir/bytes.hpp"
 
 namespace weft::detail {
 namespace {
@@ -18,6 +19,7 @@ Type value_type(DType dtype) {
     return dtype == DType::bool_ ? Type::boolean : bits_type(dtype);
 }
 
+/// The tensor cores' tails recognise this shape: see matmul/cuda/variant.cpp.
 Value round_to_bfloat16(Builder& b, Value value) {
     const Value bits = b.op(Op::to_bits, value);
     const Value odd = b.op_with(Op::bit_and, b.op_with(Op::lshr, bits, 16), 1);
@@ -81,8 +83,7 @@ Value philox(Builder& b, Value counter, Value seed) {
             key.at(pair) = b.op_with(Op::add, key.at(pair), key_steps.at(pair));
         }
     }
-    const Value high = b.op_with(Op::shl, b.op(Op::zext, words[0]), 32);
-    return b.op(Op::bit_or, high, b.op(Op::zext, words[1]));
+    return ir::join_halves(b, words[1], words[0]);
 }
 
 std::size_t cost_of(const Formula::Step& step) {
@@ -94,10 +95,27 @@ std::size_t cost_of(const Formula::Step& step) {
         const bool is_function = operation == Binary::arctan2 || operation == Binary::hypot;
         return scale * (is_long ? 10 * function : is_function ? function : 2);
     }
-    const bool is_function =
-        step.verb.kind == Verb::Kind::math ||
-        (step.verb.kind == Verb::Kind::unary && Unary{step.verb.variant} >= Unary::rsqrt);
+    const bool is_function = step.verb.kind == Verb::Kind::math || step.verb.is_unary_function();
     return step.verb.kind == Verb::Kind::random ? 4 * function : is_function ? scale * function : 2;
+}
+
+Value lower_cast(Builder& b, DType from, DType to, Value value) {
+    if (from == to) {
+        return value;
+    }
+    if (to == DType::bool_) {
+        return b.invert(
+            b.op(is_real(from) ? Op::feq : Op::eq, value, b.constant(b.type(value), 0)));
+    }
+    if (is_real(to)) {
+        return cast_to_real(b, from, to, value);
+    }
+    if (is_real(from)) {
+        return lower_narrowing(b, to, cast_real_to_integer(b, to, value));
+    }
+    const bool extends_sign = is_signed(from) && size_of(from) < 8 && size_of(to) == 8;
+    return extends_sign ? b.op(Op::sext, value)
+                        : lower_narrowing(b, to, b.resize(value, bits_type(to)));
 }
 
 }  // namespace
@@ -137,25 +155,6 @@ Value lower_narrowing(Builder& b, DType dtype, Value value) {
     case DType::bf16: return round_to_bfloat16(b, value);
     default: return value;
     }
-}
-
-Value lower_cast(Builder& b, DType from, DType to, Value value) {
-    if (from == to) {
-        return value;
-    }
-    if (to == DType::bool_) {
-        return b.invert(
-            b.op(is_real(from) ? Op::feq : Op::eq, value, b.constant(b.type(value), 0)));
-    }
-    if (is_real(to)) {
-        return cast_to_real(b, from, to, value);
-    }
-    if (is_real(from)) {
-        return lower_narrowing(b, to, cast_real_to_integer(b, to, value));
-    }
-    const bool extends_sign = is_signed(from) && size_of(from) < 8 && size_of(to) == 8;
-    return extends_sign ? b.op(Op::sext, value)
-                        : lower_narrowing(b, to, b.resize(value, bits_type(to)));
 }
 
 Partial lower_steps(Builder& b, std::span<const Formula::Step> steps, bool with_position,

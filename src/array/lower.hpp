@@ -23,7 +23,6 @@ ir::Value lower_to_bits(ir::Builder& b, DType dtype, ir::Value value);
 
 /// Rounds or wraps the result of wider arithmetic to `dtype`.
 ir::Value lower_narrowing(ir::Builder& b, DType dtype, ir::Value value);
-ir::Value lower_cast(ir::Builder& b, DType from, DType to, ir::Value value);
 
 ir::Value lower_unary(ir::Builder& b, Unary operation, DType dtype, ir::Value x);
 ir::Value lower_binary(ir::Builder& b, Binary operation, DType dtype, ir::Value x, ir::Value y);

@@ -198,7 +198,7 @@ private:
         const Device device = a_.device();
         const matmul::Maker maker = matmul::chosen_maker();
         const DType sum = sum_type(output);
-        const bool for_blas = matmul::prefers_blas(device, sum, sizes_);
+        const bool for_blas = matmul::prefers_blas(device, sum, sizes_, maker);
         DType input = promote_types(a_.dtype(), b_.dtype());
         if (for_blas || sum_type(input) != sum) {
             input = sum;

@@ -16,6 +16,11 @@ inline DType widened(DType dtype) {
     return dtype == DType::f16 || dtype == DType::bf16 ? DType::f32 : dtype;
 }
 
+/// The dtype in which sums and products of `dtype` are kept.
+inline DType accumulator_for(DType dtype) {
+    return is_real(dtype) ? widened(dtype) : is_unsigned(dtype) ? DType::u64 : DType::i64;
+}
+
 /// The unsigned integer of `bytes` bytes.
 DType unsigned_of(std::size_t bytes);
 

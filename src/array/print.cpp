@@ -9,7 +9,6 @@
 
 #include "array/access.hpp"
 #include "array/numbers.hpp"
-#include "runtime/errors.hpp"
 
 namespace weft {
 namespace {

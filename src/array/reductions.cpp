@@ -49,10 +49,8 @@ public:
     }
 
     Array accumulate(Reduction reduction) const {
-        if (is_real(x_.dtype())) {
-            return converted(run(reduction, widened(x_.dtype())), x_.dtype());
-        }
-        return run(reduction, is_unsigned(x_.dtype()) ? DType::u64 : DType::i64);
+        const Array total = run(reduction, accumulator_for(x_.dtype()));
+        return is_real(x_.dtype()) ? converted(total, x_.dtype()) : total;
     }
 
     Array choose(Reduction reduction) const {

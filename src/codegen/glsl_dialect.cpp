@@ -1,6 +1,8 @@
 #include <fmt/core.h>
 #include <map>
 
+#include <weft/detail/arithmetic.hpp>
+
 #include "codegen/dialect.hpp"
 #include "embedded/glsl_preamble.hpp"
 
@@ -57,7 +59,7 @@ private:
         std::string text;
         for (const std::uint32_t root : used_roots(kind)) {
             const ir::Root& array = kernel().roots[root];
-            const std::uint64_t words = (array.size + array.word - 1) / array.word;
+            const std::uint64_t words = divide_up(array.size, array.word);
             const std::string_view type = array.word == ir::wide_bytes
                                               ? name(Type::u32x4)
                                               : memory_type(kernel(), *usage(root).access);

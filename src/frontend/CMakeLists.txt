@@ -1,28 +1,5 @@
 weft_leave_folder_unsanitized()
 
-# Compiles C++ that runs inside kernels to one bitcode file.
-function(weft_add_bitcode output)
-  set(parts)
-  foreach(source IN LISTS ARGN)
-    cmake_path(GET source STEM stem)
-    set(part ${CMAKE_CURRENT_BINARY_DIR}/${stem}.part.bc)
-    add_custom_command(OUTPUT ${part}
-      COMMAND ${WEFT_CLANG} -std=c++20 -Wall -Wextra -Wno-return-type-c-linkage -O2
-        -fno-math-errno -ffp-contract=off -fno-exceptions -fno-strict-aliasing -fno-stack-protector
-        -Xclang -disable-llvm-passes -Xclang -disable-lifetime-markers
-        -I${weft_SOURCE_DIR}/include -I${weft_SOURCE_DIR}/src
-        -MD -MF ${part}.d -c -emit-llvm -o ${part} ${CMAKE_CURRENT_SOURCE_DIR}/${source}
-      DEPENDS ${source}
-      DEPFILE ${part}.d
-      VERBATIM)
-    list(APPEND parts ${part})
-  endforeach()
-  add_custom_command(OUTPUT ${output}
-    COMMAND ${WEFT_LLVM_LINK} -o ${output} ${parts}
-    DEPENDS ${parts}
-    VERBATIM)
-endfunction()
-
 set(support ${CMAKE_CURRENT_BINARY_DIR}/support.bc)
 weft_add_bitcode(${support} support/complex.cpp support/memory.cpp support/real.cpp)
 
@@ -38,6 +15,8 @@ add_library(weft_frontend STATIC
   globals.cpp
   integer.cpp
   intrinsics.cpp
+  isolate.cpp
+  launches.cpp
   library_calls.cpp
   lines.cpp
   memory.cpp

@@ -165,4 +165,12 @@ std::unique_ptr<llvm::MemoryBuffer> Clang::compile(const std::string& source,
     return run(words);
 }
 
+std::string read_file(const std::string& path) {
+    const auto buffer = llvm::MemoryBuffer::getFile(path);
+    if (!buffer) {
+        throw ToolError("could not read " + path + ": " + buffer.getError().message());
+    }
+    return (*buffer)->getBuffer().str();
+}
+
 }  // namespace weft::detail::frontend

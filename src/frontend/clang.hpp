@@ -49,4 +49,7 @@ public:
     using std::runtime_error::runtime_error;
 };
 
+/// Throws `ToolError`.
+std::string read_file(const std::string& path);
+
 }  // namespace weft::detail::frontend

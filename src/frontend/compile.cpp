@@ -7,7 +7,9 @@
 #include "frontend/divergence.hpp"
 #include "frontend/entries.hpp"
 #include "frontend/faults.hpp"
+#include "frontend/isolate.hpp"
 #include "frontend/optimize.hpp"
+#include "frontend/pipeline.hpp"
 #include "frontend/translate.hpp"
 
 namespace weft::detail::frontend {

@@ -14,7 +14,7 @@
 #include <cstring>
 
 #include "embedded/support_library.hpp"
-#include "frontend/optimize.hpp"
+#include "frontend/pipeline.hpp"
 
 namespace weft::detail::frontend {
 namespace {

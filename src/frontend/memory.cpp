@@ -6,7 +6,7 @@
 
 #include "frontend/diagnostics.hpp"
 #include "frontend/entries.hpp"
-#include "ir/format.hpp"
+#include "ir/pointer_tag.hpp"
 
 namespace weft::detail::frontend {
 namespace {

@@ -1,8 +1,10 @@
 #include "frontend/pipeline.hpp"
 
 #include <llvm/Analysis/LoopInfo.h>
+#include <llvm/Bitcode/BitcodeReader.h>
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/Module.h>
+#include <llvm/Linker/Linker.h>
 #include <llvm/Passes/PassBuilder.h>
 #include <llvm/Support/CommandLine.h>
 #include <llvm/Transforms/Scalar/Scalarizer.h>
@@ -99,6 +101,23 @@ void unroll_all_loops(llvm::Function& function) {
     const llvm::LoopInfo loops(dominators);
     for (llvm::Loop* loop : loops.getLoopsInPreorder()) {
         llvm::addStringMetadataToLoop(loop, "llvm.loop.unroll.full", 1);
+    }
+}
+
+void link_needed(llvm::Module& module, llvm::MemoryBufferRef bitcode) {
+    auto library = llvm::getLazyBitcodeModule(bitcode, module.getContext());
+    if (!library) {
+        throw std::runtime_error(llvm::toString(library.takeError()));
+    }
+    (*library)->setDataLayout(module.getDataLayout());
+    (*library)->setTargetTriple(module.getTargetTriple());
+    // The flags describe the host, and would only clash.
+    llvm::cantFail((*library)->materializeMetadata());
+    if (llvm::NamedMDNode* flags = (*library)->getModuleFlagsMetadata()) {
+        flags->eraseFromParent();
+    }
+    if (llvm::Linker::linkModules(module, std::move(*library), llvm::Linker::LinkOnlyNeeded)) {
+        throw std::runtime_error("could not link " + bitcode.getBufferIdentifier().str());
     }
 }
 

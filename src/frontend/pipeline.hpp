@@ -1,7 +1,8 @@
-// Runs LLVM's passes, named as `opt` names them.
+// Runs LLVM's linker, and its passes, named as `opt` names them.
 #pragma once
 
 #include <llvm/ADT/StringRef.h>
+#include <llvm/Support/MemoryBufferRef.h>
 
 namespace llvm {
 class Function;
@@ -15,5 +16,8 @@ void run_passes(llvm::Function& function, llvm::StringRef passes);
 
 /// Asks `loop-unroll-full` to unroll the function's loops, however long they are.
 void unroll_all_loops(llvm::Function& function);
+
+/// Links `bitcode`'s definitions of what `module` declares.
+void link_needed(llvm::Module& module, llvm::MemoryBufferRef bitcode);
 
 }  // namespace weft::detail::frontend

@@ -8,11 +8,11 @@
 #include <llvm/Support/PrettyStackTrace.h>
 #include <llvm/Support/Regex.h>
 #include <llvm/Support/WithColor.h>
-#include <array>
 #include <filesystem>
 
 #include "frontend/clang.hpp"
 #include "frontend/compile.hpp"
+#include "frontend/launches.hpp"
 #include "ir/dump.hpp"
 #include "ir/serialize.hpp"
 
@@ -44,14 +44,6 @@ struct Options {
     cl::opt<bool> dump{"dump-ir", cl::desc("Print the kernels' portable IR"), cl::cat(category)};
 };
 
-std::string read_file(const std::string& path) {
-    const auto buffer = llvm::MemoryBuffer::getFile(path);
-    if (!buffer) {
-        throw ToolError("could not read " + path + ": " + buffer.getError().message());
-    }
-    return (*buffer)->getBuffer().str();
-}
-
 std::vector<std::string> host_flags(const Options& options) {
     std::vector<std::string> flags;
     const std::string lines = options.flags_file.empty() ? "" : read_file(options.flags_file);
@@ -60,48 +52,6 @@ std::vector<std::string> host_flags(const Options& options) {
     }
     flags.insert(flags.end(), options.flags.begin(), options.flags.end());
     return flags;
-}
-
-bool mentions_launch(const std::string& file) {
-    // A file that can't be read here is left for clang to judge.
-    const auto buffer = llvm::MemoryBuffer::getFile(file);
-    return !buffer || (*buffer)->getBuffer().contains("launch") ||
-           (*buffer)->getBuffer().contains("precompile");
-}
-
-/// Whether `text` may call a function of that name which is neither a member nor the standard's.
-bool calls(llvm::StringRef text, llvm::StringRef name) {
-    for (std::size_t at = 0; (at = text.find(name, at)) != llvm::StringRef::npos; ++at) {
-        const llvm::StringRef before = text.take_front(at);
-        const llvm::StringRef after = text.drop_front(at + name.size()).ltrim();
-        const bool is_other =
-            (at != 0 && llvm::isAlnum(before.back())) ||
-            std::ranges::any_of(std::array{"_", ".", "->", "std::", "ranges::"},
-                                [&](const char* prefix) { return before.ends_with(prefix); });
-        if (!is_other && (after.starts_with("(") || after.starts_with("<"))) {
-            return true;
-        }
-    }
-    return false;
-}
-
-/// These templates launch too, but their names are too common to count wherever they appear.
-bool calls_algorithm(const std::string& file) {
-    constexpr std::array names{"copy_if",     "exclusive_scan",  "histogram",   "inclusive_scan",
-                               "map",         "reduce",          "reduce_into", "sort",
-                               "sort_by_key", "transform_reduce"};
-    const std::string text = read_file(file);
-    return std::ranges::any_of(names, [&](const char* name) { return calls(text, name); });
-}
-
-/// Whether a source that includes these files may launch anything. The preprocessor that lists them
-/// takes a small part of a compile's time.
-bool may_launch(const std::vector<std::string>& files) {
-    const auto may_call = [](const std::string& file) {
-        return !is_weft_header(file) && !is_standard_header(file) &&
-               (mentions_launch(file) || calls_algorithm(file));
-    };
-    return std::ranges::any_of(files, is_weft_header) && std::ranges::any_of(files, may_call);
 }
 
 std::string table_source(const std::string& symbol, const ir::Module& kernels) {

@@ -12,11 +12,13 @@ add_library(weft_ir OBJECT
   verify.cpp)
 
 add_library(weft_jit OBJECT
+  bytes.cpp
   specialize.cpp
   interpreter/interpreter.cpp
   interpreter/races.cpp
   interpreter/script.cpp
   interpreter/taint.cpp
+  passes/add_buffer_addresses.cpp
   passes/bind_facts.cpp
   passes/contract.cpp
   passes/detect_truncated_loops.cpp

@@ -3,6 +3,7 @@
 #include <bit>
 #include <cstdio>
 
+#include "ir/pointer_tag.hpp"
 #include "ir/report.hpp"
 
 namespace weft::detail::ir {

@@ -1,7 +1,6 @@
 // printf's format strings, which `weftc` checks and the host later fills in.
 #pragma once
 
-#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -22,13 +21,5 @@ struct FormatPiece {
 
 /// Nothing if the format has a conversion that is malformed or that a kernel can't make.
 std::optional<std::vector<FormatPiece>> parse_format(std::string_view format);
-
-/// A pointer that may point into several roots travels as its offset plus its root's tag. Tag 0
-/// is left for null and for the host's pointers.
-inline constexpr unsigned pointer_tag_shift = 48;
-
-constexpr std::uint64_t pointer_tag(std::uint32_t root) {
-    return (std::uint64_t{root} + 1) << pointer_tag_shift;
-}
 
 }  // namespace weft::detail::ir

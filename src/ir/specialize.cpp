@@ -4,6 +4,7 @@
 #include <cctype>
 #include <set>
 
+#include <weft/detail/arithmetic.hpp>
 #include <weft/error.hpp>
 
 #include "ir/passes/passes.hpp"
@@ -50,7 +51,7 @@ std::size_t tile_memory_bytes(const Kernel& kernel) {
     for (const Instruction& in : kernel.code) {
         if (is_access(in.op) && kernel.roots[in.root].kind == RootKind::tile &&
             counted.insert(in.root).second) {
-            bytes += (kernel.roots[in.root].size + wide_bytes - 1) / wide_bytes * wide_bytes;
+            bytes += round_up(kernel.roots[in.root].size, wide_bytes);
         }
     }
     return bytes;

@@ -5,6 +5,7 @@ add_library(weft_runtime OBJECT
   checked_mode.cpp
   context.cpp
   device.cpp
+  device_info.cpp
   device_list.cpp
   device_state.cpp
   disk_cache.cpp

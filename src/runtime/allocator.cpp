@@ -4,6 +4,8 @@
 #include <bit>
 #include <utility>
 
+#include <weft/detail/arithmetic.hpp>
+
 #include "runtime/errors.hpp"
 #include "runtime/text.hpp"
 
@@ -11,7 +13,7 @@ namespace weft::detail {
 
 std::size_t size_class(std::size_t bytes) {
     const std::size_t step = std::clamp<std::size_t>(std::bit_floor(bytes) / 4, 256, 1U << 20);
-    return (bytes + step - 1) / step * step;
+    return round_up(bytes, step);
 }
 
 Allocator::Allocator(Backend& backend, Scheduler& scheduler, const DeviceInfo& info,

@@ -1,7 +1,6 @@
 #include "runtime/device_list.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <map>
 #include <mutex>
 #include <optional>
@@ -31,12 +30,8 @@ std::optional<Device> select_by_api(std::string_view text,
                                     FunctionRef<const ApiDevices&(Api)> list) {
     const std::size_t colon = text.find(':');
     std::size_t number = 0;
-    if (colon != std::string_view::npos) {
-        const char* const end = text.data() + text.size();
-        const auto parsed = std::from_chars(text.data() + colon + 1, end, number);
-        if (parsed.ec != std::errc{} || parsed.ptr != end) {
-            return std::nullopt;
-        }
+    if (colon != std::string_view::npos && !parse_number(text.substr(colon + 1), number)) {
+        return std::nullopt;
     }
     for (const Api api : all_apis) {
         if (text.substr(0, colon) == to_string(api) && number < list(api).devices.size()) {

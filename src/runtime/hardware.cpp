@@ -2,8 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
-#include <ostream>
 
 #include "runtime/errors.hpp"
 #include "runtime/text.hpp"
@@ -28,12 +26,6 @@ constexpr KnownGpu known_gpus[] = {
     {"gtx 1080 ti", 3584}, {"rx 7900 xtx", 6144},  {"rx 6900 xt", 5120},
     {"rx 6800 xt", 4608},  {"a770", 4096},         {"a750", 3584},
 };
-
-template <class Number>
-bool parse_number(std::string_view text, Number& number, int base) {
-    const auto parsed = std::from_chars(text.data(), text.data() + text.size(), number, base);
-    return parsed.ec == std::errc{} && parsed.ptr == text.data() + text.size();
-}
 
 /// In lower case, with a space for each hyphen and at both ends, so that only whole words match.
 std::string as_words(std::string_view name) {
@@ -61,7 +53,7 @@ std::optional<std::size_t> custom_core_count(std::string_view name) {
         const std::size_t colon = entry.rfind(':');
         KnownGpu& gpu = table.emplace_back(KnownGpu{trim(entry.substr(0, colon)), 0});
         if (colon == std::string_view::npos || gpu.name.empty() ||
-            !parse_number(trim(entry.substr(colon + 1)), gpu.cores, 10)) {
+            !parse_number(trim(entry.substr(colon + 1)), gpu.cores)) {
             fail<InvalidArgument>("WEFT_CUSTOM_GPU: expected name:cores, and got \"{}\"", entry);
         }
     }
@@ -174,38 +166,6 @@ void apply_overrides(DeviceInfo& info) {
 std::optional<std::size_t> core_count(std::string_view name) {
     const std::optional<std::size_t> custom = detail::custom_core_count(name);
     return custom ? custom : detail::known_core_count(name);
-}
-
-std::string to_string(Api api) {
-    return std::array{"cpu", "cuda", "opencl", "vulkan"}.at(static_cast<std::size_t>(api));
-}
-
-std::string to_string(Vendor vendor) {
-    constexpr std::array names{"NVIDIA", "AMD", "Intel", "Apple", "other"};
-    return names.at(static_cast<std::size_t>(vendor));
-}
-
-std::string to_string(Feature feature) {
-    constexpr std::array names{"f64", "small_integers", "subgroups", "atomics_64", "float_atomics"};
-    return names.at(static_cast<std::size_t>(feature));
-}
-
-std::string to_string(const MatrixUnits& units) {
-    return units.active ? "active" : "off: " + units.reason;
-}
-
-std::ostream& operator<<(std::ostream& stream, Api api) { return stream << to_string(api); }
-
-std::ostream& operator<<(std::ostream& stream, Vendor vendor) {
-    return stream << to_string(vendor);
-}
-
-std::ostream& operator<<(std::ostream& stream, Feature feature) {
-    return stream << to_string(feature);
-}
-
-std::ostream& operator<<(std::ostream& stream, const MatrixUnits& units) {
-    return stream << to_string(units);
 }
 
 }  // namespace weft

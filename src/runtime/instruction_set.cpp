@@ -1,10 +1,10 @@
 #include "runtime/instruction_set.hpp"
 
 #include <algorithm>
-#include <cstdlib>
-#include <string_view>
+#include <string>
 
 #include "runtime/errors.hpp"
+#include "runtime/text.hpp"
 
 namespace weft::detail {
 namespace {
@@ -23,8 +23,7 @@ InstructionSet widest_supported() {
 }
 
 InstructionSet widest_allowed() {
-    const char* const variable = std::getenv("WEFT_CPU_INSTRUCTIONS");
-    const std::string_view name = variable != nullptr ? variable : "";
+    const std::string name = environment("WEFT_CPU_INSTRUCTIONS");
     if (name.empty() || name == "avx512") {
         return InstructionSet::avx512;
     }

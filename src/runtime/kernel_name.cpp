@@ -1,19 +1,11 @@
 #include "runtime/kernel_name.hpp"
 
-#include <cxxabi.h>
 #include <charconv>
-#include <cstdlib>
-#include <memory>
+
+#include "runtime/text.hpp"
 
 namespace weft::detail {
 namespace {
-
-/// The name itself where the C++ library can't read it.
-std::string demangle(const std::string& mangled) {
-    const std::unique_ptr<char, decltype(&std::free)> text(
-        abi::__cxa_demangle(mangled.c_str(), nullptr, nullptr, nullptr), &std::free);
-    return text != nullptr ? text.get() : mangled;
-}
 
 /// Erases each stretch from `open` up to and including `close`.
 void erase_all(std::string& text, std::string_view open, std::string_view close) {

@@ -84,8 +84,6 @@ struct Geometry {
     Extents tile;
 };
 
-Extents extents_of(const Space& space) { return {space.width(), space.height(), space.depth()}; }
-
 /// All the facts but those of the arguments, so that it allocates nothing.
 ir::Specialization facts_of(const Call& call, const Geometry& geometry,
                             const Backend::Traits& traits) {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <weft/detail/arithmetic.hpp>
+
 #include "runtime/device_state.hpp"
 #include "runtime/errors.hpp"
 #include "runtime/storage.hpp"
@@ -102,7 +104,7 @@ std::size_t check_tile_memory(const Call& call, std::size_t max_bytes, const Dev
         }
         const std::size_t count = call.arguments[i].tile_memory_count;
         const std::size_t size = call.parameters[i].size;
-        total = (total + alignment - 1) / alignment * alignment;
+        total = round_up(total, alignment);
         if (total > max_bytes || count > (max_bytes - total) / size) {
             fail<InvalidArgument>(
                 "launch of {}: argument {} asks for tile memory of {} elements of {} bytes, after "

@@ -67,7 +67,7 @@ void LinkedFlow::build_graph(bool timed) {
         };
         placed_[i].first_node = nodes.size();
         if (const auto* launch = std::get_if<StoredLaunch>(&step.operation)) {
-            upload_spill(launch->view(), placed_[i]);
+            upload_spill(launch->view(), placed_[i].services);
             encode(launch->view(), placed_[i].services, scratch, add);
         } else if (const auto* copy = std::get_if<RangeCopy>(&step.operation)) {
             add(lower(*copy));
@@ -127,15 +127,6 @@ void LinkedFlow::gather_accesses() {
     }
 }
 
-void LinkedFlow::upload_spill(const Launch& launch, const Placed& placed) {
-    if (placed.spill) {
-        Context& context = device_.context();
-        Scratch scratch;
-        context.staging.upload(context.scheduler.current_stream(), placed.services.spill,
-                               encode_spill(launch, placed.services, scratch).data());
-    }
-}
-
 void LinkedFlow::invalidate(std::size_t step) noexcept {
     if (!std::exchange(placed_[step].outdated, true)) {
         outdated_.push_back(step);
@@ -144,7 +135,7 @@ void LinkedFlow::invalidate(std::size_t step) noexcept {
 
 void LinkedFlow::update(std::size_t step) {
     const Launch launch = std::get<StoredLaunch>(recording_.steps[step].operation).view();
-    upload_spill(launch, placed_[step]);
+    upload_spill(launch, placed_[step].services);
     Scratch scratch;
     std::size_t node = placed_[step].first_node;
     encode(launch, placed_[step].services, scratch,

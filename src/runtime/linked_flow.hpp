@@ -38,7 +38,6 @@ private:
     void reserve_services();
     void gather_accesses();
     void build_graph(bool timed);
-    void upload_spill(const Launch& launch, const Placed& placed);
     void update(std::size_t step);
     void report_times(StreamState& stream, const std::vector<Interval>& nodes);
 

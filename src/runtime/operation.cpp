@@ -46,8 +46,7 @@ void execute(const Launch& launch) {
     if (routine.program->spilled_bytes != 0) {
         services.spill =
             spill.emplace(context.allocate_internal(routine.program->spilled_bytes)).range();
-        context.staging.upload(stream, services.spill,
-                               encode_spill(launch, services, scratch).data());
+        upload_spill(launch, services);
     }
 
     std::pmr::vector<Access> accesses(&scratch);
@@ -73,6 +72,7 @@ void execute(const Launch& launch) {
     }
 
     if (routine.prints) {
+        // The log comes last, and a fault doesn't spoil it.
         accesses.pop_back();
     }
     if (fault_record) {

@@ -77,7 +77,7 @@ std::shared_ptr<ProgramState> compile(Device device, const std::string& name, st
 TileExtents choose_tile(const Call& call, const Space& space, const KernelSignature& signature,
                         DeviceState& device) {
     const Tile given = space.tile();
-    const Extents extents{space.width(), space.height(), space.depth()};
+    const Extents extents = extents_of(space);
     const Backend::Traits& traits = device.context().backend->traits();
     Extents tile{given.x(), given.y(), given.z()};
     if (given.is_auto()) {
@@ -228,7 +228,7 @@ void Program::submit(std::string_view kernel, const Space& space,
         return;
     }
     const std::vector<StandIn> stand_ins = replace_unbindable(call, signature, device());
-    const Extents extents{space.width(), space.height(), space.depth()};
+    const Extents extents = extents_of(space);
     perform(Launch{routine, extents, extents, arguments});
     for (const StandIn& stand_in : stand_ins) {
         if (stand_in.written) {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <weft/detail/arithmetic.hpp>
+
 #include "runtime/errors.hpp"
 
 namespace weft::detail {
@@ -124,8 +126,7 @@ RawLayout lay_out_raw(const Call& call, const KernelSignature& signature,
                       std::size_t max_block_bytes) {
     RawLayout layout = Layouter(call, signature).run();
     std::uint32_t& bytes = layout.program.direct_bytes;
-    bytes = (bytes + signature.block_multiple - 1) / signature.block_multiple *
-            signature.block_multiple;
+    bytes = static_cast<std::uint32_t>(round_up(bytes, signature.block_multiple));
     if (bytes > max_block_bytes) {
         fail<InvalidArgument>("launch of {}: its arguments take {} bytes, and the device allows {}",
                               call.name, bytes, max_block_bytes);

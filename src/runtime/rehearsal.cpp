@@ -52,11 +52,8 @@ std::optional<double> Rehearsal::seconds(const std::shared_ptr<const Routine>& r
                             zeroed(routine->can_fault ? sizeof(ir::FaultRecord) : 0),
                             zeroed(routine->prints ? ir::print_log_bytes : 0)};
     const Launch launch{routine, extents, extents, arguments_};
+    upload_spill(launch, services);
     Scratch scratch;
-    if (services.spill.bytes != 0) {
-        context_.staging.upload(stream, services.spill,
-                                encode_spill(launch, services, scratch).data());
-    }
 
     std::vector<Access> accesses;
     for_each_range(launch, services, [&](const BufferRange& range, bool written) {

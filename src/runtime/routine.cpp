@@ -107,11 +107,15 @@ void for_each_range(const Launch& launch, const Services& services,
     visit_unless_empty(services.print_log, true);
 }
 
-std::pmr::vector<std::byte> encode_spill(const Launch& launch, const Services& services,
-                                         Scratch& scratch) {
+void upload_spill(const Launch& launch, const Services& services) {
+    if (services.spill.bytes == 0) {
+        return;
+    }
+    Scratch scratch;
     std::pmr::vector<std::byte> spill(launch.routine->program->spilled_bytes, &scratch);
     write_fields(launch, services, true, {}, spill.data());
-    return spill;
+    Context& context = launch.routine->device.context();
+    context.staging.upload(context.scheduler.current_stream(), services.spill, spill.data());
 }
 
 void encode(const Launch& launch, const Services& services, Scratch& scratch,
@@ -128,10 +132,7 @@ void encode(const Launch& launch, const Services& services, Scratch& scratch,
                        range.offset, range.bytes};
         }
     }
-    Extents tiles;
-    for (std::size_t axis = 0; axis < 3; ++axis) {
-        tiles[axis] = (launch.extents[axis] - 1) / routine.coverage[axis] + 1;
-    }
+    const Extents tiles = count_tiles(launch.extents, routine.coverage);
     Dispatch dispatch{routine.kernel.get(),      {}, routine.tile,
                       routine.tile_memory_bytes, {}, operands};
     Extents first{};

@@ -78,9 +78,8 @@ struct Services {
 void for_each_range(const Launch& launch, const Services& services,
                     FunctionRef<void(const BufferRange&, bool)> visit);
 
-/// The contents of the spill buffer.
-std::pmr::vector<std::byte> encode_spill(const Launch& launch, const Services& services,
-                                         Scratch& scratch);
+/// Fills the spill buffer, if there is one, on the current stream.
+void upload_spill(const Launch& launch, const Services& services);
 
 /// Calls `emit` for each dispatch: one, unless the tiles exceed the API's grid. Its arguments
 /// last as long as `scratch`.

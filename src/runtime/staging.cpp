@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include <weft/detail/arithmetic.hpp>
+
 #include "runtime/errors.hpp"
 #include "runtime/parallel.hpp"
 #include "runtime/storage.hpp"
@@ -22,7 +24,7 @@ class Staging::Lease {
 public:
     Lease(Staging& staging, std::size_t bytes) : staging_(staging), bytes_(bytes) {
         constexpr std::size_t cache_line = 64;
-        const std::size_t padded = (bytes + cache_line - 1) / cache_line * cache_line;
+        const std::size_t padded = round_up(bytes, cache_line);
         const std::scoped_lock lock(staging.mutex_);
         chunk_ = &staging.chunk_with_room(padded);
         offset_ = std::exchange(chunk_->used, chunk_->used + padded);
@@ -136,7 +138,7 @@ void Staging::download(StreamState& stream, void* to, const BufferRange& from) {
             .emplace(*this, bytes)
             .transfer(stream, part(from, offset, bytes), false);
     };
-    const std::size_t pieces = (from.bytes + large_chunk_bytes - 1) / large_chunk_bytes;
+    const std::size_t pieces = divide_up(from.bytes, large_chunk_bytes);
     Ticket ticket = start(0);
     for (std::size_t piece = 0; piece < pieces; ++piece) {
         scheduler_.wait(ticket);

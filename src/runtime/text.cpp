@@ -4,8 +4,10 @@
 #include <array>
 #include <cstdlib>
 
+#include <cxxabi.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <memory>
 
 namespace weft::detail {
 
@@ -44,6 +46,12 @@ std::vector<std::string> split(std::string_view text, char separator) {
 
 std::string join(const std::vector<std::string>& parts, std::string_view separator) {
     return fmt::to_string(fmt::join(parts, separator));
+}
+
+std::string demangle(const std::string& mangled) {
+    const std::unique_ptr<char, decltype(&std::free)> text(
+        abi::__cxa_demangle(mangled.c_str(), nullptr, nullptr, nullptr), &std::free);
+    return text != nullptr ? text.get() : mangled;
 }
 
 std::string describe_bytes(std::size_t bytes) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <charconv>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -18,6 +19,16 @@ std::string_view trim(std::string_view text);
 std::vector<std::string> split(std::string_view text, char separator);
 
 std::string join(const std::vector<std::string>& parts, std::string_view separator);
+
+/// Whether the whole of `text` is a number that fits.
+template <class Number>
+bool parse_number(std::string_view text, Number& number, int base = 10) {
+    const auto parsed = std::from_chars(text.data(), text.data() + text.size(), number, base);
+    return parsed.ec == std::errc{} && parsed.ptr == text.data() + text.size();
+}
+
+/// The name itself where the C++ library can't read it.
+std::string demangle(const std::string& mangled);
 
 /// Such as `1.5 GiB`.
 std::string describe_bytes(std::size_t bytes);

@@ -9,6 +9,10 @@
 
 namespace weft::detail {
 
+inline Extents extents_of(const Space& space) {
+    return {space.width(), space.height(), space.depth()};
+}
+
 /// A tile of 256 threads, or `max_size` if that is less, shaped so that few fall outside the space.
 /// It serves the kernels that can see their tile, and so may have come to count on it.
 Extents automatic_tile(const Extents& extents, std::size_t max_size);

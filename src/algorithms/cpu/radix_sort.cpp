@@ -53,7 +53,7 @@ struct Digit {
     std::size_t of(std::uint64_t rank) const { return rank >> shift & (values() - 1); }
 };
 
-/// Each gives a key's `radix::rank_of`. That of an integer takes one instruction.
+/// `radix::rank_of` for integers, in one instruction. `RealRank` is the same for floats.
 template <class Key>
 struct IntegerRank {
     explicit IntegerRank(KeyOrder order) : flipped(radix::rank_of(Key{0}, order)) {}

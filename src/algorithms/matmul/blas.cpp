@@ -7,7 +7,7 @@
 #include <tuple>
 
 #include "algorithms/table.hpp"
-#include "backends/shared_library.hpp"
+#include "runtime/shared_library.hpp"
 
 namespace weft::detail::matmul {
 namespace {
@@ -128,8 +128,7 @@ bool suits_blas(const Matrix& matrix, std::size_t rows, std::size_t columns) {
     return is_row_major(matrix, rows, columns) || is_row_major(matrix.transposed(), columns, rows);
 }
 
-bool prefers_blas(Device device, DType input, const Sizes& sizes) {
-    const Maker maker = chosen_maker();
+bool prefers_blas(Device device, DType input, const Sizes& sizes, Maker maker) {
     if (maker == Maker::own || device.api() == Api::cuda) {
         return false;
     }

@@ -35,6 +35,7 @@ public:
     explicit Multiplier(const Product& product)
         : device_(device_of(product.out.range)),
           sizes_(product.sizes),
+          maker_(product.maker),
           of_patches_(product.patches.has_value()),
           a_{product.a.range},
           b_{product.b.range},
@@ -61,7 +62,8 @@ public:
         if constexpr (std::is_floating_point_v<Sum>) {
             const auto& [m, n, k, batch] = sizes_;
             if (direct_.formats.input == dtype_of<Sum> && suits_blas(direct_.plan.a, m, k) &&
-                suits_blas(direct_.plan.b, k, n) && prefers_blas(device_, dtype_of<Sum>, sizes_)) {
+                suits_blas(direct_.plan.b, k, n) &&
+                prefers_blas(device_, dtype_of<Sum>, sizes_, maker_)) {
                 return by_blas();
             }
         }
@@ -200,6 +202,7 @@ private:
 
     Device device_;
     Sizes sizes_;
+    Maker maker_;
     bool of_patches_;
     Items<const std::byte> a_;
     Items<const std::byte> b_;

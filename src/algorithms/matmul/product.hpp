@@ -117,7 +117,7 @@ bool prefers_cublas(Device device, DType input, const Sizes& sizes, Maker maker)
 
 /// Whether `multiply` would rather call CBLAS, which takes operands only in their `sum_type` and
 /// with strides that `suits_blas`. Throws `DeviceError` if `WEFT_MATMUL` insists and it can't.
-bool prefers_blas(Device device, DType input, const Sizes& sizes);
+bool prefers_blas(Device device, DType input, const Sizes& sizes, Maker maker);
 bool is_row_major(const Matrix& matrix, std::size_t rows, std::size_t columns);
 bool suits_blas(const Matrix& matrix, std::size_t rows, std::size_t columns);
 

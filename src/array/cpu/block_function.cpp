@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
-#include "ir/passes/passes.hpp"
+#include <weft/detail/arithmetic.hpp>
+
+#include "ir/dead_code.hpp"
 
 namespace weft::detail {
 
@@ -83,7 +85,7 @@ void BlockFunction::Frame::run(std::size_t count, void* destination,
     const std::size_t step = function_.calls_.size() * sizeof(Line);
     for (std::size_t done = 0; const auto& [routine, result, operands] : function_.calls_) {
         for (const auto [address, bytes] : upcoming) {
-            const std::size_t part = (bytes + step - 1) / step * sizeof(Line);
+            const std::size_t part = divide_up(bytes, step) * sizeof(Line);
             for (std::size_t at = done * part; at < std::min(bytes, (done + 1) * part);
                  at += sizeof(Line)) {
                 __builtin_prefetch(reinterpret_cast<const void*>(address + at), 0, 2);

@@ -4,8 +4,8 @@
 #include <cstring>
 
 #include "array/gpu/kernels.hpp"
-#include "ir/passes/offsets.hpp"
-#include "ir/passes/passes.hpp"
+#include "ir/bytes.hpp"
+#include "ir/dead_code.hpp"
 
 namespace weft::detail {
 namespace {

@@ -4,6 +4,7 @@
 
 #include "array/gpu/emitter.hpp"
 #include "array/numbers.hpp"
+#include "ir/bytes.hpp"
 
 namespace weft::detail {
 namespace {
@@ -108,8 +109,7 @@ private:
         }
         const Value low = shuffle_bits(b_.op(Op::trunc, bits), lane);
         const Value high = shuffle_bits(b_.op(Op::trunc, b_.op_with(Op::lshr, bits, 32)), lane);
-        return b_.op(Op::bit_or, b_.op_with(Op::shl, b_.op(Op::zext, high), 32),
-                     b_.op(Op::zext, low));
+        return ir::join_halves(b_, low, high);
     }
 
     Partial shuffle(Partial own, Value lane) const {

@@ -80,10 +80,7 @@ void NativeKernel::run_threads(const CpuWork& all) const {
 }
 
 void NativeKernel::run_tiles(const CpuWork& all) const {
-    Extents tiles;
-    for (std::size_t axis = 0; axis < 3; ++axis) {
-        tiles[axis] = (all.extents[axis] - 1) / all.tile[axis] + 1;
-    }
+    const Extents tiles = count_tiles(all.extents, all.tile);
     const std::size_t count = tiles[0] * tiles[1] * tiles[2];
     const std::size_t most_runners = max_fibers / layout().tile_size;
     const std::size_t runs = host_threads() <= most_runners ? 4 * host_threads() : most_runners;

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <memory>
 
-#include "backends/shared_library.hpp"
+#include "runtime/shared_library.hpp"
 
 namespace weft::detail::cuda {
 

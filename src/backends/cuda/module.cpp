@@ -1,7 +1,5 @@
 #include "backends/cuda/module.hpp"
 
-#include <cxxabi.h>
-
 #include <algorithm>
 #include <array>
 #include <vector>
@@ -55,14 +53,11 @@ bool is_truncated(std::string_view binary) {
 
 /// A kernel's name as its source spells it, such as `blur<3>`.
 std::string source_name(const std::string& symbol) {
-    const std::unique_ptr<char, void (*)(void*)> demangled(
-        symbol.starts_with("_Z") ? abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr)
-                                 : nullptr,
-        &std::free);
-    if (demangled == nullptr) {
+    const std::string demangled = symbol.starts_with("_Z") ? demangle(symbol) : symbol;
+    if (demangled == symbol) {
         return symbol;
     }
-    std::string_view name = demangled.get();
+    std::string_view name = demangled;
     for (int depth = 0; !name.empty();) {
         depth += static_cast<int>(name.back() == ')') - static_cast<int>(name.back() == '(');
         name.remove_suffix(1);

@@ -4,8 +4,8 @@
 #include <memory>
 #include <vector>
 
-#include "backends/shared_library.hpp"
 #include "runtime/errors.hpp"
+#include "runtime/shared_library.hpp"
 #include "runtime/text.hpp"
 
 namespace weft::detail::cuda {

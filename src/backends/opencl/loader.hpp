@@ -10,7 +10,7 @@
 
 #include <CL/cl.h>
 
-#include "backends/shared_library.hpp"
+#include "runtime/shared_library.hpp"
 #include "runtime/text.hpp"
 
 namespace weft::detail::opencl {

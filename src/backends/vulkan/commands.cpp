@@ -64,7 +64,9 @@ bool suits_a_kernel(const Memory* to, const WordMove& move, std::size_t bytes) {
 }
 
 void write(const Gpu& gpu, VkCommandBuffer buffer, WordMove move, std::size_t bytes) {
-    constexpr std::size_t words_per_tile = std::size_t{8} * word_mover_tile[0];
+    // As in move_words.comp.
+    constexpr std::size_t words_per_thread = 8;
+    constexpr std::size_t words_per_tile = words_per_thread * word_mover_tile[0];
     constexpr std::size_t max_words = 65535 * words_per_tile;
     for (std::size_t left = bytes / sizeof(move.word); left != 0; left -= move.count) {
         move.count = static_cast<std::uint32_t>(std::min(left, max_words));

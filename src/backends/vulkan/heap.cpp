@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <weft/detail/arithmetic.hpp>
+
 #include "runtime/errors.hpp"
 
 namespace weft::detail::vulkan {
@@ -32,7 +34,7 @@ struct Heap::Piece final : Memory {
 std::unique_ptr<Memory> Heap::allocate(std::size_t bytes, Placement placement) {
     const bool shares = placement == Placement::device && bytes <= largest_shared_piece;
     if (shares) {
-        bytes = (bytes + piece_alignment - 1) / piece_alignment * piece_alignment;
+        bytes = round_up(bytes, piece_alignment);
     }
     auto piece = std::make_unique<Piece>(*this, bytes);
     const std::scoped_lock lock(mutex_);

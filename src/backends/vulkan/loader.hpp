@@ -8,7 +8,7 @@
 
 #include <vulkan/vulkan_core.h>
 
-#include "backends/shared_library.hpp"
+#include "runtime/shared_library.hpp"
 
 namespace weft::detail::vulkan {
 

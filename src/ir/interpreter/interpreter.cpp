@@ -13,6 +13,9 @@
 namespace weft::detail::ir {
 namespace {
 
+/// What local and tile memory hold at first, so that a result which depends on that stands out.
+constexpr std::byte garbage{0xFF};
+
 using Bits = std::uint64_t;
 using Step = Script::Step;
 
@@ -52,7 +55,7 @@ public:
           shadows_(kernel_.roots.size()) {
         for (std::size_t i = 0; i < kernel_.roots.size(); ++i) {
             const bool per_tile = kernel_.roots[i].kind == RootKind::tile;
-            tile_memory_[i].resize(per_tile ? kernel_.roots[i].size : 0, invocation.garbage);
+            tile_memory_[i].resize(per_tile ? kernel_.roots[i].size : 0, garbage);
             if (script.memories[i].word_bytes != 0) {
                 shadows_[i].emplace(script.memories[i].word_bytes, per_tile);
             }
@@ -115,7 +118,7 @@ private:
         thread.index = (z * invocation_.space[1] + y) * invocation_.space[0] + x;
         thread.next_step = 0;
         thread.taint.clear();
-        std::ranges::fill(thread.locals, invocation_.garbage);
+        std::ranges::fill(thread.locals, garbage);
         for (std::uint32_t i = 0; i < kernel_.roots.size(); ++i) {
             if (kernel_.is_bound(i, Binding::element)) {
                 thread.starts[i] =

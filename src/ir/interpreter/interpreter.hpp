@@ -61,8 +61,6 @@ struct Invocation {
     void* const* data;
     /// The lengths of spans.
     const std::size_t* counts;
-    /// What local and tile memory hold at first, so that a result which depends on that stands out.
-    std::byte garbage{0xFF};
 };
 
 /// Runs the tiles whose `tile_index()` is in [begin, end). Throws `ThreadFault`.

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include <weft/error.hpp>
+#include <weft/space.hpp>
 
 #include "ir/interpreter/interpreter.hpp"
 #include "ir/passes/passes.hpp"
@@ -91,10 +92,7 @@ std::vector<Script::Step> list_steps(const Kernel& kernel) {
 
 }  // namespace
 
-Extents Script::tiles(const Extents& space) const {
-    return {(space[0] - 1) / tile[0] + 1, (space[1] - 1) / tile[1] + 1,
-            (space[2] - 1) / tile[2] + 1};
-}
+Extents Script::tiles(const Extents& space) const { return count_tiles(space, tile); }
 
 bool Script::shares_memory() const {
     for (std::uint32_t root = 0; root < memories.size(); ++root) {

@@ -2,6 +2,7 @@
 #include <cstdlib>
 
 #include "ir/builder.hpp"
+#include "ir/bytes.hpp"
 #include "ir/passes/atomics.hpp"
 #include "ir/passes/offsets.hpp"
 #include "ir/passes/passes.hpp"

@@ -2,7 +2,10 @@
 #include <set>
 #include <utility>
 
+#include <weft/detail/arithmetic.hpp>
+
 #include "ir/builder.hpp"
+#include "ir/passes/fields.hpp"
 #include "ir/passes/passes.hpp"
 
 namespace weft::detail::ir {
@@ -11,12 +14,7 @@ namespace {
 using Content = Field::Content;
 using Source = ProgramBuffer::Source;
 
-constexpr std::uint32_t address_bytes = 8;
 constexpr std::uint32_t word_bytes = 8;
-
-constexpr std::uint32_t round_up(std::size_t value, std::uint32_t multiple) {
-    return static_cast<std::uint32_t>((value + multiple - 1) / multiple * multiple);
-}
 
 /// The field that an instruction reads, if any.
 std::optional<std::pair<Content, std::uint32_t>> field_read_by(const Kernel& kernel,
@@ -37,36 +35,6 @@ std::optional<std::pair<Content, std::uint32_t>> field_read_by(const Kernel& ker
     case Builtin::print_tag: return {{Content::print_tag, 0}};
     default: return std::nullopt;
     }
-}
-
-/// Of several parts of one value, it is the one that holds `byte`.
-const Field& find_field(const Program& program, std::pair<Content, std::uint32_t> wanted,
-                        std::uint64_t byte = 0) {
-    const Field* found = nullptr;
-    for (const Field& field : program.fields) {
-        if (std::pair(field.content, field.index) == wanted &&
-            (found == nullptr || byte - field.start < field.size)) {
-            found = &field;
-        }
-    }
-    return *found;
-}
-
-/// Reads `type` at `offset` into a field. Its root is the block, or the one after it, the spill.
-Value read_field(Builder& b, const Program& program, const Target& target, const Field& field,
-                 const Instruction& load) {
-    const std::vector<Root>& roots = b.kernel().roots;
-    const auto block = static_cast<std::uint32_t>(
-        std::ranges::find(roots, RootKind::block, &Root::kind) - roots.begin());
-    // In CUDA the addresses are parameters of their own, ahead of the block.
-    const bool after_pointers = target.language == Language::cuda && !field.spilled;
-    const std::size_t start = std::size_t{field.offset} - field.start -
-                              (after_pointers ? address_bytes * program.buffers.size() : 0);
-    const Value offset =
-        load.op == Op::load ? b.op_with(Op::add, load.operands[0], start) : b.u64(start);
-    const Address address{block + (field.spilled ? 1 : 0), offset,
-                          load.op == Op::load ? load.alignment : address_bytes};
-    return b.load(load.type, load.op == Op::load ? load.bytes : size_of(load.type), address);
 }
 
 class Layout {
@@ -141,7 +109,7 @@ private:
     void note_read(std::uint32_t argument, const Instruction& offset, unsigned bytes) {
         const std::uint64_t size = program_->kernel.parameters[argument].size;
         std::vector<bool>& words = words_read_[argument];
-        words.resize(round_up(size, word_bytes) / word_bytes);
+        words.resize(divide_up(size, word_bytes));
         if (offset.op == Op::constant && bytes <= size && offset.immediate <= size - bytes) {
             words[offset.immediate / word_bytes] = true;
             words[(offset.immediate + bytes - 1) / word_bytes] = true;
@@ -253,36 +221,5 @@ std::uint32_t add_buffer(Program& program, ProgramBuffer buffer, unsigned alignm
 }
 
 void lay_out_arguments(Program& program, const Target& target) { Layout(program, target).run(); }
-
-void add_buffer_addresses(Program& program, const Target& target) {
-    if (target.language == Language::cuda) {
-        return;
-    }
-    Kernel& kernel = program.kernel;
-    const std::vector<Instruction> code = std::exchange(kernel.code, {});
-    Builder builder(kernel);
-    std::vector<Value> starts(program.buffers.size());
-    // Backwards, since the spill buffer comes last, and the other addresses may be in it.
-    for (auto i = static_cast<std::uint32_t>(starts.size()); i-- > 0;) {
-        const Field& field = find_field(program, {Content::address, i});
-        starts[i] = read_field(builder, program, target, field, {.type = Type::u64});
-        if (field.spilled) {
-            Instruction load = builder.at(starts[i]);
-            load.operands[0] = builder.op(Op::add, starts.back(), load.operands[0]);
-            starts[i] = builder.emit(load);
-        }
-    }
-    replay(builder, code, [&](Builder& b, Instruction in, Value) {
-        if (!has_root(in.op) || kernel.roots[in.root].kind != RootKind::buffer) {
-            return b.emit(in);
-        }
-        const Value start = starts[kernel.roots[in.root].index];
-        if (in.op == Op::address) {
-            return target.language == Language::glsl ? start : b.op(Op::add, b.emit(in), start);
-        }
-        in.operands[0] = b.op(Op::add, start, in.operands[0]);
-        return b.emit(in);
-    });
-}
 
 }  // namespace weft::detail::ir

@@ -2,6 +2,7 @@
 #include <map>
 
 #include "ir/builder.hpp"
+#include "ir/bytes.hpp"
 #include "ir/passes/offsets.hpp"
 #include "ir/passes/passes.hpp"
 
@@ -146,11 +147,6 @@ private:
     std::vector<Group> groups_;
 };
 
-Type type_for(unsigned bytes) {
-    constexpr std::array types{Type::u32, Type::u32x2, Type::u32x4};
-    return types.at(bytes / 8);
-}
-
 }  // namespace
 
 void merge_accesses(Kernel& kernel) {
@@ -174,7 +170,7 @@ void merge_accesses(Kernel& kernel) {
         const Address window{in.root, start, group->bytes};
         if (in.op == Op::load) {
             if (original == group->leader) {
-                loaded[group] = b.load(type_for(group->bytes), group->bytes, window);
+                loaded[group] = b.load(words_for(group->bytes), group->bytes, window);
             }
             return b.reinterpret(take_bytes(b, loaded[group], position, in.bytes), in.type);
         }

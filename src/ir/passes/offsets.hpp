@@ -27,14 +27,4 @@ Sum as_narrow_sum(const Kernel& kernel, const std::vector<unsigned>& low_zeros, 
 /// Computes `offset` again in 32 bits, which is enough for local and tile memory.
 Value narrow_offset(Builder& builder, Value offset);
 
-/// The `bytes` bytes that start `position` bytes into an integer or a vector.
-Value take_bytes(Builder& builder, Value whole, unsigned position, unsigned bytes);
-
-/// Scalars of the given widths, end to end, as the integer or vector of their total width.
-Value join_bytes(Builder& builder, const std::vector<std::pair<Value, unsigned>>& parts);
-
-/// Emits a load or store as accesses of `bytes` bytes each, through `emit`.
-Value split_access(Builder& builder, const Instruction& access, unsigned bytes,
-                   const std::function<Value(const Instruction&)>& emit);
-
 }  // namespace weft::detail::ir

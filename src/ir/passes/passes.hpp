@@ -22,6 +22,10 @@ void narrow_counters(Kernel& kernel, const Specialization& facts);
 /// cooperative kernel, whose thread goes on so as to reach its barriers.
 void guard_accesses(Kernel& kernel, const Kernel& portable, const Specialization& facts);
 
+/// Unrolls the short loops that index tile memory, so that the passes after it see which of their
+/// accesses are neighbours.
+void unroll_loops(Kernel& kernel);
+
 /// Raises a device error in a thread whose loops the driver has ended by itself.
 void detect_truncated_loops(Kernel& kernel);
 
@@ -31,10 +35,6 @@ void lower_reports(Program& program);
 /// Maps the space onto the hardware's grid. A thread gets several elements where that pays, and
 /// buffers bound per element become spans.
 void place_threads(Program& program, const Specialization& facts);
-
-/// Unrolls the short loops that index tile memory, so that the passes after it see
-/// which of their accesses are neighbours.
-void unroll_loops(Kernel& kernel);
 
 /// Fuses multiplications into the additions that use them, for drivers that only do so within
 /// one expression, or that may not be trusted to.

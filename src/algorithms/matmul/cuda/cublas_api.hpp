@@ -6,7 +6,7 @@
 #include <memory>
 
 #include "backends/cuda/driver.hpp"
-#include "backends/shared_library.hpp"
+#include "runtime/shared_library.hpp"
 
 namespace weft::detail::matmul::cublas {
 

@@ -7,6 +7,8 @@
 #include <cstddef>
 #include <cstdint>
 
+#include <weft/detail/arithmetic.hpp>
+
 #include "algorithms/matmul/cuda/call.hpp"
 #include "algorithms/matmul/cuda/job.hpp"
 #include "algorithms/matmul/cuda/sharing.hpp"
@@ -38,7 +40,7 @@ struct Factor {
         // A short dense axis would be mostly padding.
         along_k = magnitude(operand.matrix.column) <= magnitude(operand.matrix.row) || rows == 1 ||
                   (rows < 16 && operand.matrix.row == 1 && operand.matrix.column % 8 != 0);
-        operand.matrix.row = rows == 1 ? pieces_of(sizes.k, 8) * 8 : operand.matrix.row;
+        operand.matrix.row = rows == 1 ? round_up(sizes.k, 8) : operand.matrix.row;
     }
 
     job::Place place() const { return place_of(operand, element_size, sizes); }

@@ -7,6 +7,8 @@
 #include <cstddef>
 #include <span>
 
+#include <weft/detail/arithmetic.hpp>
+
 #include "algorithms/matmul/cuda/variant.hpp"
 
 namespace weft::detail::matmul {
@@ -31,17 +33,13 @@ inline std::span<const BlockShape> shapes_of(Family family, bool of_patches) {
 /// A part of the inner dimension is a whole number of these.
 inline constexpr std::size_t slice_depth = 64;
 
-constexpr std::size_t pieces_of(std::size_t extent, std::size_t piece) {
-    return (extent + piece - 1) / piece;
-}
-
 struct Sharing {
     Sharing(const Sizes& sizes, BlockShape shape, std::size_t wanted_parts)
         : block(shape),
-          rows(pieces_of(sizes.m, std::size_t{shape.height} * shape.cluster_height)),
-          columns(pieces_of(sizes.n, shape.width)),
-          slices(std::max<std::size_t>(1, pieces_of(sizes.k, slice_depth * wanted_parts))),
-          parts(std::max<std::size_t>(1, pieces_of(sizes.k, slice_depth * slices))),
+          rows(divide_up(sizes.m, std::size_t{shape.height} * shape.cluster_height)),
+          columns(divide_up(sizes.n, shape.width)),
+          slices(std::max<std::size_t>(1, divide_up(sizes.k, slice_depth * wanted_parts))),
+          parts(std::max<std::size_t>(1, divide_up(sizes.k, slice_depth * slices))),
           clusters(rows * columns * sizes.batches() * parts) {}
 
     std::size_t blocks() const { return clusters * block.cluster_height; }
@@ -70,7 +68,7 @@ inline double cost_of(const Sharing& sharing, const Sizes& sizes, std::size_t un
     const double slice = std::max(arithmetic, cache) + height + width;
     const double block = sharing.slices * slice + height * width / 64 + 200;
     const double memory = 2.0 * sizes.batches() * (sizes.m / repeats + sizes.n) * sizes.k / 1500;
-    const double waves = pieces_of(sharing.blocks(), units);
+    const double waves = divide_up(sharing.blocks(), units);
     const double adding = sharing.parts == 1 ? 0 : 7000 + sharing.parts * sizes.outputs() / 150.0;
     // Even where memory is the limit, the rest is not quite hidden.
     return std::max(waves * block, memory) + waves * block / 16 + height * width / 16 + adding;

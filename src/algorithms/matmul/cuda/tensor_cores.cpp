@@ -2,6 +2,8 @@
 #include <cstring>
 #include <vector>
 
+#include <weft/detail/arithmetic.hpp>
+
 #include "algorithms/matmul/cuda/factor.hpp"
 #include "algorithms/matmul/cuda/patch_factors.hpp"
 #include "algorithms/matmul/cuda/products.hpp"
@@ -165,8 +167,7 @@ private:
         const std::size_t numbers_at = sizeof(head_) + (inputs.size() + 1) * sizeof(job::Place);
         const std::size_t end = numbers_at + (numbers.size() + 1) * sizeof(std::uint64_t);
         Scratch scratch;
-        std::pmr::vector<std::byte> block(pieces_of(end, alignof(job::Head)) * alignof(job::Head),
-                                          &scratch);
+        std::pmr::vector<std::byte> block(round_up(end, alignof(job::Head)), &scratch);
         std::memcpy(block.data(), &head_, sizeof(head_));
         std::ranges::copy(std::as_bytes(numbers), &block[numbers_at]);
 
@@ -222,8 +223,7 @@ std::vector<Buffer> make_readable(Device device, const std::array<Factor*, 2>& f
         const Sizes sizes{factor.line_count(), factor.line_length(), 1, factor.own_batch()};
         // Long lines start with a line of the cache.
         const std::size_t unit = sizes.n < 1024 ? 8 : 64;
-        const ScratchMatrices copy(device, sizes, pieces_of(sizes.n, unit) * unit,
-                                   Factor::element_size);
+        const ScratchMatrices copy(device, sizes, round_up(sizes.n, unit), Factor::element_size);
         job::Head& head = heads.at(i) = head_of(sizes, {sizes, variant.block, 1});
         head.a = place_of({factor.operand.range, factor.lines()}, Factor::element_size, sizes);
         head.product = place_of(copy.operand, Factor::element_size, sizes);
@@ -268,7 +268,7 @@ bool try_tensor_cores(const Product& product, const Tail* tail, bool allows_wgmm
     if (patches) {
         // What is fetched at once must belong to one tap.
         const std::size_t unit = on_hopper ? slice_depth : 8;
-        patches->tap_length = static_cast<unsigned>(pieces_of(patches->channels, unit) * unit);
+        patches->tap_length = static_cast<unsigned>(round_up(patches->channels, unit));
         sizes.k = sizes.k / patches->channels * patches->tap_length;
     }
     const Sharing sharing =
