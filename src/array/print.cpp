@@ -1,4 +1,5 @@
 // An array as NumPy's `print` shows it, with its default options.
+#include <fmt/core.h>
 #include <algorithm>
 #include <charconv>
 #include <climits>

@@ -112,6 +112,12 @@ private:
         return divide_up(sizes_.m, height) * divide_up(sizes_.n, width) * sizes_.batches();
     }
 
+    /// Partial sums may take as much memory as the operands, and no more.
+    std::size_t affordable(std::size_t parts) const {
+        const std::size_t most = (a_.range.bytes + b_.range.bytes) / sizeof(Sum) / sizes_.outputs();
+        return std::max<std::size_t>(std::min(parts, most), 1);
+    }
+
     /// Lets `launch(target)` leave the bare sums of each part in scratch memory, and finishes them.
     template <class Launch>
     void through_scratch(std::size_t parts, std::size_t part_length, const Launch& launch) const {
@@ -170,7 +176,7 @@ private:
         const Matrix larger = sizes_.m >= sizes_.n ? direct_.plan.a : direct_.plan.b.transposed();
         const bool interleaved = !on_cpu && magnitude(larger.column) == 1;
         const std::size_t enough = on_cpu ? 1 : divide_up(2048 * units(), sizes_.outputs());
-        const std::size_t parts = std::max<std::size_t>(enough, interleaved ? 32 : 1);
+        const std::size_t parts = affordable(std::max<std::size_t>(enough, interleaved ? 32 : 1));
         const std::size_t length =
             std::clamp<std::size_t>(divide_up(sizes_.k, parts), 32, max_dot_length);
         in_parts(length, [&](const Target& target) {
@@ -183,8 +189,7 @@ private:
     template <unsigned Rows, unsigned Columns, unsigned Depth, bool OfPatches>
     void by_tiles() const {
         using Own = Block<Sum, Rows, Columns, Depth>;
-        const std::size_t parts =
-            std::max<std::size_t>(2 * units() / count_blocks(Own::height, Own::width), 1);
+        const std::size_t parts = affordable(2 * units() / count_blocks(Own::height, Own::width));
         const std::size_t length = std::clamp<std::size_t>(
             divide_up(sizes_.k, parts * Depth) * Depth, min_tile_length, max_tile_length);
         const std::size_t line = OfPatches ? direct_.plan.patches.channels : sizes_.k;

@@ -25,8 +25,8 @@ constinit std::atomic<bool> allows_wgmma = true;
     return device.api() == Api::cuda && (maker == Maker::vendor || !checked_mode());
 }
 
-/// Makes the rows of what is written its denser direction, and one taller product of a batch that
-/// shares `b`.
+/// Makes the rows of what is written its denser direction, and one larger product of a batch that
+/// shares `b`, or of a batch of vectors that shares `a`.
 void simplify(Product& product, Tail* tail) {
     if (product.patches) {
         return;
@@ -44,6 +44,15 @@ void simplify(Product& product, Tail* tail) {
             }
         }
     };
+    if (sizes.n == 1 && sizes.batch[0] > 1 && product.a.matrix.batch[0] == 0) {
+        for_all_but_b([&](Matrix& matrix) {
+            if (&matrix != &product.a.matrix) {
+                matrix.column = matrix.batch[0];
+            }
+        });
+        product.b.matrix.column = product.b.matrix.batch[0];
+        sizes.n = std::exchange(sizes.batch[0], 1);
+    }
     if (sizes.m > 1 && sizes.n > 1 && magnitude(written.column) > magnitude(written.row)) {
         std::swap(sizes.m, sizes.n);
         std::swap(product.a, product.b);
@@ -108,7 +117,9 @@ void multiply(Product product) {
 bool try_multiply(Product product, Tail tail) {
     simplify(product, &tail);
     if constexpr (with_cuda) {
-        return may_leave_portable(device_of(tail.result.range), product.maker) &&
+        const Device device = device_of(tail.result.range);
+        return may_leave_portable(device, product.maker) &&
+               !prefers_cublas(device, product.input, product.sizes, product.maker) &&
                try_tensor_cores(product, &tail, allows_wgmma);
     }
     return false;

@@ -48,14 +48,14 @@ struct Variant {
     bool of_patches = false;
     /// Whether blocks are so long that a further stage of operands pays more than room for sums.
     bool is_deep = false;
-    /// 2 if the sums are only rounded, and else 4.
-    std::uint8_t staged_size = 2;
     /// Whether a thread's elements are neighbours.
     bool is_packed = false;
     job::Reach c = job::Reach::absent;
     job::Reach product = job::Reach::absent;
     Input result;
     std::array<Input, max_tail_inputs> inputs;
+    /// 2 if the sums are only rounded, and else 4.
+    std::uint16_t staged_size = 2;
 };
 
 /// What a block of a variant takes.
