@@ -33,6 +33,13 @@ if(NOT WEFT_SANITIZE)
   target_compile_options(filter PRIVATE -Wall -Wextra -O0)
 endif()
 
+# It has no kernels of its own either.
+if(NOT WEFT_SANITIZE)
+  add_executable(classify classify/main.cpp)
+  target_link_libraries(classify PRIVATE weft::weft)
+  target_compile_options(classify PRIVATE -Wall -Wextra -O0)
+endif()
+
 if(WEFT_BUILD_TESTS)
   weft_register_test(raymarch COMMAND raymarch /dev/null PER_API)
 endif()

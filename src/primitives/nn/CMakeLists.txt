@@ -1,6 +1,7 @@
 # What launches no kernel of its own is apart, so that weftc need not look at it.
 add_library(weft_nn OBJECT activations.cpp convolution.cpp operands.cpp recurrent.cpp)
-add_library(weft_nn_kernels OBJECT normalization.cpp optimizers.cpp windows.cpp)
+add_library(weft_nn_kernels OBJECT
+  narrow_convolution.cpp normalization.cpp optimizers.cpp pooling.cpp resampling.cpp)
 weft_add_kernels(weft_nn_kernels)
 
 foreach(target weft_nn weft_nn_kernels)

@@ -11,8 +11,8 @@
 #include "array/factors.hpp"
 #include "array/layout.hpp"
 #include "array/node.hpp"
+#include "primitives/nn/narrow_convolution.hpp"
 #include "primitives/nn/operands.hpp"
-#include "primitives/nn/windows.hpp"
 #include "runtime/errors.hpp"
 
 namespace weft::detail::layers {

@@ -24,6 +24,9 @@ public:
         check.factor("the input weights", weights.input, {gates * size, x.shape()[2]});
         check.factor("the input bias", weights.input_bias, {gates * size});
         check.factor("the hidden bias", weights.hidden_bias, {gates * size});
+        if (weights.hidden_bias) {
+            hidden_bias_ = converted(*weights.hidden_bias, DType::f32).eval();
+        }
     }
 
     Array first_state(const char* name, const std::optional<Array>& given) const {
@@ -39,9 +42,9 @@ public:
 
     /// The state's part of those gates.
     Array from_state(const Array& state, std::size_t first, std::size_t count) const {
-        const std::optional<Array>& bias = weights_.hidden_bias;
-        return affine(converted(state, x_.dtype()), gate(weights_.hidden.transpose(), first, count),
-                      bias ? std::optional(gate(*bias, first, count)) : bias);
+        return affine(
+            converted(state, x_.dtype()), gate(weights_.hidden.transpose(), first, count),
+            hidden_bias_ ? std::optional(gate(*hidden_bias_, first, count)) : std::nullopt);
     }
 
     /// `step(from_input, state)` gives the next state.
@@ -70,12 +73,14 @@ private:
         Shape shape = a.shape();
         shape.back() = b.shape().back();
         const Array sums({DType::f32, shape}, a.device());
-        gemm_into(sums, 1, a, b, bias ? 1 : 0, bias.value_or(b.slice(0, 0, 1)));
+        gemm_into(sums, 1, a, b, bias ? 1 : 0, bias.value_or(sums));
         return sums;
     }
 
     const Array& x_;
     const nn::RecurrentWeights& weights_;
+    /// Widened once, and not at each step.
+    std::optional<Array> hidden_bias_;
 };
 
 }  // namespace

@@ -173,6 +173,12 @@ TEST(Recurrent, NoStepsLeaveTheFirstState) {
     EXPECT_TRUE(is_near(result.hidden, plain.first.values));
 }
 
+TEST(Recurrent, NoFeaturesLeaveTheStateToItself) {
+    const nn::RecurrentWeights weights{zeros({1, 0}), full({1, 1}, 2)};
+    EXPECT_TRUE(
+        is_near(nn::rnn(zeros({3, 1, 0}), weights, {ones({1, 1}), false, true}).output, {2, 4, 8}));
+}
+
 /// Gives an element's next value from its value, its slope, the rate, the step's number from 1, and
 /// three numbers of state.
 using PlainRule = std::function<double(double, double, double, int, std::array<double, 3>&)>;

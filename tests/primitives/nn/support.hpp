@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cmath>
+#include <functional>
 #include <random>
 #include <vector>
 
@@ -52,6 +53,26 @@ inline testing::AssertionResult is_near(const Array& actual, const Doubles& expe
         }
     }
     return testing::AssertionSuccess();
+}
+
+/// Calls `element(image, channel, y, x)` for each element of that shape.
+inline Doubles tabulate(const Shape& shape,
+                        const std::function<double(long, long, long, long)>& element) {
+    Doubles values(shape.elements());
+    for (std::size_t i = 0; i < values.size(); ++i) {
+        const std::size_t plane = i / shape[3] / shape[2];
+        values[i] =
+            element(plane / shape[1], plane % shape[1], i / shape[3] % shape[2], i % shape[3]);
+    }
+    return values;
+}
+
+/// Null outside the image.
+inline const double* pixel_at(const Seeded& x, long image, long channel, long y, long column) {
+    const std::size_t* const shape = x.array.shape().data();
+    const bool inside = y >= 0 && y < long(shape[2]) && column >= 0 && column < long(shape[3]);
+    return inside ? &x.values[((image * shape[1] + channel) * shape[2] + y) * shape[3] + column]
+                  : nullptr;
 }
 
 inline bool is_channels_last(const Array& x) { return x.permute({0, 2, 3, 1}).is_contiguous(); }

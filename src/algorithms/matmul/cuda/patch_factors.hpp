@@ -44,7 +44,8 @@ inline std::array<int, 2> margins_of(const Slide& slide) {
 }
 
 /// Whether Hopper's copy engine should gather the patches. It fetches 64 channels at a time.
-/// Filling up fewer is slow, and in a group it would take the next group's.
+/// Filling up fewer is slow, and in a group it would take the next group's. Its pixels must not
+/// overlap, as those of a tap that runs on would.
 inline bool suits_copy_engine(const Patches& patches, const Factor& pixels) {
     const auto fits = [](const Slide& slide) {
         const auto [lower, upper] = margins_of(slide);
@@ -52,7 +53,7 @@ inline bool suits_copy_engine(const Patches& patches, const Factor& pixels) {
                std::min(lower, upper) >= -128 && upper <= 127;
     };
     const bool is_whole = patches.channels % slice_depth == 0;
-    return fits(patches.y) && fits(patches.x) &&
+    return fits(patches.y) && fits(patches.x) && patches.channels == pixels.sizes.k &&
            (pixels.sizes.batch[0] > 1 ? is_whole && pixels.is_readable()
                                       : is_whole || patches.channels > 2 * slice_depth);
 }

@@ -1,0 +1,107 @@
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <utility>
+
+#include <weft/thread.hpp>
+
+#include "array/access.hpp"
+#include "primitives/nn/windows.hpp"
+#include "runtime/errors.hpp"
+
+namespace weft::detail::layers {
+namespace {
+
+enum class Pooling : std::uint8_t { maximum, mean_of_image, mean_with_padding };
+
+/// How many of a window's taps lie before the padding ends, `after` elements past the image.
+unsigned padded_taps(const matmul::Slide& slide, unsigned first, unsigned after) {
+    return lesser((slide.extent + after - first - 1) / slide.dilation + 1, slide.taps);
+}
+
+void pool_windows(const Thread& thread, Bytes x, std::span<std::byte> out,
+                  const matmul::Patches& patches, std::array<unsigned, 2> after, Pooling pooling,
+                  Access access) {
+    const unsigned groups = patches.channels / access.lanes();
+    const std::size_t group = thread.index() % groups;
+    const matmul::Corner corner = patches.corner(static_cast<unsigned>(thread.index() / groups));
+    const bool is_maximum = pooling == Pooling::maximum;
+    Quad totals =
+        quad_of([&](int) { return is_maximum ? -std::numeric_limits<float>::infinity() : 0; });
+    unsigned count = 0;
+    for_each_tap(patches, corner, [&](std::size_t pixel, matmul::Tap /*tap*/) {
+        const Quad values = access.load(x, pixel * groups + group);
+        totals = quad_of([&](int i) {
+            const bool wins = values[i] > totals[i] || std::isnan(values[i]);
+            return is_maximum ? (wins ? values[i] : totals[i]) : totals[i] + values[i];
+        });
+        ++count;
+    });
+    if (pooling == Pooling::mean_with_padding) {
+        count =
+            padded_taps(patches.y, corner.y, after[0]) * padded_taps(patches.x, corner.x, after[1]);
+    }
+    if (!is_maximum) {
+        totals = quad_of([&](int i) { return totals[i] / static_cast<float>(count); });
+    }
+    access.store(out, thread.index(), totals);
+}
+
+Array pool(Array x, matmul::Patches patches, nn::Pair after, Pooling pooling) {
+    // A large window is pooled across and then down, which shortens each thread's loop and sum.
+    if (patches.y.taps > 1 && patches.x.taps > 1 &&
+        std::size_t{patches.y.taps} * patches.x.taps > 256) {
+        const auto unchanged = [](unsigned extent) {
+            return matmul::Slide{extent, extent, 1, 1, 1, 0};
+        };
+        const DType dtype = x.dtype();
+        const MemoryOrder order(x);
+        x = order.restored(converted(order.sorted(std::move(x)), DType::f32));
+        x = pool(std::move(x), {unchanged(patches.y.extent), patches.x}, after, pooling);
+        x = pool(std::move(x), {patches.y, unchanged(patches.x.outputs)}, after, pooling);
+        return order.restored(converted(order.sorted(std::move(x)), dtype));
+    }
+    const Pixels pixels(std::move(x), patches.y.outputs, patches.x.outputs);
+    patches.channels = pixels.channels;
+    launch<pool_windows>(pixels.threads(), bytes_to_read(pixels.x), bytes_to_write(pixels.out),
+                         patches,
+                         std::array{static_cast<unsigned>(after.y), static_cast<unsigned>(after.x)},
+                         constant(pooling), constant(pixels.access));
+    return pixels.result;
+}
+
+Array check_and_pool(const char* operation, Array x, nn::Pair window,
+                     const nn::PoolOptions& options, Pooling pooling) {
+    const Checker check(operation, x);
+    check.images();
+    const matmul::Patches patches =
+        check.patches(window, {options.stride.value_or(window), options.padding, options.dilation},
+                      0, options.ceil_mode);
+    const auto& [before, after] = options.padding;
+    const nn::Pair widest(std::max(before.y, after.y), std::max(before.x, after.x));
+    if (widest.y > (window.y - 1) * options.dilation.y ||
+        widest.x > (window.x - 1) * options.dilation.x) {
+        fail<InvalidArgument>("{}: the padding of ({}, {}) is as wide as the window of ({}, {})",
+                              operation, widest.y, widest.x, window.y, window.x);
+    }
+    return pool(std::move(x), patches, after, pooling);
+}
+
+}  // namespace
+}  // namespace weft::detail::layers
+
+namespace weft::nn {
+
+Array max_pool2d(Array x, Pair window, const PoolOptions& options) {
+    return detail::layers::check_and_pool("max_pool2d", std::move(x), window, options,
+                                          detail::layers::Pooling::maximum);
+}
+
+Array avg_pool2d(Array x, Pair window, const PoolOptions& options) {
+    using enum detail::layers::Pooling;
+    return detail::layers::check_and_pool(
+        "avg_pool2d", std::move(x), window, options,
+        options.count_include_pad ? mean_with_padding : mean_of_image);
+}
+
+}  // namespace weft::nn
