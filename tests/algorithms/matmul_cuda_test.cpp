@@ -89,9 +89,9 @@ TEST(TensorCoreKernels, Compile) {
     }
     EXPECT_TRUE(compiles({.block = {16, 64},
                           .family = Family::parts,
-                          .staged_size = 4,
                           .c = Reach::repeated,
-                          .product = Reach::strided},
+                          .product = Reach::strided,
+                          .staged_size = 4},
                          80));
     EXPECT_TRUE(compiles({.block = {64, 128}, .family = Family::repack}, 80));
 }
