@@ -22,12 +22,12 @@ dependencies:
   - libhwy
   - libjpeg-turbo
   - libpng
+  - libtinyobjloader
   - libvulkan-headers
   - nlohmann_json
   - opencl-headers
   - spirv-headers
   - spirv-tools
   - tbb-devel
-  - tinyobjloader
   - xxhash
   - zlib

@@ -18,6 +18,10 @@ if(TARGET weft::window)
   target_compile_definitions(raymarch PRIVATE RAYMARCH_HAS_WINDOW)
 endif()
 
+if(NOT WEFT_SANITIZE)
+  weft_add_example(pathtrace glm::glm tinyobjloader::tinyobjloader)
+endif()
+
 # It is not bundled, since an MPI must be the other machine's own.
 if(TARGET weft::mpi AND NOT WEFT_SANITIZE)
   add_executable(heat heat/main.cpp)

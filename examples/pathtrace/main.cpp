@@ -4,9 +4,11 @@
 #include <tiny_obj_loader.h>
 
 #include <charconv>
+#include <cmath>
 #include <cstdio>
 #include <stdexcept>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include <weft/image.hpp>
@@ -30,6 +32,7 @@ Scene read_mesh(const std::string& path) {
     if (!reader.ParseFromFile(path)) {
         throw std::runtime_error(reader.Error().substr(0, reader.Error().find('\n')));
     }
+    std::fputs(reader.Warning().c_str(), stderr);
     Scene scene{reader.GetAttrib().vertices, {}, {}};
     for (const tinyobj::shape_t& shape : reader.GetShapes()) {
         for (const tinyobj::index_t& corner : shape.mesh.indices) {
@@ -59,6 +62,9 @@ void stage(Scene& scene) {
         high[i % 3] = std::fmax(high[i % 3], scene.vertices[i]);
     }
     const float scale = 2 / glm::distance(low, high);
+    if (!std::isnormal(scale)) {
+        throw std::runtime_error("the mesh's size is zero, or too large for a float");
+    }
     for (std::size_t i = 0; i < scene.vertices.size(); ++i) {
         scene.vertices[i] = (scene.vertices[i] - (low + high)[i % 3] / 2) * scale;
     }
@@ -71,8 +77,8 @@ void stage(Scene& scene) {
 
 unsigned parse_count(const char* name, std::string_view text) {
     unsigned count = 0;
-    const char* end = std::from_chars(text.begin(), text.end(), count).ptr;
-    if (end != text.end() || count < 1 || count > 16384) {
+    const char* end = text.data() + text.size();
+    if (std::from_chars(text.data(), end, count).ptr != end || count < 1 || count > 16384) {
         throw std::invalid_argument(name + (" must be from 1 to 16384, not " + std::string(text)));
     }
     return count;
