@@ -25,9 +25,6 @@ Array activate(const char* operation, Array& x, detail::FunctionRef<Array(Array)
     return map_in_order(order, std::move(x), function);
 }
 
-/// `log(1 + exp(x))`, without the overflow.
-Array soft_ramp(const Array& x) { return maximum(x, 0) + log1p(exp(-abs(x))); }
-
 Array hard_step(const Array& x) { return clip(x + 3, 0, 6) / 6; }
 
 }  // namespace
@@ -116,7 +113,9 @@ Array hardswish(Array x) {
 }
 
 Array softplus(Array x) {
-    return activate("softplus", x, [](const Array& v) { return soft_ramp(v); });
+    // `log(1 + exp(v))` would overflow.
+    return activate("softplus", x,
+                    [](const Array& v) { return maximum(v, 0) + log1p(exp(-abs(v))); });
 }
 
 Array softsign(Array x) {
@@ -124,7 +123,12 @@ Array softsign(Array x) {
 }
 
 Array mish(Array x) {
-    return activate("mish", x, [](const Array& v) { return v * weft::tanh(soft_ramp(v)); });
+    // With e = exp(v), tanh(log(1 + e)) is n / (n + 2), which from 20 on rounds to 1.
+    return activate("mish", x, [](const Array& v) {
+        const Array e = exp(v);
+        const Array n = e * (e + 2);
+        return where(v > 20, v, v * (n / (n + 2)));
+    });
 }
 
 Array log_softmax(const Array& x, std::ptrdiff_t axis) {

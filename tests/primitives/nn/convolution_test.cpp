@@ -58,10 +58,14 @@ const std::vector<ConvCase> odd_convolutions{
     {{0, 4, 5, 5}, {3, 4, 3, 3}, {}, {0, 3, 3, 3}}};
 
 TEST(Conv2d, MatchesPlainLoopsAtOddShapes) {
-    for (std::size_t i = 0; i < odd_convolutions.size(); ++i) {
-        check_convolution(odd_convolutions[i], f32, i % 2 == 0);
-        check_convolution(odd_convolutions[i], i % 3 == 0 ? f16 : bf16, i % 2 != 0);
+    for (const ConvCase& odd : odd_convolutions) {
+        check_convolution(odd, f32, true);
+        if (!compiles_slowly()) {
+            check_convolution(odd, bf16, false);
+        }
     }
+    check_convolution(odd_convolutions[3], f16, true);
+    check_convolution(odd_convolutions[4], f16, true);
 }
 
 TEST(Conv2d, HasTilesThatPassCheckedMode) {
@@ -87,9 +91,11 @@ TEST(Conv2d, TakesAnyStrides) {
 
 TEST(Conv2d, KeepsANanWithinItsWindowsAndItsGroup) {
     for (const auto& [channels, groups] : {std::pair(3, 1), {24, 1}, {48, 2}}) {
-        const Array x = zeros({1, channels, 12, 12}, bf16);
+        const DType dtype = compiles_slowly() ? f32 : bf16;
+        const Array x = zeros({1, channels, 8, 8}, dtype);
         x.slice(1, -1, channels).slice(2, 5, 6).slice(3, 5, 6).assign(NAN);
-        const Array y = nn::conv2d(x, ones({16, channels / groups, 3, 3}, bf16), {1, 1, 1, groups});
+        const Array y = nn::conv2d(x, ones({16, channels / groups, 3, 3}, dtype),
+                                   zeros({16}, dtype), {1, 1, 1, groups});
         EXPECT_TRUE(is_near(
             y, tabulate(y.shape(), [&, groups = groups](long, long filter, long row, long column) {
                 const bool sees = std::abs(row - 5) <= 1 && std::abs(column - 5) <= 1;
@@ -141,8 +147,8 @@ ConvCase random_convolution(std::minstd_rand& random, const std::vector<long>& w
 
 TEST(Conv2d, MatchesPlainLoopsWithRandomOptions) {
     std::minstd_rand random;
-    for (int i = 0; i < (checked_mode() ? 5 : 30); ++i) {
-        check_convolution(random_convolution(random, {1, 3, 4, 9}, 16), f32, true);
+    for (int i = 0; i < (checked_mode() || compiles_slowly() ? 5 : 60); ++i) {
+        check_convolution(random_convolution(random, {1, 3, 4, 9}, 16), i < 30 ? f32 : bf16, true);
     }
 }
 

@@ -31,7 +31,7 @@ def show(model: Any, weights: dict[str, Any], shape: tuple[int, ...], step: int)
     print(", ".join(f"{logit:.6f}" for logit in logits))
 
 
-narrow = timm.create_model("resnet18", channels=(24, 32, 40, 48), num_classes=7)
+narrow = timm.create_model("resnet18", channels=(24, 40, 64, 128), num_classes=7)
 shapes = {name: tuple(tensor.shape) for name, tensor in narrow.state_dict().items()}
 show(narrow, {name: seeded(name, shape) for name, shape in shapes.items()}, (2, 3, 65, 49), 1)
 show(timm.create_model("resnet18.a1_in1k"), load_file(sys.argv[1]), (1, 3, 224, 224), 67)

@@ -39,7 +39,7 @@ std::map<std::string, Array> narrow_resnet() {
     };
     add_layer("conv1", "bn1", {64, 3, 7, 7});
     for (int block = 0, before = 64; block < 8; ++block) {
-        const int width = 24 + block / 2 * 8;
+        const int width = std::array{24, 40, 64, 128}[block / 2];
         const std::string name =
             "layer" + std::to_string(block / 2 + 1) + (block % 2 == 0 ? ".0." : ".1.");
         add_layer(name + "conv1", name + "bn1", {width, before, 3, 3});
@@ -49,7 +49,7 @@ std::map<std::string, Array> narrow_resnet() {
         }
         before = width;
     }
-    add("fc.weight", {7, 48});
+    add("fc.weight", {7, 128});
     add("fc.bias", {7});
     return weights;
 }
@@ -58,8 +58,8 @@ TEST(ResNet, WithSeededWeightsMatchesPyTorch) {
     if (checked_mode()) {
         GTEST_SKIP() << "it is too large for the interpreter";
     }
-    const Doubles expected{-0.856189, 2.099740, -0.645981, 0.748600, 2.075086, -0.542648, 1.252418,
-                           -0.880597, 2.167975, -0.677507, 0.781035, 2.145127, -0.737687, 1.337098};
+    const Doubles expected{0.219186, 1.726090, -0.684692, 1.085410, -1.273697, 2.313448, -0.384394,
+                           0.294608, 1.383348, -0.512666, 1.053113, -1.012612, 2.404191, -0.284324};
     const Array images = named_noise("images", {2, 3, 65, 49}, 2);
     EXPECT_TRUE(is_near(classify::ResNet18(narrow_resnet(), DType::f32)(images), expected, 2e-5));
     if (Device::current().api() == Api::cpu || Device::current().api() == Api::cuda) {
@@ -76,12 +76,17 @@ TEST(ResNet, WithTrainedWeightsMatchesPyTorch) {
         GTEST_SKIP() << "it needs WEFT_TEST_RESNET18 to name the model.safetensors of "
                         "timm/resnet18.a1_in1k, outside checked mode";
     }
-    const classify::ResNet18 network(load_safetensors(path), DType::f32);
-    EXPECT_TRUE(is_near(
-        network(named_noise("images", {1, 3, 224, 224}, 2)).slice(1, 0, 1000, 67),
-        {-5.756327, -9.166281, -7.225781, -8.953112, -8.531796, -8.769242, -9.898827, -7.245384,
-         -9.582423, -10.563359, -11.072756, -8.963038, -10.041125, -8.631800, -9.961878},
-        1e-4));
+    const Doubles expected{-5.756327,  -9.166281, -7.225781,  -8.953112, -8.531796,
+                           -8.769242,  -9.898827, -7.245384,  -9.582423, -10.563359,
+                           -11.072756, -8.963038, -10.041125, -8.631800, -9.961878};
+    const auto logits = [&](DType dtype) {
+        const classify::ResNet18 network(load_safetensors(path), dtype);
+        return network(named_noise("images", {1, 3, 224, 224}, 2)).slice(1, 0, 1000, 67);
+    };
+    EXPECT_TRUE(is_near(logits(DType::f32), expected, 1e-4));
+    if (Device::current().api() == Api::cpu || Device::current().api() == Api::cuda) {
+        EXPECT_TRUE(is_near(logits(DType::f16), expected, 0.03));
+    }
 }
 
 }  // namespace
