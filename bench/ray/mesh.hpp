@@ -87,7 +87,8 @@ struct Mesh {
 
     weft::ray::Bvh bvh() const { return {array_of_triples(vertices), array_of_triples(triangles)}; }
 
-    /// Tries every triangle, by Moller and Trumbore's method in double.
+    /// Tries every triangle, by Moller and Trumbore's method in double. On small integers it
+    /// decides edges exactly.
     Hit closest_hit(const Ray& ray) const {
         const Precise direction = precise(ray.direction);
         Hit hit;
@@ -98,11 +99,12 @@ struct Mesh {
             const Precise offset = moved(precise(ray.origin), -1, a);
             const Precise normal = cross(ab, ac);
             const Precise turn = cross(offset, direction);
-            const double scale = -1 / dot(direction, normal);
-            const double u = dot(ac, turn) * scale;
-            const double v = -dot(ab, turn) * scale;
-            const auto distance = static_cast<float>(dot(offset, normal) * scale);
-            if (u >= 0 && v >= 0 && u + v <= 1 && distance >= ray.min_distance &&
+            const double facing = -dot(direction, normal);
+            const double u = dot(ac, turn) / facing;
+            const double v = -dot(ab, turn) / facing;
+            const double both = (dot(ac, turn) - dot(ab, turn)) / facing;
+            const auto distance = static_cast<float>(dot(offset, normal) / facing);
+            if (u >= 0 && v >= 0 && both <= 1 && distance >= ray.min_distance &&
                 distance <= ray.max_distance && distance < hit.distance) {
                 hit = {static_cast<std::int32_t>(i), distance, float(u), float(v), rounded(normal)};
             }

@@ -153,9 +153,9 @@ void run_bvh_build(Trial& trial) {
                   side_giving_distances([&] { build.run(); }, distances), peer);
 }
 
-const Row primary_rays_row("ray-primary", run_primary_rays);
-const Row incoherent_rays_row("ray-incoherent", run_incoherent_rays);
-const Row bvh_build_row("ray-build", run_bvh_build);
+const Row primary_rays_row("rays-primary", run_primary_rays);
+const Row incoherent_rays_row("rays-incoherent", run_incoherent_rays);
+const Row bvh_build_row("rays-build", run_bvh_build);
 
 }  // namespace
 }  // namespace bench

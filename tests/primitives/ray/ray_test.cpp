@@ -61,6 +61,33 @@ TEST(Rays, MatchASearchOfEveryTriangle) {
     }
 }
 
+// Here triangles coincide, cross and collapse, and rays run through their edges and in their
+// planes. Directions are in powers of two, so that whether a ray hits is not left to rounding.
+TEST(Rays, DecideEdgesExactlyOnALattice) {
+    Dice dice;
+    const auto node = [&](float reach) {
+        const auto [x, y, z] = dice.within(reach);
+        return Point{std::round(x), std::round(y), std::round(z)};
+    };
+    for (const int count : {4, 16, 100}) {
+        Mesh mesh;
+        for (int i = 0; i < count; ++i) {
+            mesh.add_triangle(node(1.5F), node(1.5F), node(2.5F));
+        }
+        Rays rays(plenty(2000));
+        for (ray::Ray& ray : rays) {
+            ray = {node(2.4F), node(2.4F), -0.7071F, 1.4142F};
+        }
+        const Hits hits = batch_hits(mesh.bvh(), rays);
+        EXPECT_GT(std::ranges::count_if(hits, &ray::Hit::operator bool), rays.size() / 20);
+        for (std::size_t i = 0; i < rays.size(); ++i) {
+            const ray::Hit expected = mesh.closest_hit(rays[i]);
+            ASSERT_EQ(static_cast<bool>(hits[i]), static_cast<bool>(expected)) << "ray " << i;
+            ASSERT_TRUE(!expected || std::abs(hits[i].distance - expected.distance) < 1e-5F) << i;
+        }
+    }
+}
+
 TEST(Rays, ReportWhereTheyHit) {
     const ray::Hit hit = hits_in_fast_kernel(one_triangle().bvh(), {downwards}).at(0);
     EXPECT_EQ(hit.triangle, 0);
@@ -177,6 +204,22 @@ TEST(Bvh, TakesEqualTrianglesAndReportsTheFirst) {
     EXPECT_EQ(batch_hits(bvh, {downwards}).at(0).triangle, 0);
     EXPECT_EQ(Survey(bvh).leaves, 3000);
     EXPECT_EQ(Survey(bvh).depth, 12);
+}
+
+TEST(Bvh, NeverCutsALongSearchShort) {
+    // The ray is inside every box, but meets only the triangle that is sorted last.
+    Mesh mesh;
+    mesh.add_triangle({4, 2, 0}, {4, 0, 0}, {0, 2, 0});
+    mesh.add_triangle({0, 0, 0}, {4, 0, 0}, {0, 2, 0});
+    mesh.triangles.insert(mesh.triangles.begin(), checked_mode() ? 100 : 70000, mesh.triangles[0]);
+    try {
+        const ray::Hits hits = closest_hit(mesh.bvh(), Array::from(downwards.origin),
+                                           Array::from(downwards.direction));
+        EXPECT_EQ(hits.triangle.item<int>(), mesh.triangles.size() - 1);
+    } catch (const DeviceError& error) {
+        EXPECT_NE(Device::current().info().name.find("llvmpipe"), std::string::npos)
+            << error.what();
+    }
 }
 
 TEST(Bvh, PassesOverTrianglesWithNoAreaOrNoPlace) {
