@@ -19,7 +19,7 @@ using detail::layers::Checker;
 using detail::layers::MemoryOrder;
 
 /// Empties the handle `x`.
-Array activate(const char* operation, Array& x, detail::FunctionRef<Array(Array)> function) {
+Array activate(const char* operation, Array& x, detail::FunctionRef<Array(const Array&)> function) {
     const Checker check(operation, x);
     const MemoryOrder order(x);
     return map_in_order(order, std::move(x), function);

@@ -141,7 +141,7 @@ Array MemoryOrder::restored(Array x) const {
     return std::exchange(x, {}).permute(inverse);
 }
 
-Array map_in_order(const MemoryOrder& order, Array x, FunctionRef<Array(Array)> function) {
+Array map_in_order(const MemoryOrder& order, Array x, FunctionRef<Array(const Array&)> function) {
     const DType dtype = x.dtype();
     return order.restored(
         converted(function(converted(order.sorted(std::move(x)), DType::f32)), dtype));

@@ -21,7 +21,7 @@ inline constexpr std::int64_t max_count = std::int64_t{1} << 30;
 class Checker {
 public:
     /// `x` must be `f16`, `bf16` or `f32`.
-    Checker(const char* operation, const Array& x, const char* name = "the input");
+    Checker(const char* layer, const Array& x, const char* name = "the input");
 
     /// `axes` names those of the input.
     void rank(std::size_t rank, const char* axes) const;
@@ -69,7 +69,7 @@ private:
 
 /// `function` of `x` in `f32`, rounded to the dtype of `x`. It sees the axes sorted by `order`, so
 /// the result keeps their order in memory.
-Array map_in_order(const MemoryOrder& order, Array x, FunctionRef<Array(Array)> function);
+Array map_in_order(const MemoryOrder& order, Array x, FunctionRef<Array(const Array&)> function);
 
 /// `x = x.contiguous()`, but it first lets go of the old handle. A pending expression is then
 /// computed straight into this layout, and no product in it is also written out.
