@@ -28,9 +28,11 @@ bool gives_away(const Builder& b, const Instruction& in, std::size_t side) {
     const Value operand = in.operands.at(side);
     const Instruction source = underlying(b, operand);
     switch (in.op) {
-    // Mesa folds `x * 0` and `x + 0` even where they are `precise`, and loses NaNs and signs.
+    // Mesa folds `x * 0` and `x + 0` even if `precise` or fused, and loses NaNs and signs.
     case Op::fadd:
     case Op::fsub:
+    case Op::fma:
+    case Op::mad:
     case Op::fmul: return b.constant_of(operand) == 0 && b.kernel().float_mode != FloatMode::fast;
     // Mesa misjudges the sign of a number that was extended twice.
     case Op::ashr: return side == 0 && in.type == Type::u64;
