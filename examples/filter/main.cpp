@@ -20,14 +20,18 @@ namespace image = weft::image;
 using weft::Array;
 using weft::DType;
 
-Array to_grey(const Array& picture) {
-    if (picture.rank() == 2) {
+/// Lays a picture with alpha on white, since no step should filter alpha as if it were a colour.
+Array flatten(const Array& picture) {
+    if (picture.rank() == 2 || picture.shape()[2] == 3) {
         return picture;
     }
-    if (picture.shape()[2] < 3) {
-        return picture.slice(2, 0, 1).squeeze(2);
-    }
-    return sum(picture.slice(2, 0, 3) * Array::from({0.299F, 0.587F, 0.114F}), 2);
+    const Array alpha = picture.slice(2, -1, 4) / 255;
+    const Array colours = picture.slice(2, 0, -1) * alpha + 255 * (1 - alpha);
+    return colours.shape()[2] == 1 ? colours.squeeze(2) : colours;
+}
+
+Array to_grey(const Array& picture) {
+    return picture.rank() == 2 ? picture : sum(picture * Array::from({0.299F, 0.587F, 0.114F}), 2);
 }
 
 Array to_width(const Array& picture, int width, image::Edge edge) {
@@ -85,11 +89,11 @@ int main(int argc, char** argv) try {
     with_number("--threshold", 0.0, "White above this level of 255, else black",
                 [&](double level) { return image::threshold(picture, level, 255); });
     with_flag("--edges", "Sobel's gradient", [&] { return image::sobel(picture, edge); });
-    with_flag("--grey", "Drop the colour and any alpha", [&] { return to_grey(picture); });
+    with_flag("--grey", "Drop the colour", [&] { return to_grey(picture); });
     CLI11_PARSE(app, argc, argv);
 
     // In f32 the steps lose nothing to rounding.
-    picture = image::load(input).astype(DType::f32);
+    picture = flatten(image::load(input).astype(DType::f32));
     edge = edges.at(edge_name);
     for (const auto& step : steps) {
         picture = step();

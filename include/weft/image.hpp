@@ -82,7 +82,7 @@ struct Size {
 [[nodiscard]] Array histogram(const Array& image, std::size_t bins = 256);
 
 /// A PNG or JPEG file as `u8`: of rank 2 if it is grey, else with the channels grey and alpha, RGB
-/// or RGBA. Throws `IoError` if it is damaged.
+/// or RGBA. A JPEG is turned upright, as its EXIF says. Throws `IoError` if the file is damaged.
 [[nodiscard]] Array load(const std::string& path, Device device = Device::current());
 
 /// Writes a `u8` image in the format that the name ends in: `.png`, `.jpg` or `.jpeg`. `quality`,

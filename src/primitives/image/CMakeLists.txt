@@ -1,4 +1,4 @@
-add_library(weft_image OBJECT files.cpp filters.cpp geometry.cpp levels.cpp)
+add_library(weft_image OBJECT files.cpp filters.cpp geometry.cpp jpeg.cpp levels.cpp png.cpp)
 weft_internal_target(weft_image)
 target_include_directories(weft_image SYSTEM PRIVATE ${WEFT_TURBOJPEG_INCLUDE_DIR})
 target_link_libraries(weft_image PRIVATE fmt::fmt PNG::PNG ${WEFT_TURBOJPEG_LIBRARY})

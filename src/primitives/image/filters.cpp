@@ -46,13 +46,13 @@ Stencil dense_stencil_of(const char* operation, const Array& image, Size size, E
 /// that always fall on the same pixel. That bounds the work, and the rounding error.
 std::vector<float> fold_line(const Line& line, int extent, Edge edge) {
     const auto length = static_cast<int>(line.size());
-    const int period = edge == Edge::mirror ? std::max(2 * extent - 2, 1) : 1;
-    Line folded(std::min<std::size_t>(length, 2 * std::size_t{1} * extent + 1));
+    const int period = edge == Edge::mirror ? std::max(2 * (extent - 1), 1) : 1;
+    Line folded(std::min<std::size_t>(length, std::size_t{2} * extent + 1));
     const auto centre = static_cast<int>(folded.size() / 2);
     for (int i = 0; i < length; ++i) {
         const int offset = i - length / 2;
         const int excess = std::max(std::abs(offset) - extent, 0);
-        const auto back = static_cast<int>(divide_up(excess, period) * period);
+        const auto back = static_cast<int>(round_up(excess, period));
         folded[centre + (offset < 0 ? offset + back : offset - back)] += line[i];
     }
     return {folded.begin(), folded.end()};

@@ -64,7 +64,7 @@ Array histogram(const Array& image, std::size_t bins, double low, double high) {
         const Array plane = pixels.slice(2, channel, channel + 1);
         Array counts =
             Array::view(detail::imaging::count_plane(plane, bins, low, high)).astype(DType::i64);
-        if (image.dtype() != DType::u8 || high <= 255) {
+        if (image.dtype() != DType::u8 || static_cast<float>(high) <= 255) {
             const Array last = counts.slice(0, -1, static_cast<std::ptrdiff_t>(bins));
             last.assign(last + sum(plane.astype(DType::f32) == high));
         }

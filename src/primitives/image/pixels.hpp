@@ -133,7 +133,7 @@ struct Border {
     /// It is always inside the image.
     int source(int position, int extent) const {
         if (edge == image::Edge::mirror) {
-            const int period = 2 * extent - 2;
+            const int period = 2 * (extent - 1);
             position = std::max(position, -position);
             position = is_far ? position % std::max(period, 1) : position;
             position = std::min(position, period - position);

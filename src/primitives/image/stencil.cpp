@@ -13,8 +13,6 @@ namespace {
 
 static_assert(std::has_unique_object_representations_v<Coding>, "a constant's bytes are its key");
 
-int round_up(int count, int unit) { return (count + unit - 1) / unit * unit; }
-
 /// A stencil with its memory, and the ways to launch it.
 class Job {
 public:
@@ -125,8 +123,9 @@ private:
 
     template <class Lanes>
     Pass whole_pass() const {
-        return {reach_, round_up(image_.pitch(), Lanes::group) + round_up(halo(), Lanes::group),
-                image_.pitch()};
+        const std::size_t pitch =
+            round_up(image_.pitch(), Lanes::group) + round_up(halo(), Lanes::group);
+        return {reach_, static_cast<int>(pitch), image_.pitch()};
     }
 
     /// Few enough to stay in the cpu's caches, but enough to be worth the rows around them.

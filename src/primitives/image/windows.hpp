@@ -124,8 +124,9 @@ struct Gradient {
         Run<Count> lengths;
         repeat<Count>([&](int i) {
             const auto at = [&](int y, int x) { return value_of(windows.at(i, y, x)); };
-            const auto rise = [&](int x) { return at(2, x) - at(0, x); };
-            const auto slope = [&](int y) { return at(y, 2) - at(y, 0); };
+            // As in each derivative alone, the middle weight of 0 still passes on a NaN.
+            const auto rise = [&](int x) { return at(2, x) - at(0, x) + 0 * at(1, x); };
+            const auto slope = [&](int y) { return at(y, 2) - at(y, 0) + 0 * at(y, 1); };
             const float down = rise(0) + 2 * rise(1) + rise(2);
             const float across = slope(0) + 2 * slope(1) + slope(2);
             lengths[i] = word_of(std::sqrt(down * down + across * across));

@@ -25,5 +25,13 @@ with tempfile.TemporaryDirectory() as folder:
     expected = ndimage.gaussian_filter(expected, 0.8, mode="mirror").clip(0, 255)
     np.testing.assert_allclose(np.asarray(Image.open(result)), expected, rtol=0, atol=0.501)
 
+    # Its left half is transparent, and comes out white.
+    cat = decode(photo.read_bytes())
+    is_opaque = np.indices(cat.shape[:2])[1] > 200
+    Image.fromarray(np.dstack([cat, is_opaque.astype(np.uint8) * 255])).save(photo)
+    subprocess.run([sys.argv[1], photo, result, "--erode", "3"], check=True)
+    expected = ndimage.minimum_filter(np.where(is_opaque[..., None], cat, 255), (3, 3, 1))
+    np.testing.assert_array_equal(np.asarray(Image.open(result)), expected)
+
     refused = subprocess.run([sys.argv[1], photo, result, "--median", "0"], capture_output=True)
     assert refused.returncode == 1 and b"window size" in refused.stderr, refused

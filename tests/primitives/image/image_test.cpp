@@ -132,25 +132,29 @@ struct Call {
     std::array<double, 3> numbers{};
 };
 
-void check_calls() {
-    int count = 0;
-    for (const auto& [text, expected] : stored()) {
-        if (text.find(' ') != std::string::npos) {
-            const Call call(text);
-            const bool exact =
-                call.is_any_of({"median", "erode", "dilate", "nearest", "histogram"});
-            const Array result = call.run();
-            EXPECT_EQ(result.dtype(), call.result()) << text;
-            EXPECT_TRUE(matches(result, expected, exact ? 0 : 2e-6)) << text;
-            ++count;
+/// The parameter names an operation.
+class ImageOperation : public testing::TestWithParam<std::string> {
+protected:
+    static void check_calls() {
+        int count = 0;
+        for (const auto& [text, expected] : stored()) {
+            if (text.starts_with(GetParam() + " ")) {
+                const Call call(text);
+                const bool exact =
+                    call.is_any_of({"median", "erode", "dilate", "nearest", "histogram"});
+                const Array result = call.run();
+                EXPECT_EQ(result.dtype(), call.result()) << text;
+                EXPECT_TRUE(matches(result, expected, exact ? 0 : 2e-6)) << text;
+                ++count;
+            }
         }
+        EXPECT_GE(count, 2);
     }
-    EXPECT_GT(count, 50);
-}
+};
 
-TEST(Image, MatchesScipyOnPhotographs) { check_calls(); }
+TEST_P(ImageOperation, MatchesScipyOnPhotographs) { check_calls(); }
 
-TEST(Image, TheKernelsForGpusHaveNoRace) {
+TEST_P(ImageOperation, HasNoRaceInTheKernelsForGpus) {
     if (!checked_mode() || Device::current().api() != Api::cpu) {
         GTEST_SKIP() << "only the interpreter finds races";
     }
@@ -158,6 +162,12 @@ TEST(Image, TheKernelsForGpusHaveNoRace) {
     EXPECT_NO_THROW(check_calls());
     detail::prefer_tiles_everywhere(false);
 }
+
+INSTANTIATE_TEST_SUITE_P(Each, ImageOperation,
+                         testing::Values("gaussian_blur", "box_blur", "median", "erode", "dilate",
+                                         "convolve", "sobel", "gradient", "nearest", "bilinear",
+                                         "lanczos", "histogram"),
+                         [](const auto& test) { return test.param; });
 
 TEST(Image, FiltersAWholePhotographWithTheDefaults) {
     if (checked_mode()) {
@@ -190,6 +200,17 @@ TEST(Image, FiltersMoreThanTwoToThe31Elements) {
         EXPECT_TRUE(
             matches(last_rows(filter(large), 40), last_rows(filter(last_rows(large, 80)), 40)));
     }
+}
+
+TEST(Image, FiltersMoreRowsThanAGridHas) {
+    const DeviceInfo& info = Device::current().info();
+    if (info.api == Api::cpu || info.software) {
+        GTEST_SKIP() << "it needs a GPU";
+    }
+    const Array row = random::uniform({1, 3'000'000}, 1).eval();
+    const Array column = row.transpose(0, 1);
+    EXPECT_TRUE(matches(image::median(column, 3).transpose(0, 1), image::median(row, 3)));
+    EXPECT_TRUE(matches(image::erode(column, 99).transpose(0, 1), image::erode(row, 99)));
 }
 
 TEST(Image, TakesViewsAndExpressions) {
@@ -233,6 +254,8 @@ TEST(Image, TreatsNanAsItSays) {
             matches(image::dilate(in, {1, 2}), row({1, nan, nan, 2, 3, infinity, nan, nan})));
         EXPECT_TRUE(
             matches(image::box_blur(in, {1, 2}), row({1, nan, nan, low, low, infinity, nan, nan})));
+        EXPECT_TRUE(matches(image::sobel(row({1, 1, 1, nan, 1}), Edge::zero).slice(1, 1, 5),
+                            row({0, nan, nan, nan})));
         EXPECT_TRUE(matches(image::resize(in, 1, 8, Interpolation::lanczos), in));
         EXPECT_TRUE(matches(image::threshold(in, 1), row({0, 0, 1, 0, 1, 1, 0, 0})));
         EXPECT_TRUE(matches(image::histogram(in, 2, 1, 3), Array::from({1, 2})));
@@ -298,13 +321,17 @@ TEST(Image, NamesWhatItRefuses) {
 }
 
 TEST(ImageFiles, LoadAsPillowLoadsThem) {
-    for (const std::string name :
-         {"grey.png", "two.png", "rgb.png", "rgba.png", "palette.png", "bits.png", "deep.png",
-          "grey.jpg", "rgb.jpg", "progressive.jpg"}) {
-        const Array loaded = image::load(write_file({}, "no-ending", stored_bytes("file." + name)));
-        EXPECT_EQ(loaded.dtype(), DType::u8);
-        EXPECT_TRUE(matches(loaded, stored().at("pixels." + name))) << name;
+    int count = 0;
+    for (const auto& [key, pixels] : stored()) {
+        if (key.starts_with("pixels.")) {
+            const std::string file = stored_bytes("file" + key.substr(key.find('.')));
+            const Array loaded = image::load(write_file({}, "no-ending", file));
+            EXPECT_EQ(loaded.dtype(), DType::u8);
+            EXPECT_TRUE(matches(loaded, pixels)) << key;
+            ++count;
+        }
     }
+    EXPECT_EQ(count, 20);
 }
 
 TEST(ImageFiles, SaveWhatPillowSaves) {
@@ -327,13 +354,17 @@ TEST(ImageFiles, RefuseDamage) {
     };
     for (const char* name : {"file.rgb.png", "file.rgb.jpg", "file.progressive.jpg"}) {
         const std::string whole = stored_bytes(name);
-        for (std::size_t size = 0; size < whole.size() - 12; size += 1 + size / 8) {
+        for (std::size_t size = 0; size < whole.size(); size += 1 + size / 8) {
             EXPECT_TRUE(refuses(whole.substr(0, size))) << name << " cut at " << size;
         }
     }
     std::string png = stored_bytes("file.rgb.png");
     png[png.size() / 2] ^= 1;
     EXPECT_TRUE(refuses(png));
+    png = stored_bytes("file.clear.png");
+    png[png.find("tRNS") + 4] ^= 1;
+    EXPECT_TRUE(refuses(png, "tRNS"));
+    EXPECT_TRUE(refuses(stored_bytes("cmyk.jpg"), "CMYK"));
     std::string jpeg = stored_bytes("file.rgb.jpg");
     jpeg.replace(jpeg.find("\xFF\xC0") + 5, 4, "\xF0\x01\xF0\x01");
     EXPECT_TRUE(refuses(jpeg, "61441 x 61441"));
@@ -346,10 +377,10 @@ TEST(ImageFiles, KeepTheOldFileIfSavingFails) {
     const Array& grey = stored().at("grey.u8");
     EXPECT_REFUSED(save(path, stored().at("rgba.u8")), "channels", "(19, 67, 4)");
     EXPECT_REFUSED(save(path, stored().at("grey.f32")), "u8", "f32");
-    EXPECT_REFUSED(save(path, grey.slice(0, 0, 0)), "(0, 271)");
+    EXPECT_REFUSED(save(path, grey.slice(0, 0, 0)), "0 x 271");
     EXPECT_REFUSED(save(path, grey, 0), "quality");
     EXPECT_REFUSED(save(folder.path() / "a.gif", grey), "a.gif");
-    EXPECT_TRUE(throws<IoError>([&] { image::save(path, zeros({1, 70000}, DType::u8)); }, {path}));
+    EXPECT_REFUSED(save(path, zeros({1, 70000}, DType::u8)), "65500", "1 x 70000");
     EXPECT_TRUE(throws<IoError>([&] { image::save(path + "/a.png", grey); }, {"can't save"}));
     EXPECT_EQ(std::filesystem::file_size(path), 3U);
     EXPECT_EQ(std::distance(std::filesystem::directory_iterator(folder.path()), {}), 1);

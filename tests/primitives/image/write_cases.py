@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageOps, PngImagePlugin
 from safetensors.numpy import save_file
 from scipy import ndimage
 
@@ -172,6 +172,19 @@ def add_files() -> None:
     add_file("palette.png", encode(palette, "PNG"), np.asarray(palette.convert("RGB")))
     add_file("bits.png", encode(bits, "PNG"), np.asarray(bits.convert("L")))
     add_file("deep.png", encode(deep, "PNG"), arrays["grey.u8"])
+    clear = encode(palette, "PNG", transparency=3)
+    add_file("clear.png", clear, np.asarray(Image.open(io.BytesIO(clear)).convert("RGBA")))
+    linear = PngImagePlugin.PngInfo()
+    linear.add(b"gAMA", (100_000).to_bytes(4, "big"))
+    add_file("linear.png", encode(rgb, "PNG", pnginfo=linear), arrays["rgb.u8"])
+    for orientation in range(1, 9):
+        exif = Image.Exif()
+        exif.endian = "<>"[orientation % 2]
+        exif.update({0x10F: "a camera", 0x112: orientation})
+        file = encode(rgb.crop((0, 0, 9, 5)), "JPEG", exif=exif)
+        upright = ImageOps.exif_transpose(Image.open(io.BytesIO(file)))
+        add_file(f"turned{orientation}.jpg", file, np.asarray(upright))
+    arrays["cmyk.jpg"] = np.frombuffer(encode(rgb.convert("CMYK"), "JPEG"), np.uint8)
     for name, file in {
         "grey.jpg": encode(grey, "JPEG", quality=95),
         "rgb.jpg": encode(rgb, "JPEG", quality=95),
