@@ -10,9 +10,9 @@ add_custom_command(OUTPUT ${cases}
   COMMAND ${WEFT_NUMPY_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/write_cases.py ${cases}
   DEPENDS write_cases.py ../../requirements.txt
   VERBATIM)
-set_source_files_properties(image_test.cpp PROPERTIES
+set_source_files_properties(cases.cpp PROPERTIES
   OBJECT_DEPENDS ${cases} COMPILE_DEFINITIONS "WEFT_IMAGE_CASES=\"${cases}\"")
-weft_add_test(image_test SOURCES image_test.cpp PER_API INTERPRETED)
+weft_add_test(image_test SOURCES cases.cpp files_test.cpp image_test.cpp PER_API INTERPRETED)
 target_compile_options(image_test PRIVATE -O0)
 
 if(WEFT_BUILD_EXAMPLES AND NOT WEFT_SANITIZE)

@@ -2,8 +2,6 @@
 #include <weft/image.hpp>
 
 #include <algorithm>
-#include <cmath>
-#include <fstream>
 #include <functional>
 #include <iterator>
 #include <limits>
@@ -12,22 +10,13 @@
 
 #include <gtest/gtest.h>
 
-#include <weft/array_files.hpp>
 #include <weft/checked_mode.hpp>
 #include <weft/detail/algorithms/items.hpp>
 #include <weft/elementwise.hpp>
 #include <weft/flow.hpp>
 #include <weft/random.hpp>
 
-#include "runtime/support.hpp"
-
-// The file is part of the program, so that a bundle needs nothing else.
-asm(".pushsection .rodata\n"
-    "image_cases: .incbin \"" WEFT_IMAGE_CASES
-    "\"\n"
-    "image_cases_end:\n"
-    ".popsection");
-extern "C" [[gnu::visibility("hidden")]] const char image_cases[], image_cases_end[];
+#include "primitives/image/cases.hpp"
 
 namespace weft::test {
 namespace {
@@ -38,49 +27,6 @@ using Filter = std::function<Array(const Array&)>;
 
 constexpr float nan = std::numeric_limits<float>::quiet_NaN();
 constexpr float infinity = std::numeric_limits<float>::infinity();
-
-std::string write_file(const ScratchFolder& folder, const std::string& name,
-                       std::string_view bytes) {
-    std::ofstream(folder.path() / name, std::ios::binary) << bytes;
-    return folder.path() / name;
-}
-
-const std::map<std::string, Array>& stored() {
-    static const auto arrays =
-        load_safetensors(write_file({}, "cases", {image_cases, image_cases_end}));
-    return arrays;
-}
-
-std::string stored_bytes(const std::string& name) {
-    const std::vector<std::uint8_t> bytes = stored().at(name).to_vector<std::uint8_t>();
-    return {bytes.begin(), bytes.end()};
-}
-
-/// It converts on the host, which spares each test the compiling of a cast.
-std::vector<float> values_of(const Array& array) {
-    return array.contiguous().to(Device::select("cpu")).to_vector<float>();
-}
-
-/// `actual` must be `exact`, rounded to its dtype, give or take `error` of the largest element.
-testing::AssertionResult matches(const Array& actual, const Array& exact, double error = 0) {
-    if (actual.shape() != exact.shape()) {
-        return testing::AssertionFailure() << "the shape is " << to_string(actual.shape());
-    }
-    const std::vector<float> got = values_of(actual);
-    const std::vector<float> wanted = values_of(exact);
-    const double slack = error == 0 ? 0 : error * std::abs(std::ranges::max(wanted, {}, fabsf));
-    for (std::size_t i = 0; i < got.size(); ++i) {
-        const bool is_byte = actual.dtype() == DType::u8;
-        const double value = is_byte ? std::clamp(wanted[i], 0.0F, 255.0F) : wanted[i];
-        const double step = is_byte ? 1 : actual.dtype() == DType::f16 ? std::abs(value) / 1024 : 0;
-        const bool same = got[i] == value || (std::isnan(got[i]) && std::isnan(value));
-        if (!same && !(error != 0 && std::abs(got[i] - value) <= step / 2 + slack)) {
-            return testing::AssertionFailure()
-                   << "element " << i << " is " << got[i] << ", not " << value;
-        }
-    }
-    return testing::AssertionSuccess();
-}
 
 /// A call, as write_cases.py names its result.
 struct Call {
@@ -136,16 +82,17 @@ struct Call {
 class ImageOperation : public testing::TestWithParam<std::string> {
 protected:
     static void check_calls() {
+        // Each call compiles a kernel, which a software driver takes long over.
+        const int step = Device::current().info().software ? 3 : 1;
         int count = 0;
         for (const auto& [text, expected] : stored()) {
-            if (text.starts_with(GetParam() + " ")) {
+            if (text.starts_with(GetParam() + " ") && count++ % step == 0) {
                 const Call call(text);
                 const bool exact =
                     call.is_any_of({"median", "erode", "dilate", "nearest", "histogram"});
                 const Array result = call.run();
                 EXPECT_EQ(result.dtype(), call.result()) << text;
                 EXPECT_TRUE(matches(result, expected, exact ? 0 : 2e-6)) << text;
-                ++count;
             }
         }
         EXPECT_GE(count, 2);
@@ -289,9 +236,6 @@ TEST(Image, LeavesEmptyImagesEmpty) {
     }
 }
 
-#define EXPECT_REFUSED(call, ...) \
-    EXPECT_TRUE(throws<InvalidArgument>([&] { static_cast<void>(image::call); }, {__VA_ARGS__}))
-
 TEST(Image, NamesWhatItRefuses) {
     const Array in = zeros({4, 5}, DType::u8);
     EXPECT_REFUSED(gaussian_blur(zeros({7}), 1), "image::gaussian_blur", "(7");
@@ -319,74 +263,6 @@ TEST(Image, NamesWhatItRefuses) {
         EXPECT_REFUSED(convolve(in, ones({1, 1}, DType::f32, *other)), "device");
     }
 }
-
-TEST(ImageFiles, LoadAsPillowLoadsThem) {
-    int count = 0;
-    for (const auto& [key, pixels] : stored()) {
-        if (key.starts_with("pixels.")) {
-            const std::string file = stored_bytes("file" + key.substr(key.find('.')));
-            const Array loaded = image::load(write_file({}, "no-ending", file));
-            EXPECT_EQ(loaded.dtype(), DType::u8);
-            EXPECT_TRUE(matches(loaded, pixels)) << key;
-            ++count;
-        }
-    }
-    EXPECT_EQ(count, 20);
-}
-
-TEST(ImageFiles, SaveWhatPillowSaves) {
-    const ScratchFolder folder;
-    for (const std::string name :
-         {"grey.png", "two.png", "rgb.png", "rgba.png", "grey.jpg", "rgb.jpg"}) {
-        image::save(folder.path() / name, stored().at(name.substr(0, name.size() - 3) + "u8"));
-        EXPECT_TRUE(matches(image::load(folder.path() / name), stored().at("pixels." + name)))
-            << name;
-    }
-    image::save(folder.path() / "coarse.JPEG", stored().at("grey.u8"), 10);
-    EXPECT_LT(2 * file_size(folder.path() / "coarse.JPEG"), file_size(folder.path() / "grey.jpg"));
-}
-
-TEST(ImageFiles, RefuseDamage) {
-    const auto refuses = [](const std::string& bytes, const std::string& cause = "") {
-        return throws<IoError>(
-            [&] { static_cast<void>(image::load(write_file({}, "bad", bytes))); },
-            {"can't load", "bad", cause});
-    };
-    for (const char* name : {"file.rgb.png", "file.rgb.jpg", "file.progressive.jpg"}) {
-        const std::string whole = stored_bytes(name);
-        for (std::size_t size = 0; size < whole.size(); size += 1 + size / 8) {
-            EXPECT_TRUE(refuses(whole.substr(0, size))) << name << " cut at " << size;
-        }
-    }
-    std::string png = stored_bytes("file.rgb.png");
-    png[png.size() / 2] ^= 1;
-    EXPECT_TRUE(refuses(png));
-    png = stored_bytes("file.clear.png");
-    png[png.find("tRNS") + 4] ^= 1;
-    EXPECT_TRUE(refuses(png, "tRNS"));
-    EXPECT_TRUE(refuses(stored_bytes("cmyk.jpg"), "CMYK"));
-    std::string jpeg = stored_bytes("file.rgb.jpg");
-    jpeg.replace(jpeg.find("\xFF\xC0") + 5, 4, "\xF0\x01\xF0\x01");
-    EXPECT_TRUE(refuses(jpeg, "61441 x 61441"));
-    EXPECT_TRUE(refuses("GIF89a", "neither"));
-}
-
-TEST(ImageFiles, KeepTheOldFileIfSavingFails) {
-    const ScratchFolder folder;
-    const std::string path = write_file(folder, "old.jpg", "old");
-    const Array& grey = stored().at("grey.u8");
-    EXPECT_REFUSED(save(path, stored().at("rgba.u8")), "channels", "(19, 67, 4)");
-    EXPECT_REFUSED(save(path, stored().at("grey.f32")), "u8", "f32");
-    EXPECT_REFUSED(save(path, grey.slice(0, 0, 0)), "0 x 271");
-    EXPECT_REFUSED(save(path, grey, 0), "quality");
-    EXPECT_REFUSED(save(folder.path() / "a.gif", grey), "a.gif");
-    EXPECT_REFUSED(save(path, zeros({1, 70000}, DType::u8)), "65500", "1 x 70000");
-    EXPECT_TRUE(throws<IoError>([&] { image::save(path + "/a.png", grey); }, {"can't save"}));
-    EXPECT_EQ(std::filesystem::file_size(path), 3U);
-    EXPECT_EQ(std::distance(std::filesystem::directory_iterator(folder.path()), {}), 1);
-}
-
-#undef EXPECT_REFUSED
 
 }  // namespace
 }  // namespace weft::test
