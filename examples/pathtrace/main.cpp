@@ -8,7 +8,6 @@
 #include <cstdio>
 #include <stdexcept>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include <weft/image.hpp>
@@ -75,11 +74,11 @@ void stage(Scene& scene) {
     scene.colours.emplace_back(0.5F);
 }
 
-unsigned parse_count(const char* name, std::string_view text) {
+unsigned parse_count(const char* name, const std::string& text) {
     unsigned count = 0;
     const char* end = text.data() + text.size();
     if (std::from_chars(text.data(), end, count).ptr != end || count < 1 || count > 16384) {
-        throw std::invalid_argument(name + (" must be from 1 to 16384, not " + std::string(text)));
+        throw std::invalid_argument(name + (" must be from 1 to 16384, not " + text));
     }
     return count;
 }
