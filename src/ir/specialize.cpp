@@ -75,8 +75,8 @@ Program specialize(const Kernel& kernel, const Specialization& facts, const Targ
     remove_dead_code(code);
     narrow_counters(code, facts);
     guard_accesses(code, kernel, facts);
-    if (target.language == Language::glsl) {
-        unroll_loops(code);
+    if (target.language != Language::cuda) {
+        unroll_loops(code, target);
     }
     if (target.is_lavapipe) {
         detect_truncated_loops(code);

@@ -22,9 +22,10 @@ void narrow_counters(Kernel& kernel, const Specialization& facts);
 /// cooperative kernel, whose thread goes on so as to reach its barriers.
 void guard_accesses(Kernel& kernel, const Kernel& portable, const Specialization& facts);
 
-/// Unrolls the short loops that index tile memory, so that the passes after it see which of their
-/// accesses are neighbours.
-void unroll_loops(Kernel& kernel);
+/// Unrolls GLSL's short loops that index tile memory, so that the passes after it see which of
+/// their accesses are neighbours; and loops marked for unrolling that index a value argument, which
+/// then need not be spilled.
+void unroll_loops(Kernel& kernel, const Target& target);
 
 /// Raises a device error in a thread whose loops the driver has ended by itself.
 void detect_truncated_loops(Kernel& kernel);

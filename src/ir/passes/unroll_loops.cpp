@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <utility>
 
 #include "ir/builder.hpp"
@@ -9,11 +10,14 @@ namespace {
 
 /// The most instructions that one loop may become.
 constexpr std::size_t max_unrolled_size = 2048;
+/// The same for one that the driver would be asked to unroll anyway.
+constexpr std::size_t max_requested_size = 16384;
 
 class Unroller {
 public:
-    explicit Unroller(Kernel& kernel)
-        : code_(std::exchange(kernel.code, {})),
+    Unroller(Kernel& kernel, Language language)
+        : language_(language),
+          code_(std::exchange(kernel.code, {})),
           ends_(match_blocks(code_)),
           b_(kernel),
           values_(code_.size(), no_value) {}
@@ -36,25 +40,37 @@ private:
         }
     }
 
-    /// An innermost loop with one exit, which indexes tile memory between two barriers.
-    bool is_candidate(Value loop) const {
-        bool indexes = false;
+    /// What the loop may become. It is 0 unless the loop is innermost, has one exit and no barrier,
+    /// and indexes something that gains from constant offsets.
+    std::size_t size_limit(Value loop) const {
+        const Kernel& kernel = b_.kernel();
+        const auto hint = code_[loop].mode_as<Unroll>();
+        std::size_t limit = 0;
         int exits = 0;
         for (const Instruction& in : std::span(code_).first(ends_[loop]).subspan(loop + 1)) {
             if (in.op == Op::loop || in.op == Op::barrier) {
-                return false;
+                return 0;
             }
             exits += in.op == Op::break_ ? 1 : 0;
-            indexes |= is_access(in.op) && b_.kernel().roots[in.root].kind == RootKind::tile;
+            if (!is_access(in.op)) {
+                continue;
+            }
+            if (language_ == Language::glsl && kernel.roots[in.root].kind == RootKind::tile) {
+                limit = std::max(limit, max_unrolled_size);
+            } else if (hint == Unroll::fully && kernel.is_bound(in.root, Binding::value) &&
+                       code_[in.operands[0]].op != Op::constant) {
+                limit = max_requested_size;
+            }
         }
-        return indexes && exits == 1 && code_[loop].mode_as<Unroll>() != Unroll::never;
+        return exits == 1 && hint != Unroll::never ? limit : 0;
     }
 
     bool unroll(Value loop) {
+        const std::size_t limit = size_limit(loop);
         const std::optional<ShortLoop> found =
-            is_candidate(loop) ? bound_short_loop(b_, code_, ends_, loop) : std::nullopt;
+            limit > 0 ? bound_short_loop(b_, code_, ends_, loop) : std::nullopt;
         if (!found || found->may_end_sooner || code_[ends_[found->exit]].op != Op::end_if ||
-            (found->iterations + 1) * (ends_[loop] - loop) > max_unrolled_size) {
+            (found->iterations + 1) * (ends_[loop] - loop) > limit) {
             return false;
         }
         const std::size_t exit_end = ends_[found->exit];
@@ -67,6 +83,7 @@ private:
         return true;
     }
 
+    Language language_;
     std::vector<Instruction> code_;
     std::vector<std::size_t> ends_;
     Builder b_;
@@ -75,6 +92,6 @@ private:
 
 }  // namespace
 
-void unroll_loops(Kernel& kernel) { Unroller(kernel).run(); }
+void unroll_loops(Kernel& kernel, const Target& target) { Unroller(kernel, target.language).run(); }
 
 }  // namespace weft::detail::ir
