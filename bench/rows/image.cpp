@@ -1,4 +1,5 @@
-// Image filters beside CuPy's. Both allocate their result at each run.
+// Image filters beside CuPy's. Both allocate their result at each run. CuPy's time depends much
+// on the edge, so each has a row.
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -23,16 +24,21 @@ struct Picture {
           pixels(random_floats(side * side, 0, 1)),
           array(weft::Array::from(pixels, {side, side})) {}
 
-    /// The index of the pixel that far from pixel `i`.
-    std::size_t beside(std::size_t i, std::ptrdiff_t down, std::ptrdiff_t across) const {
-        const auto inside = [&](std::ptrdiff_t n) {
-            while (edge == Edge::mirror && side > 1 && (n < 0 || n >= side)) {
-                n = n < 0 ? -n : 2 * side - 2 - n;
-            }
-            return std::clamp(n, {}, side - 1);
-        };
-        const auto index = static_cast<std::ptrdiff_t>(i);
-        return inside(index / side + down) * side + inside(index % side + across);
+    /// The row or column that stands at `position`.
+    std::ptrdiff_t inside(std::ptrdiff_t position) const {
+        while (edge == Edge::mirror && side > 1 && (position < 0 || position >= side)) {
+            position = position < 0 ? -position : 2 * side - 2 - position;
+        }
+        return std::clamp(position, {}, side - 1);
+    }
+
+    /// What `filter` makes of each pixel of `in`, given a function from offsets to its neighbours.
+    std::vector<float> filtered(const std::vector<float>& in, const auto& filter) const {
+        return tabulate(in.size(), [&](std::ptrdiff_t i) {
+            return filter([&, y = i / side, x = i % side](int down, int across) {
+                return in[inside(y + down) * side + inside(x + across)];
+            });
+        });
     }
 
     /// `in_cupy` is the call, up to the name of the edge.
@@ -69,10 +75,10 @@ void run_image_blur(Trial& trial) {
     const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
     const Picture picture(trial, Beyond);
     const auto blur = [&](const std::vector<float>& in, int down, int across) {
-        return tabulate(in.size(), [&](std::size_t i) {
+        return picture.filtered(in, [&](const auto& at) {
             double sum = 0;
             for (int k = -radius; k <= radius; ++k) {
-                sum += weights[k + radius] * in[picture.beside(i, k * down, k * across)];
+                sum += weights[k + radius] * at(k * down, k * across);
             }
             return static_cast<float>(sum / total);
         });
@@ -82,24 +88,26 @@ void run_image_blur(Trial& trial) {
         "gaussian_filter(x, 2, mode=", blur(blur(picture.pixels, 1, 0), 0, 1), 1e-6);
 }
 
+template <Edge Beyond>
 void run_image_median(Trial& trial) {
-    const Picture picture(trial, Edge::clamp);
-    const auto median = [&](std::size_t i) {
+    const Picture picture(trial, Beyond);
+    const auto median = [](const auto& at) {
         std::array<float, 9> window{};
         for (int k = 0; k < 9; ++k) {
-            window[k] = picture.pixels[picture.beside(i, k / 3 - 1, k % 3 - 1)];
+            window[k] = at(k / 3 - 1, k % 3 - 1);
         }
         std::ranges::nth_element(window, &window[4]);
         return window[4];
     };
     picture.compare(
-        trial, [&] { return weft::image::median(picture.array, 3); },
-        "median_filter(x, 3, mode=", tabulate(picture.pixels.size(), median), 0);
+        trial, [&] { return weft::image::median(picture.array, 3, Beyond); },
+        "median_filter(x, 3, mode=", picture.filtered(picture.pixels, median), 0);
 }
 
-const Row image_blur_row("image-blur", run_image_blur<Edge::clamp>);
+const Row image_blur_row("image-blur-clamp", run_image_blur<Edge::clamp>);
 const Row image_blur_mirror_row("image-blur-mirror", run_image_blur<Edge::mirror>);
-const Row image_median_row("image-median", run_image_median);
+const Row image_median_row("image-median-clamp", run_image_median<Edge::clamp>);
+const Row image_median_mirror_row("image-median-mirror", run_image_median<Edge::mirror>);
 
 }  // namespace
 }  // namespace bench
