@@ -1,5 +1,6 @@
 // ResNet's convolutions beside PyTorch at its best: cuDNN in benchmark mode, on channels-last data,
 // replayed from a CUDA graph. Weft makes a plain call for each run.
+#include <algorithm>
 #include <cmath>
 #include <string>
 
@@ -23,6 +24,8 @@ struct Layer {
     std::size_t filters;
     std::size_t window;
     std::size_t stride;
+    /// Whether a bias and a ReLU follow, as in a network whose norms are folded into its weights.
+    bool is_finished = false;
 };
 
 /// Random images or filters of shape (count, side, side, channels), which `bf16` holds exactly.
@@ -48,8 +51,8 @@ void read_pixels(const Array& images, std::span<float> values) {
 
 /// The result in `f32`. Plain loops would take minutes over all of it, so they check a sample.
 std::vector<float> checked_sums(const Layer& layer, const Pixels& x, const Pixels& weight) {
-    const auto [channels, side, filters, window, stride] = layer;
-    const Array result = weft::nn::conv2d(x.floats, weight.floats, {stride, window / 2});
+    const Array result =
+        weft::nn::conv2d(x.floats, weight.floats, {layer.stride, layer.window / 2});
     std::vector<float> sums(result.size());
     read_pixels(result, sums);
     const Random random;
@@ -85,28 +88,43 @@ void compare(Trial& trial, const Layer& layer, DType dtype) {
     const std::vector<float> sums = checked_sums(layer, x, weight);
     const auto depth = static_cast<double>(layer.window * layer.window * layer.channels);
     const double rounding = dtype == DType::bf16 ? 0x1p-8 : 0;
+    const Pixels bias(layer.filters, 1, 1, dtype);
     const auto check = [&](std::span<const float> actual) {
         check_each(actual, [&](std::size_t i) {
-            return Expected{sums[i], rounding * std::abs(sums[i]) + 4e-6 * depth};
+            const double tolerance = rounding * std::abs(sums[i]) + 4e-6 * depth;
+            if (!layer.is_finished) {
+                return Expected{sums[i], tolerance};
+            }
+            // PyTorch rounds once more, before it adds the bias.
+            const double sum = sums[i] + bias.values[i % layer.filters];
+            return Expected{std::max(sum, 0.0), tolerance + rounding * (std::abs(sum) + tolerance)};
         });
     };
     const weft::nn::ConvOptions options{layer.stride, layer.window / 2};
+    const Array addends = bias.array.reshape({-1});
     Array result;
-    const Side<float> ours{
-        {"Weft", [&] { result = weft::nn::conv2d(x.array, weight.array, options).eval(); },
-         [&] { result.device().wait(); }},
-        [&](std::span<float> values) { read_pixels(result, values); }};
+    const auto start = [&] {
+        result = layer.is_finished
+                     ? weft::nn::relu(weft::nn::conv2d(x.array, weight.array, addends, options))
+                     : weft::nn::conv2d(x.array, weight.array, options);
+        result.eval();
+    };
+    const Side<float> ours{{"Weft", start, [&] { result.device().wait(); }},
+                           [&](std::span<float> values) { read_pixels(result, values); }};
     const char* const type = dtype == DType::bf16 ? "bfloat16" : "float32";
     using std::to_string;
+    const std::string expression =
+        std::string("torch.conv2d(x.permute(0, 3, 1, 2), w.permute(0, 3, 1, 2), ") +
+        (layer.is_finished ? "b, " : "None, ") + to_string(layer.stride) + ", " +
+        to_string(layer.window / 2) + (layer.is_finished ? ").relu_()" : ")");
     trial.compare({to_string(batch) + "x" + to_string(layer.channels) + "x" +
                        to_string(layer.side) + "^2 to " + to_string(layer.filters),
                    2 * depth * static_cast<double>(sums.size()), "GFLOP/s"},
                   sums.size(), check, ours,
-                  graphed_torch_side(
-                      "torch.conv2d(x.permute(0, 3, 1, 2), w.permute(0, 3, 1, 2), None, " +
-                          to_string(layer.stride) + ", " + to_string(layer.window / 2) +
-                          ").permute(0, 2, 3, 1)",
-                      {{"x", x.shape, x.values, type}, {"w", weight.shape, weight.values, type}}));
+                  graphed_torch_side(expression + ".permute(0, 2, 3, 1)",
+                                     {{"x", x.shape, x.values, type},
+                                      {"w", weight.shape, weight.values, type},
+                                      {"b", addends.shape(), bias.values, type}}));
 }
 
 template <Layer Given, DType Elements = DType::bf16>
@@ -133,6 +151,8 @@ const std::array rows{
     Row("conv-1x1-256-64", run<Layer{256, 56, 64, 1, 1}>, on_cuda),
     Row("conv-1x1-1024-256", run<Layer{1024, 14, 256, 1, 1}>, on_cuda),
     Row("conv-1x1-512-2048", run<Layer{512, 7, 2048, 1, 1}>, on_cuda),
+    Row("conv-bias-relu-3x3", run<Layer{128, 28, 128, 3, 1, true}>, on_cuda),
+    Row("conv-bias-relu-1x1", run<Layer{64, 56, 256, 1, 1, true}>, on_cuda),
     Row("conv-f32", run<Layer{128, 28, 128, 3, 1}, DType::f32>),
 };
 

@@ -118,20 +118,23 @@ public:
         : Panel<Sum, Side, Depth>(pixels),
           patches_(patches),
           corner_(patches.corner(top + lesser(this->corner(0).side, this->sides_ - 1))),
-          first_(first) {
+          tap_(patches.tap(first + this->corner(0).step)),
+          next_column_(patches.tap(1)),
+          next_panel_(patches.tap(Depth)) {
         static_assert(PatchPanel::quads == 1);
     }
 
-    void fetch(Bytes bytes, DType dtype, unsigned done) {
+    /// Each call takes the next panel. Past the last tap it reads other pixels, which `stash`
+    /// drops.
+    void fetch(Bytes bytes, DType dtype, unsigned /*done*/) {
         const bool whole = this->reading_.whole;
         const auto aligned = [&](std::size_t count) {
             return whole ? this->quads_of(count) : count;
         };
         with_elements<Sum>(bytes, dtype, [&](const auto* elements) {
+            Tap tap = tap_;
             WEFT_DETAIL_UNROLL
             for (unsigned i = 0; i < 4; ++i) {
-                const unsigned step = done + this->corner(0).step + (whole ? 0 : i);
-                const Tap tap = patches_.tap(first_ + lesser(step, this->steps_ - (whole ? 4 : 1)));
                 const bool exists = patches_.has_pixel(corner_, tap);
                 const std::size_t pixel = exists ? patches_.pixel(corner_, tap) : 0;
                 const auto* const at =
@@ -139,14 +142,18 @@ public:
                                 aligned(tap.channel));
                 const auto value = static_cast<Sum>(at[whole ? i : 0]);
                 this->values_[i] = exists ? value : Sum{0};
+                tap = whole ? tap : patches_.add(tap, next_column_);
             }
         });
+        tap_ = patches_.add(tap_, next_panel_);
     }
 
 private:
     Patches patches_;
     Corner corner_;
-    unsigned first_;
+    Tap tap_;
+    Tap next_column_;
+    Tap next_panel_;
 };
 
 /// A thread's `Rows` x `Columns` sums: squares of 4 x 4, which lie 64 apart in the block.

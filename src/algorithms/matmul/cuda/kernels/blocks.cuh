@@ -175,8 +175,9 @@ struct Walker {
         address += step;
     }
 
+    /// Not of one row that repeats, such as a bias: the whole chip would queue for its few lines.
     DEVICE void prefetch(u32 ahead) const {
-        if constexpr (How == Reach::packed) {
+        if (How == Reach::packed && step != 0) {
             asm volatile("prefetch.global.L2 [%0];" ::"l"(address + ahead * step));
         }
     }
