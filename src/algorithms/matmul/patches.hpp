@@ -53,15 +53,6 @@ struct Patches {
         }
     }
 
-    /// The column that lies as far behind `tap` as `step` does behind the first, with no division.
-    Tap add(Tap tap, Tap step) const {
-        const unsigned channel = tap.channel + step.channel;
-        const unsigned across = tap.x + step.x + (channel >= tap_length ? 1 : 0);
-        return {tap.y + step.y + (across >= x.taps ? 1 : 0),
-                across >= x.taps ? across - x.taps : across,
-                channel >= tap_length ? channel - tap_length : channel};
-    }
-
     unsigned number(Tap tap) const { return tap.y * x.taps + tap.x; }
 
     /// False in the padding, whose elements are 0.

@@ -108,7 +108,8 @@ protected:
     std::array<Sum, 4 * quads> values_{};
 };
 
-/// The same of `a` in a convolution. A thread keeps to one window.
+/// The same of `a` in a convolution. A thread keeps to one window. Dividing for its tap at each
+/// step is faster than carrying the tap along.
 template <class Sum, unsigned Side, unsigned Depth>
 class PatchPanel : public Panel<Sum, Side, Depth> {
 public:
@@ -118,23 +119,20 @@ public:
         : Panel<Sum, Side, Depth>(pixels),
           patches_(patches),
           corner_(patches.corner(top + lesser(this->corner(0).side, this->sides_ - 1))),
-          tap_(patches.tap(first + this->corner(0).step)),
-          next_column_(patches.tap(1)),
-          next_panel_(patches.tap(Depth)) {
+          first_(first) {
         static_assert(PatchPanel::quads == 1);
     }
 
-    /// Each call takes the next panel. Past the last tap it reads other pixels, which `stash`
-    /// drops.
-    void fetch(Bytes bytes, DType dtype, unsigned /*done*/) {
+    void fetch(Bytes bytes, DType dtype, unsigned done) {
         const bool whole = this->reading_.whole;
         const auto aligned = [&](std::size_t count) {
             return whole ? this->quads_of(count) : count;
         };
         with_elements<Sum>(bytes, dtype, [&](const auto* elements) {
-            Tap tap = tap_;
             WEFT_DETAIL_UNROLL
             for (unsigned i = 0; i < 4; ++i) {
+                const unsigned step = done + this->corner(0).step + (whole ? 0 : i);
+                const Tap tap = patches_.tap(first_ + lesser(step, this->steps_ - (whole ? 4 : 1)));
                 const bool exists = patches_.has_pixel(corner_, tap);
                 const std::size_t pixel = exists ? patches_.pixel(corner_, tap) : 0;
                 const auto* const at =
@@ -142,18 +140,14 @@ public:
                                 aligned(tap.channel));
                 const auto value = static_cast<Sum>(at[whole ? i : 0]);
                 this->values_[i] = exists ? value : Sum{0};
-                tap = whole ? tap : patches_.add(tap, next_column_);
             }
         });
-        tap_ = patches_.add(tap_, next_panel_);
     }
 
 private:
     Patches patches_;
     Corner corner_;
-    Tap tap_;
-    Tap next_column_;
-    Tap next_panel_;
+    unsigned first_;
 };
 
 /// A thread's `Rows` x `Columns` sums: squares of 4 x 4, which lie 64 apart in the block.
