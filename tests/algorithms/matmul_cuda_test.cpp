@@ -323,6 +323,16 @@ TEST_F(Cublas, TakesLargeProductsUnlessToldNotTo) {
     }
 }
 
+TEST_F(Cublas, TakesDeepProductsOfHalvesIfAligned) {
+    const ScopedVariable unset("WEFT_MATMUL", "");
+    const Array a = small_integers({256, 1 << 16}, bf16);
+    EXPECT_TRUE(multiplies(a, a.transpose()));
+    if (!inner::cublas_is_faster(a.device(), f16, {4096, 4096, 4096})) {
+        const Array odd = a.slice(1, 1, 1 << 16);
+        EXPECT_TRUE(runs("wgmma", [&] { matmul(odd, odd.transpose()).eval(); }));
+    }
+}
+
 TEST_F(Cublas, LeavesIntegersToWrap) {
     const ScopedVariable unset("WEFT_MATMUL", "");
     const Array a = full({32, 1 << 17}, -128, i8);

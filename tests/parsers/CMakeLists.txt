@@ -50,7 +50,8 @@ weft_add_fuzzer(ir SOURCES ir/kernel.cpp ir/serialize.cpp ir/verify.cpp)
 weft_add_fuzzer(arrays SOURCES array/files/npy.cpp array/files/safetensors.cpp)
 weft_add_fuzzer(cache SOURCES runtime/disk_cache.cpp LIBRARIES ${WEFT_XXHASH_LIBRARY})
 weft_add_fuzzer(selectors
-  SOURCES runtime/device.cpp runtime/device_list.cpp runtime/hardware.cpp runtime/text.cpp)
+  SOURCES runtime/device.cpp runtime/device_info.cpp runtime/device_list.cpp runtime/hardware.cpp
+    runtime/text.cpp)
 if(WEFT_WITH_VULKAN)
   find_package(SPIRV-Tools REQUIRED CONFIG)
   weft_add_fuzzer(spirv

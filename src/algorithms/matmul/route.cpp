@@ -104,8 +104,11 @@ void multiply(Product product) {
     simplify(product, nullptr);
     if constexpr (with_cuda) {
         const Device device = device_of(product.out.range);
-        if ((prefers_cublas(device, product.input, product.sizes, product.maker) &&
-             try_cublas(product)) ||
+        const bool for_library =
+            prefers_cublas(device, product.input, product.sizes, product.maker) ||
+            (product.maker == Maker::fastest && may_leave_portable(device, product.maker) &&
+             cublas_beats_wgmma(product));
+        if ((for_library && try_cublas(product)) ||
             (may_leave_portable(device, product.maker) &&
              try_tensor_cores(product, nullptr, allows_wgmma))) {
             return;

@@ -8,6 +8,7 @@
 
 #include "algorithms/matmul/cuda/call.hpp"
 #include "algorithms/matmul/cuda/cublas_api.hpp"
+#include "algorithms/matmul/cuda/factor.hpp"
 #include "algorithms/matmul/cuda/products.hpp"
 #include "runtime/routine_cache.hpp"
 
@@ -318,6 +319,26 @@ bool cublas_is_faster(Device device, DType input, const Sizes& sizes) {
            work >= least_work * static_cast<double>(sizes.batch[1] * sizes.batch[2]) &&
            device.info().matrix_units.active && !(is_narrow && capability_of(device) == 90) &&
            loaded().library;
+}
+
+bool cublas_beats_wgmma(const Product& product) {
+    const Device device = device_of(product.out.range);
+    const Sizes& sizes = product.sizes;
+    // In a smaller product, its longer call would cost what it gains.
+    if (static_cast<double>(sizes.outputs()) * static_cast<double>(sizes.k) < 16 * least_work ||
+        product.patches || sizes.batches() != 1 || !has_tensor_cores(device, product.input)) {
+        return false;
+    }
+    // It has no fast kernel for misaligned lines.
+    if (!Factor(product.a, sizes.m, sizes).is_readable() ||
+        !Factor({product.b.range, product.b.matrix.transposed()}, sizes.n, sizes).is_readable() ||
+        !Factor(product.out, sizes.m, {sizes.m, sizes.n, sizes.n, sizes.batch}).is_readable()) {
+        return false;
+    }
+    const std::size_t units = device.info().compute_units;
+    const Sharing sharing = share_out(sizes, hopper_shapes, units);
+    const bool idles = 4 * sharing.blocks() < 3 * round_up(sharing.blocks(), units);
+    return (idles || sharing.parts >= 8) && loaded().library;
 }
 
 bool try_cublas(const Product& product) {

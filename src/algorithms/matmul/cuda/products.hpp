@@ -15,6 +15,10 @@ bool try_tensor_cores(const Product& product, const Tail* tail, bool allows_wgmm
 /// Whether cuBLASLt is installed, and beats Weft's kernels at such a product.
 bool cublas_is_faster(Device device, DType input, const Sizes& sizes);
 
+/// The same for 16-bit floats on Hopper, where it wins only the products that Weft's blocks share
+/// out badly.
+bool cublas_beats_wgmma(const Product& product);
+
 /// With `Maker::vendor`, it throws `DeviceError` instead, unless `alpha` or the inner dimension is
 /// 0.
 bool try_cublas(const Product& product);
