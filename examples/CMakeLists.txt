@@ -3,12 +3,21 @@ weft_leave_folder_unsanitized()
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(stb REQUIRED IMPORTED_TARGET stb)
 
+# weft_add_example(<name> [NO_KERNELS] [UNBUNDLED] [<library>...])
 function(weft_add_example name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "NO_KERNELS;UNBUNDLED" "" "")
   add_executable(${name} ${name}/main.cpp)
-  target_link_libraries(${name} PRIVATE weft::weft ${ARGN})
+  target_link_libraries(${name} PRIVATE weft::weft ${arg_UNPARSED_ARGUMENTS})
   target_compile_options(${name} PRIVATE -Wall -Wextra)
-  weft_add_kernels(${name})
-  set_property(GLOBAL APPEND PROPERTY WEFT_BUNDLED_PROGRAMS ${name})
+  if(arg_NO_KERNELS)
+    # All its work is done in the library, and optimising the rest would only slow the build.
+    target_compile_options(${name} PRIVATE -O0)
+  else()
+    weft_add_kernels(${name})
+  endif()
+  if(NOT arg_UNBUNDLED)
+    set_property(GLOBAL APPEND PROPERTY WEFT_BUNDLED_PROGRAMS ${name})
+  endif()
 endfunction()
 
 weft_add_example(saxpy)
@@ -19,29 +28,13 @@ if(TARGET weft::window)
 endif()
 
 if(NOT WEFT_SANITIZE)
+  weft_add_example(classify NO_KERNELS)
+  weft_add_example(filter NO_KERNELS CLI11::CLI11)
   weft_add_example(pathtrace glm::glm tinyobjloader::tinyobjloader)
-endif()
-
-# It is not bundled, since an MPI must be the other machine's own.
-if(TARGET weft::mpi AND NOT WEFT_SANITIZE)
-  add_executable(heat heat/main.cpp)
-  target_link_libraries(heat PRIVATE weft::mpi)
-  target_compile_options(heat PRIVATE -Wall -Wextra)
-  weft_add_kernels(heat)
-endif()
-
-# It has no kernels of its own, and optimising CLI11 would take longer than any photograph.
-if(NOT WEFT_SANITIZE)
-  add_executable(filter filter/main.cpp)
-  target_link_libraries(filter PRIVATE weft::weft CLI11::CLI11)
-  target_compile_options(filter PRIVATE -Wall -Wextra -O0)
-endif()
-
-# It has no kernels of its own either.
-if(NOT WEFT_SANITIZE)
-  add_executable(classify classify/main.cpp)
-  target_link_libraries(classify PRIVATE weft::weft)
-  target_compile_options(classify PRIVATE -Wall -Wextra -O0)
+  if(TARGET weft::mpi)
+    # An MPI must be the other machine's own.
+    weft_add_example(heat UNBUNDLED weft::mpi)
+  endif()
 endif()
 
 if(WEFT_BUILD_TESTS)

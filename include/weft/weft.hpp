@@ -1,4 +1,4 @@
-// All of Weft.
+// All of Weft, but for the optional components.
 #pragma once
 
 #include <weft/array.hpp>
@@ -17,13 +17,16 @@
 #include <weft/flow.hpp>
 #include <weft/half.hpp>
 #include <weft/histogram.hpp>
+#include <weft/image.hpp>
 #include <weft/launch.hpp>
 #include <weft/map.hpp>
 #include <weft/matmul.hpp>
+#include <weft/nn.hpp>
 #include <weft/param.hpp>
 #include <weft/profile.hpp>
 #include <weft/program.hpp>
 #include <weft/random.hpp>
+#include <weft/ray.hpp>
 #include <weft/rearrange.hpp>
 #include <weft/reduce.hpp>
 #include <weft/reductions.hpp>

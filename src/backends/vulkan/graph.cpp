@@ -24,6 +24,9 @@ public:
             levels_.resize(std::max(levels_.size(), depths[i] + 1));
             levels_[depths[i]].push_back(i);
         }
+        if (timed) {
+            return;
+        }
         recorded_ = pool_.allocate(VK_COMMAND_BUFFER_LEVEL_SECONDARY);
         const VkCommandBufferInheritanceInfo inherited{
             VK_STRUCTURE_TYPE_COMMAND_BUFFER_INHERITANCE_INFO};
