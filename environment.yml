@@ -19,6 +19,7 @@ dependencies:
   - glslang
   - libboost-devel
   - libclc
+  - libgl-devel  # On macOS, leave this out.
   - libhwy
   - libjpeg-turbo
   - libpng

@@ -1,8 +1,5 @@
 weft_leave_folder_unsanitized()
 
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(stb REQUIRED IMPORTED_TARGET stb)
-
 # weft_add_example(<name> [NO_KERNELS] [UNBUNDLED] [<library>...])
 function(weft_add_example name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "NO_KERNELS;UNBUNDLED" "" "")
@@ -21,7 +18,7 @@ function(weft_add_example name)
 endfunction()
 
 weft_add_example(saxpy)
-weft_add_example(raymarch glm::glm PkgConfig::stb)
+weft_add_example(raymarch glm::glm)
 if(TARGET weft::window)
   target_link_libraries(raymarch PRIVATE weft::window)
   target_compile_definitions(raymarch PRIVATE RAYMARCH_HAS_WINDOW)
@@ -38,5 +35,5 @@ if(NOT WEFT_SANITIZE)
 endif()
 
 if(WEFT_BUILD_TESTS)
-  weft_register_test(raymarch COMMAND raymarch /dev/null PER_API)
+  weft_register_test(raymarch COMMAND raymarch PER_API)
 endif()

@@ -11,18 +11,18 @@ jobs=${WEFT_JOBS:-$(nproc)}
 declare -A packages=(
     [build]="g++ cmake ninja-build pkg-config clang-19 llvm-19-dev libclc-19 libtbb-dev
              libboost-context-dev glslang-dev glslang-tools spirv-tools libfmt-dev libxxhash-dev
-             nlohmann-json3-dev libcli11-dev opencl-c-headers libvulkan-dev libglm-dev libstb-dev
-             libhwy-dev libdlpack-dev spirv-headers libpng-dev libturbojpeg0-dev
-             libglfw3-dev libtinyobjloader-dev"
+             nlohmann-json3-dev libcli11-dev opencl-c-headers libvulkan-dev libglm-dev
+             libhwy-dev libdlpack-dev spirv-headers libpng-dev libjpeg-dev
+             libglfw3-dev libgl-dev libtinyobjloader-dev"
     [test]="make python3 python3-venv locales libgtest-dev libgmock-dev libeigen3-dev
             libclang-rt-19-dev libonnx-dev libonnx-testdata libprotobuf-dev
-            libembree-dev xvfb xdotool
+            libembree-dev xvfb xdotool git dpkg-dev file
             libopenmpi-dev libspirv-cross-c-shared-dev python3-dev"
     [drivers]="ocl-icd-libopencl1 pocl-opencl-icd mesa-vulkan-drivers vulkan-validationlayers
                libopenblas0-pthread"
     [bundle]="patchelf"
     [oclgrind]="ocl-icd-libopencl1 oclgrind"
-    [lint]="git clang-format-19 clang-tidy-22 shellcheck python3-venv"
+    [lint]="clang-format-19 clang-tidy-22 shellcheck python3-venv"
 )
 
 # install_packages GROUP...: installs those of the groups' packages that are missing.

@@ -2,8 +2,6 @@
 //
 //   raymarch [picture.png]
 //   raymarch --window          shows it live instead
-#include <stb_image_write.h>
-
 #include <chrono>
 #include <cstdint>
 #include <cstdio>
@@ -83,10 +81,7 @@ int main(int argc, char** argv) try {
     std::printf("%zu of %zu pixels differ by more than 2/255\n", difference.differing,
                 difference.pixels);
 
-    if (stbi_write_png(path, width, height, 4, pixels.data(), width * 4) == 0) {
-        std::perror(path);
-        return 1;
-    }
+    weft::image::save(path, weft::Array::view(picture, 0, {weft::DType::u8, {height, width, 4}}));
     std::printf("wrote %s\n", path);
     return difference.is_acceptable() ? 0 : 1;
 } catch (const weft::Error& error) {

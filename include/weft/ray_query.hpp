@@ -11,7 +11,8 @@
 
 namespace weft::ray {
 
-/// The kernel parameter that a `Bvh` binds to. Its elements are not for users.
+/// The kernel parameter that a `Bvh` binds to. It can be copied and passed to the queries. All else
+/// about its type is private, and may change.
 using BvhView = std::span<const detail::ray::Row>;
 
 /// The points `origin + t * direction`, for t from `min_distance` to `max_distance`, both included.

@@ -4,6 +4,7 @@
 #include <bitset>
 #include <mutex>
 #include <thread>
+#include <utility>
 
 #include "runtime/errors.hpp"
 #include "window/screen.hpp"

@@ -5,11 +5,6 @@ endif()
 
 weft_add_script_test(platform check_platform.py ${weft_SOURCE_DIR})
 
-function(weft_skip_test name reason)
-  add_test(NAME ${name} COMMAND ${CMAKE_COMMAND} -E echo "skipped: ${reason}")
-  set_tests_properties(${name} PROPERTIES SKIP_REGULAR_EXPRESSION skipped)
-endfunction()
-
 if(WEFT_WITH_VULKAN AND TARGET spirv-cross-c-shared)
   weft_add_test(apple_test UNBUNDLED SOURCES apple_test.cpp portability_test.cpp
     LIBRARIES weft_inspection ${CMAKE_DL_LIBS})

@@ -126,6 +126,12 @@ function(weft_add_script_test name script)
   set_tests_properties(${name} PROPERTIES LABELS any TIMEOUT 600)
 endfunction()
 
+# Stands in for a test that can't be built, and says why.
+function(weft_skip_test name reason)
+  add_test(NAME ${name} COMMAND ${CMAKE_COMMAND} -E echo "skipped: ${reason}")
+  set_tests_properties(${name} PROPERTIES SKIP_REGULAR_EXPRESSION skipped)
+endfunction()
+
 # Lists, for scripts/bundle, the registered tests and the programs to take along.
 function(weft_describe_bundle)
   get_property(tests GLOBAL PROPERTY WEFT_BUNDLED_TESTS)

@@ -3,12 +3,32 @@
 // state is `f32` of the parameter's shape and starts at 0; `assign` restores a saved one.
 #pragma once
 
+#include <memory>
 #include <optional>
 
 #include <weft/array.hpp>
 #include <weft/param.hpp>
 
 namespace weft::nn {
+
+/// What the optimisers share. They are handles: copies go on with the same state.
+class Optimizer {
+public:
+    const Array& parameter() const { return parameter_; }
+
+    /// It starts as the options say. A flow reads it at each run.
+    double learning_rate() const { return rate_->get(); }
+    void set_learning_rate(double rate);
+
+protected:
+    Optimizer(Array parameter, double rate);
+
+    const Param<float>& rate() const { return *rate_; }
+
+private:
+    Array parameter_;
+    std::shared_ptr<Param<float>> rate_;
+};
 
 struct SgdOptions {
     double learning_rate = 1e-3;
@@ -17,19 +37,19 @@ struct SgdOptions {
     bool nesterov = false;
 };
 
-class Sgd {
+class Sgd : public Optimizer {
 public:
-    explicit Sgd(Array updated, const SgdOptions& settings = {});
+    explicit Sgd(Array updated, const SgdOptions& options = {});
 
     /// `gradient` has the parameter's shape, and any of the floats' dtypes.
     void step(const Array& gradient) const;
 
-    const Array parameter;
-    const SgdOptions options;
-    /// It starts as the options say. A flow reads it at each run.
-    Param<float> learning_rate;
     /// Only with momentum.
-    const std::optional<Array> velocity;
+    const std::optional<Array>& velocity() const { return velocity_; }
+
+private:
+    SgdOptions options_;
+    std::optional<Array> velocity_;
 };
 
 struct RmsPropOptions {
@@ -42,20 +62,23 @@ struct RmsPropOptions {
     bool centered = false;
 };
 
-class RmsProp {
+class RmsProp : public Optimizer {
 public:
-    explicit RmsProp(Array updated, const RmsPropOptions& settings = {});
+    explicit RmsProp(Array updated, const RmsPropOptions& options = {});
 
     void step(const Array& gradient) const;
 
-    const Array parameter;
-    const RmsPropOptions options;
-    Param<float> learning_rate;
-    const Array mean_square;
+    const Array& mean_square() const { return mean_square_; }
     /// Only if it is centered.
-    const std::optional<Array> mean;
+    const std::optional<Array>& mean() const { return mean_; }
     /// Only with momentum.
-    const std::optional<Array> velocity;
+    const std::optional<Array>& velocity() const { return velocity_; }
+
+private:
+    RmsPropOptions options_;
+    Array mean_square_;
+    std::optional<Array> mean_;
+    std::optional<Array> velocity_;
 };
 
 struct AdamOptions {
@@ -68,19 +91,22 @@ struct AdamOptions {
     bool decoupled = false;
 };
 
-class Adam {
+class Adam : public Optimizer {
 public:
-    explicit Adam(Array updated, const AdamOptions& settings = {});
+    explicit Adam(Array updated, const AdamOptions& options = {});
 
     void step(const Array& gradient) const;
 
-    const Array parameter;
-    const AdamOptions options;
-    Param<float> learning_rate;
-    const Array mean;
-    const Array mean_square;
+    const Array& mean() const { return mean_; }
+    const Array& mean_square() const { return mean_square_; }
     /// How many steps have run: one `i64`.
-    const Array steps;
+    const Array& steps() const { return steps_; }
+
+private:
+    AdamOptions options_;
+    Array mean_;
+    Array mean_square_;
+    Array steps_;
 };
 
 }  // namespace weft::nn

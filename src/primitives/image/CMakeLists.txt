@@ -1,7 +1,7 @@
-add_library(weft_image OBJECT files.cpp filters.cpp geometry.cpp jpeg.cpp levels.cpp png.cpp)
+add_library(weft_image OBJECT
+  exif.cpp files.cpp filters.cpp geometry.cpp jpeg.cpp levels.cpp png.cpp)
 weft_internal_target(weft_image)
-target_include_directories(weft_image SYSTEM PRIVATE ${WEFT_TURBOJPEG_INCLUDE_DIR})
-target_link_libraries(weft_image PRIVATE fmt::fmt PNG::PNG ${WEFT_TURBOJPEG_LIBRARY})
+target_link_libraries(weft_image PRIVATE fmt::fmt JPEG::JPEG PNG::PNG)
 
 # Apart, so that weftc need not look at the rest.
 add_library(weft_image_kernels OBJECT resize.cpp stencil.cpp)

@@ -2,11 +2,11 @@
 #include <weft/image.hpp>
 
 #include <algorithm>
-#include <cctype>
 #include <span>
 
 #include "array/files/disk.hpp"
 #include "primitives/image/formats.hpp"
+#include "runtime/text.hpp"
 
 namespace weft::detail::imaging {
 namespace {
@@ -31,8 +31,7 @@ Array decode_file(std::string_view file, Device device) {
 
 /// Whether the name asks for PNG, rather than JPEG.
 bool names_png(const std::string& path) {
-    std::string ending = std::filesystem::path(path).extension();
-    std::ranges::transform(ending, ending.begin(), [](unsigned char c) { return std::tolower(c); });
+    const std::string ending = lower_case(std::filesystem::path(path).extension().string());
     if (ending != ".png" && ending != ".jpg" && ending != ".jpeg") {
         fail<InvalidArgument>("image::save: expected a name in .png, .jpg or .jpeg, got {}", path);
     }

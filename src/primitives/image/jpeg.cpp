@@ -1,108 +1,129 @@
-// JPEG through TurboJPEG, which knows nothing of EXIF.
-#include <turbojpeg.h>
-
-#include <algorithm>
+// JPEG through libjpeg. TurboJPEG can't tell a harmless warning from that of a truncated file.
+#include <array>
+#include <cstdio>
+#include <utility>
 
 #include "primitives/image/formats.hpp"
+
+// These need <cstdio> first, and the second needs the first.
+// clang-format off
+#include <jpeglib.h>
+#include <jerror.h>
+// clang-format on
 
 namespace weft::detail::imaging {
 namespace {
 
-using namespace std::string_view_literals;
+/// Each scan of a progressive file, however short, costs a pass over the picture.
+constexpr int max_scans = 500;
 
-struct Jpeg : std::unique_ptr<void, int (*)(tjhandle)> {
-    explicit Jpeg(tjhandle handle) : unique_ptr(handle, tjDestroy) {}
-
-    void check(int status) const {
-        if (status != 0) {
-            throw IoError(tjGetErrorStr2(get()));
-        }
-    }
-};
-
-/// The unsigned numbers in some bytes. One that runs past their end is 0.
-struct Numbers {
-    std::size_t at(std::size_t offset, std::size_t size) const {
-        std::size_t number = 0;
-        for (std::size_t i = 0; i < size && offset + size <= bytes.size(); ++i) {
-            const char byte = bytes[offset + (is_big_endian ? i : size - 1 - i)];
-            number = number << 8 | static_cast<unsigned char>(byte);
-        }
-        return number;
-    }
-
-    std::string_view bytes;
-    bool is_big_endian;
-};
-
-/// The TIFF structure in the file's EXIF segment, if it has one.
-std::string_view find_exif(std::string_view file) {
-    constexpr std::size_t exif_marker = 0xFFE1;
-    constexpr std::size_t scan_marker = 0xFFDA;
-    constexpr std::string_view signature = "Exif\0\0"sv;
-    const Numbers numbers{file, true};
-    for (std::size_t at = 2; at + 4 <= file.size() && numbers.at(at, 2) != scan_marker;) {
-        const std::size_t length = std::max<std::size_t>(numbers.at(at + 2, 2), 2);
-        const std::string_view segment = file.substr(at + 4, length - 2);
-        if (numbers.at(at, 2) == exif_marker && segment.starts_with(signature)) {
-            return segment.substr(signature.size());
-        }
-        // Any marker may follow bytes of padding.
-        at += numbers.at(at, 2) == 0xFFFF ? 1 : 2 + length;
-    }
-    return {};
+/// This takes the place of a `longjmp`: libjpeg's frames own nothing that its state doesn't.
+[[noreturn]] void raise_jpeg_error(j_common_ptr state) {
+    std::array<char, JMSG_LENGTH_MAX> text{};
+    state->err->format_message(state, text.data());
+    throw IoError(text.data());
 }
+
+/// Cameras write these flaws. After any other, some of the pixels would be made up.
+bool is_harmless(const jpeg_decompress_struct& state) {
+    switch (state.err->msg_code) {
+    case JWRN_JFIF_MAJOR:
+    case JWRN_NOT_SEQUENTIAL: return true;
+    // After a scan, bytes that are not padding show that it was misread.
+    case JWRN_EXTRANEOUS_DATA:
+        return state.input_scan_number == 0 || state.src->next_input_byte[-1] == 0;
+    default: return false;
+    }
+}
+
+/// libjpeg's state for reading or writing one file.
+template <class State>
+struct Jpeg : State {
+    Jpeg() : State{} {
+        this->err = jpeg_std_error(&errors);
+        errors.error_exit = raise_jpeg_error;
+    }
+    Jpeg(const Jpeg&) = delete;
+    Jpeg& operator=(const Jpeg&) = delete;
+    ~Jpeg() { jpeg_destroy(reinterpret_cast<j_common_ptr>(static_cast<State*>(this))); }
+
+    jpeg_error_mgr errors{};
+};
+
+/// Gathers what libjpeg writes.
+struct JpegSink : jpeg_destination_mgr {
+    JpegSink()
+        : jpeg_destination_mgr{nullptr, 0, [](j_compress_ptr to) { grow(to); }, grow, trim} {}
+
+    static boolean grow(j_compress_ptr state) {
+        auto& sink = static_cast<JpegSink&>(*state->dest);
+        const std::size_t used = sink.bytes.size();
+        sink.free_in_buffer = used + 4096;
+        sink.bytes.resize(used + sink.free_in_buffer);
+        sink.next_output_byte = reinterpret_cast<JOCTET*>(&sink.bytes[used]);
+        return TRUE;
+    }
+
+    static void trim(j_compress_ptr state) {
+        auto& sink = static_cast<JpegSink&>(*state->dest);
+        sink.bytes.resize(sink.bytes.size() - sink.free_in_buffer);
+    }
+
+    std::string bytes;
+};
 
 }  // namespace
 
-int jpeg_orientation(std::string_view file) {
-    constexpr std::size_t orientation_tag = 0x112;
-    constexpr std::size_t entry_size = 12;
-    const std::string_view tiff = find_exif(file);
-    const Numbers numbers{tiff, tiff.starts_with("MM")};
-    const std::size_t directory = numbers.at(4, 4);
-    for (std::size_t i = 0; i < numbers.at(directory, 2); ++i) {
-        const std::size_t entry = directory + 2 + i * entry_size;
-        const std::size_t value = numbers.at(entry + 8, 2);
-        if (numbers.at(entry, 2) == orientation_tag && value >= 1 && value <= 8) {
-            return static_cast<int>(value);
-        }
-    }
-    return 1;
-}
-
 Decoded decode_jpeg(std::string_view file) {
-    const Jpeg jpeg(tjInitDecompress());
-    const auto* const bytes = reinterpret_cast<const unsigned char*>(file.data());
-    int width = 0;
-    int height = 0;
-    int subsampling = 0;
-    int colors = 0;
-    jpeg.check(tjDecompressHeader3(jpeg.get(), bytes, file.size(), &width, &height, &subsampling,
-                                   &colors));
-    check_file_extents<IoError>("", height, width, max_jpeg_side);
-    if (colors == TJCS_CMYK || colors == TJCS_YCCK) {
-        throw IoError("expected grey or RGB, got CMYK");
+    Jpeg<jpeg_decompress_struct> jpeg;
+    jpeg.errors.emit_message = [](j_common_ptr state, int level) {
+        if (level < 0 && !is_harmless(*reinterpret_cast<j_decompress_ptr>(state))) {
+            raise_jpeg_error(state);
+        }
+    };
+    jpeg_create_decompress(&jpeg);
+    jpeg_progress_mgr progress{[](j_common_ptr state) {
+        if (reinterpret_cast<j_decompress_ptr>(state)->input_scan_number > max_scans) {
+            fail<IoError>("expected at most {} scans", max_scans);
+        }
+    }};
+    jpeg.progress = &progress;
+    jpeg_mem_src(&jpeg, reinterpret_cast<const unsigned char*>(file.data()), file.size());
+    jpeg_read_header(&jpeg, TRUE);
+    check_file_extents<IoError>("", jpeg.image_height, jpeg.image_width, max_jpeg_side);
+    if (jpeg.out_color_space != JCS_GRAYSCALE && jpeg.out_color_space != JCS_RGB) {
+        fail<IoError>("expected grey or RGB, got {} channels{}", jpeg.num_components,
+                      jpeg.out_color_space == JCS_CMYK ? " of CMYK" : "");
     }
-    const TJPF format = colors == TJCS_GRAY ? TJPF_GRAY : TJPF_RGB;
-    Decoded pixels(height, width, tjPixelSize[format]);
-    // A truncated file is only a warning, after which the rest would be made up.
-    jpeg.check(tjDecompress2(jpeg.get(), bytes, file.size(), pixels.row(0), width, 0, height,
-                             format, TJFLAG_STOPONWARNING | TJFLAG_LIMITSCANS));
+    jpeg_start_decompress(&jpeg);
+    Decoded pixels(jpeg.output_height, jpeg.output_width, jpeg.output_components);
+    while (jpeg.output_scanline < jpeg.output_height) {
+        JSAMPROW row = pixels.row(jpeg.output_scanline);
+        jpeg_read_scanlines(&jpeg, &row, 1);
+    }
+    jpeg_finish_decompress(&jpeg);
     return pixels;
 }
 
 std::string encode_jpeg(const std::uint8_t* pixels, Geometry image, int quality) {
-    const Jpeg jpeg(tjInitCompress());
-    const bool is_grey = image.channels == 1;
-    unsigned char* bytes = nullptr;
-    unsigned long size = 0;
-    const int status = tjCompress2(jpeg.get(), pixels, image.width, 0, image.height,
-                                   is_grey ? TJPF_GRAY : TJPF_RGB, &bytes, &size,
-                                   is_grey ? TJSAMP_GRAY : TJSAMP_420, quality, TJFLAG_ACCURATEDCT);
-    const std::unique_ptr<unsigned char, void (*)(unsigned char*)> owner(bytes, tjFree);
-    jpeg.check(status);
-    return {reinterpret_cast<const char*>(bytes), size};
+    JpegSink sink;
+    Jpeg<jpeg_compress_struct> jpeg;
+    jpeg_create_compress(&jpeg);
+    jpeg.dest = &sink;
+    jpeg.image_width = image.width;
+    jpeg.image_height = image.height;
+    jpeg.input_components = image.channels;
+    jpeg.in_color_space = image.channels == 1 ? JCS_GRAYSCALE : JCS_RGB;
+    jpeg_set_defaults(&jpeg);
+    jpeg_set_quality(&jpeg, quality, TRUE);
+    jpeg_start_compress(&jpeg, TRUE);
+    for (std::size_t y = 0; y < jpeg.image_height; ++y) {
+        // It only reads the row.
+        auto* row = const_cast<JSAMPROW>(pixels + y * image.pitch());
+        jpeg_write_scanlines(&jpeg, &row, 1);
+    }
+    jpeg_finish_compress(&jpeg);
+    return std::move(sink.bytes);
 }
 
 }  // namespace weft::detail::imaging

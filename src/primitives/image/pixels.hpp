@@ -11,6 +11,8 @@
 #include <weft/detail/algorithms/items.hpp>
 #include <weft/image.hpp>
 
+#include "array/bytes.hpp"
+
 namespace weft::detail::imaging {
 
 /// An element while it is worked on.
@@ -115,12 +117,6 @@ const auto* elements_of(std::span<const std::byte> image) {
 template <class Codec>
 auto* elements_of(std::span<std::byte> image) {
     return reinterpret_cast<typename Codec::Stored*>(image.data());
-}
-
-/// The memory of a contiguous array, as a kernel takes it.
-template <class Byte>
-Items<Byte> bytes_of(const Array& array) {
-    return {bind_bytes(array, !std::is_const_v<Byte>)};
 }
 
 /// What an axis of an image holds at any position, inside it or not.

@@ -125,9 +125,9 @@ Array resample(const Array& image, Scaling down, Scaling across, image::Edge edg
     const std::size_t channels = in.rank() == 3 ? in.shape()[2] : 1;
     const Gathering how{down.taps, across.taps, static_cast<std::uint16_t>(channels), in.dtype(),
                         result};
-    launch<gather_element>(Space(across.to * channels, down.to), bytes_of<const std::byte>(in),
+    launch<gather_element>(Space(across.to * channels, down.to), bytes_to_read(in),
                            across.from * channels, rows.read_only(), columns.read_only(),
-                           bytes_of<std::byte>(out), constant(how));
+                           bytes_to_write(out), constant(how));
     return out;
 }
 

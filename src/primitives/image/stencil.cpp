@@ -58,8 +58,8 @@ public:
 
     Array down_columns(const std::vector<float>& weights) const {
         const Vec<float> on_device(weights, device_);
-        launch<column_tile>(tiles(tile_columns), bytes_of<const std::byte>(in_), on_device,
-                            bytes_of<std::byte>(out_), image_, reach_.height, constant(coding_));
+        launch<column_tile>(tiles(tile_columns), bytes_to_read(in_), on_device,
+                            bytes_to_write(out_), image_, reach_.height, constant(coding_));
         return out_;
     }
 
@@ -116,9 +116,9 @@ private:
     template <auto Kernel>
     void in_tiles(int unit, int words, const auto&... weights) const {
         const int useful = (tile_columns - halo()) / unit * unit;
-        launch<Kernel>(tiles(useful), bytes_of<const std::byte>(in_), weights...,
-                       bytes_of<std::byte>(out_), image_, constant(reach_), constant(coding_),
-                       constant(useful), tile_mem<Word>(words));
+        launch<Kernel>(tiles(useful), bytes_to_read(in_), weights..., bytes_to_write(out_), image_,
+                       constant(reach_), constant(coding_), constant(useful),
+                       tile_mem<Word>(words));
     }
 
     template <class Lanes>
@@ -145,10 +145,10 @@ private:
         for (int first = 0; first < image_.height; first += most) {
             const int rows = std::min(most, image_.height - first);
             launch<decode_band>(Space(divide_up(pass.pitch, share), rows + reach_.height - 1),
-                                bytes_of<const std::byte>(in_), words.items(), image_, pass, first,
+                                bytes_to_read(in_), words.items(), image_, pass, first,
                                 constant(share), constant(coding_));
             filter({rows, words.read_only(),
-                    bytes_of<std::byte>(out_).slice(first * row_bytes, rows * row_bytes)});
+                    bytes_to_write(out_).slice(first * row_bytes, rows * row_bytes)});
         }
     }
 

@@ -1,5 +1,6 @@
 # What launches no kernel of its own is apart, so that weftc need not look at it.
-add_library(weft_nn OBJECT activations.cpp convolution.cpp operands.cpp recurrent.cpp)
+add_library(weft_nn OBJECT
+  activations.cpp convolution.cpp memory_order.cpp operands.cpp recurrent.cpp)
 add_library(weft_nn_kernels OBJECT
   narrow_convolution.cpp normalization.cpp optimizers.cpp pooling.cpp resampling.cpp)
 weft_add_kernels(weft_nn_kernels)

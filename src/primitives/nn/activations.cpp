@@ -9,6 +9,7 @@
 
 #include "array/access.hpp"
 #include "array/layout.hpp"
+#include "primitives/nn/memory_order.hpp"
 #include "primitives/nn/operands.hpp"
 #include "runtime/errors.hpp"
 

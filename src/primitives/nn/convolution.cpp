@@ -11,6 +11,7 @@
 #include "array/factors.hpp"
 #include "array/layout.hpp"
 #include "array/node.hpp"
+#include "primitives/nn/memory_order.hpp"
 #include "primitives/nn/narrow_convolution.hpp"
 #include "primitives/nn/operands.hpp"
 #include "runtime/errors.hpp"

@@ -11,6 +11,7 @@
 #include <weft/detail/algorithms/items.hpp>
 
 #include "algorithms/matmul/plan.hpp"
+#include "array/bytes.hpp"
 
 namespace weft::detail::layers {
 
@@ -52,13 +53,6 @@ template <class Lane>
 Quad quad_of(const Lane& lane) {
     return {lane(0), lane(1), lane(2), lane(3)};
 }
-
-/// The elements of a contiguous array.
-inline Items<const std::byte> bytes_to_read(const Array& array) {
-    return {bind_bytes(array, false)};
-}
-
-inline Items<std::byte> bytes_to_write(const Array& array) { return {bind_bytes(array, true)}; }
 
 /// A contiguous array, for an argument that a kernel may go without: empty if there is none.
 inline Array dense_or_empty(const std::optional<Array>& array, Device device) {

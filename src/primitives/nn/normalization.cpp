@@ -10,6 +10,7 @@
 
 #include "array/access.hpp"
 #include "primitives/nn/floats.hpp"
+#include "primitives/nn/memory_order.hpp"
 #include "primitives/nn/operands.hpp"
 #include "runtime/errors.hpp"
 

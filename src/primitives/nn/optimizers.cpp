@@ -7,7 +7,9 @@
 #include <weft/thread.hpp>
 
 #include "array/access.hpp"
+#include "array/overlap.hpp"
 #include "primitives/nn/floats.hpp"
+#include "primitives/nn/memory_order.hpp"
 #include "primitives/nn/operands.hpp"
 #include "runtime/errors.hpp"
 
@@ -125,8 +127,13 @@ public:
     template <class Rule, class... State>
     void run(const Param<float>& rate, const Rule& rule, const State&... state) const {
         const Array packed = parameter_.contiguous();
+        const auto holds_gradient = [&](const Array& written) {
+            return share_memory(bytes_to_read(written).range, bytes_to_read(gradient_).range);
+        };
+        const bool overlaps = (holds_gradient(packed) || ... || holds_gradient(state));
+        const Array slopes = overlaps ? gradient_.copy().eval() : gradient_;
         launch<update_elements<Rule, std::conditional_t<true, Floats, State>...>>(
-            packed.size(), bytes_to_write(packed), bytes_to_read(gradient_), rate, rule,
+            packed.size(), bytes_to_write(packed), bytes_to_read(slopes), rate, rule,
             constant(UpdateFormats{{packed.dtype()}, {gradient_.dtype()}}), state...);
         if (!parameter_.is_contiguous()) {
             parameter_.assign(packed);
@@ -181,56 +188,61 @@ namespace weft::nn {
 namespace layers = detail::layers;
 using layers::narrowed;
 
-Sgd::Sgd(Array updated, const SgdOptions& settings)
-    : parameter(std::move(updated)),
-      options(layers::checked("Sgd", parameter, settings)),
-      learning_rate(narrowed(options.learning_rate)),
-      velocity(layers::state_if(options.momentum != 0, parameter)) {
-    if (options.nesterov && !velocity) {
+Optimizer::Optimizer(Array parameter, double rate)
+    : parameter_(std::move(parameter)), rate_(std::make_shared<Param<float>>(narrowed(rate))) {}
+
+void Optimizer::set_learning_rate(double rate) {
+    layers::Checker("set_learning_rate", parameter_).number("the rate", rate, 0, HUGE_VAL);
+    rate_->set(narrowed(rate));
+}
+
+Sgd::Sgd(Array updated, const SgdOptions& options)
+    : Optimizer(std::move(updated), options.learning_rate),
+      options_(layers::checked("Sgd", parameter(), options)),
+      velocity_(layers::state_if(options_.momentum != 0, parameter())) {
+    if (options_.nesterov && !velocity_) {
         detail::fail<InvalidArgument>("Sgd: nesterov needs a momentum above 0");
     }
 }
 
 void Sgd::step(const Array& gradient) const {
-    const layers::Update update("Sgd::step", parameter, gradient);
-    const layers::SgdRule rule{narrowed(options.momentum), narrowed(options.weight_decay),
-                               options.nesterov};
-    update.run(learning_rate, rule, update.dense(velocity));
+    const layers::Update update("Sgd::step", parameter(), gradient);
+    const layers::SgdRule rule{narrowed(options_.momentum), narrowed(options_.weight_decay),
+                               options_.nesterov};
+    update.run(rate(), rule, update.dense(velocity_));
 }
 
-RmsProp::RmsProp(Array updated, const RmsPropOptions& settings)
-    : parameter(std::move(updated)),
-      options(layers::checked("RmsProp", parameter, settings)),
-      learning_rate(narrowed(options.learning_rate)),
-      mean_square(layers::state_for(parameter)),
-      mean(layers::state_if(options.centered, parameter)),
-      velocity(layers::state_if(options.momentum != 0, parameter)) {}
+RmsProp::RmsProp(Array updated, const RmsPropOptions& options)
+    : Optimizer(std::move(updated), options.learning_rate),
+      options_(layers::checked("RmsProp", parameter(), options)),
+      mean_square_(layers::state_for(parameter())),
+      mean_(layers::state_if(options_.centered, parameter())),
+      velocity_(layers::state_if(options_.momentum != 0, parameter())) {}
 
 void RmsProp::step(const Array& gradient) const {
-    const layers::Update update("RmsProp::step", parameter, gradient);
-    const layers::RmsPropRule rule{layers::Decay(options.alpha), narrowed(options.epsilon),
-                                   narrowed(options.weight_decay), narrowed(options.momentum)};
-    update.run(learning_rate, rule, update.dense(mean_square), update.dense(mean),
-               update.dense(velocity));
+    const layers::Update update("RmsProp::step", parameter(), gradient);
+    const layers::RmsPropRule rule{layers::Decay(options_.alpha), narrowed(options_.epsilon),
+                                   narrowed(options_.weight_decay), narrowed(options_.momentum)};
+    update.run(rate(), rule, update.dense(mean_square_), update.dense(mean_),
+               update.dense(velocity_));
 }
 
-Adam::Adam(Array updated, const AdamOptions& settings)
-    : parameter(std::move(updated)),
-      options(layers::checked("Adam", parameter, settings)),
-      learning_rate(narrowed(options.learning_rate)),
-      mean(layers::state_for(parameter)),
-      mean_square(layers::state_for(parameter)),
-      steps(zeros({}, DType::i64, parameter.device())) {}
+Adam::Adam(Array updated, const AdamOptions& options)
+    : Optimizer(std::move(updated), options.learning_rate),
+      options_(layers::checked("Adam", parameter(), options)),
+      mean_(layers::state_for(parameter())),
+      mean_square_(layers::state_for(parameter())),
+      steps_(zeros({}, DType::i64, parameter().device())) {}
 
 void Adam::step(const Array& gradient) const {
-    const layers::Update update("Adam::step", parameter, gradient);
-    const Array corrections({DType::f32, {2}}, parameter.device());
-    launch<layers::count_adam_step>(1, steps, corrections, narrowed(std::log(options.beta1)),
-                                    narrowed(std::log(options.beta2)));
-    const layers::AdamRule rule{layers::Decay(options.beta1), layers::Decay(options.beta2),
-                                narrowed(options.epsilon), narrowed(options.weight_decay),
-                                options.decoupled};
-    update.run(learning_rate, rule, update.dense(mean), update.dense(mean_square), corrections);
+    const layers::Update update("Adam::step", parameter(), gradient);
+    const Array corrections({DType::f32, {2}}, parameter().device());
+    launch<layers::count_adam_step>(1, steps_, corrections, narrowed(std::log(options_.beta1)),
+                                    narrowed(std::log(options_.beta2)));
+    const layers::AdamRule rule{layers::Decay(options_.beta1), layers::Decay(options_.beta2),
+                                narrowed(options_.epsilon), narrowed(options_.weight_decay),
+                                options_.decoupled};
+    update.run(rate(), rule, update.dense(mean_), update.dense(mean_square_), corrections);
 }
 
 }  // namespace weft::nn

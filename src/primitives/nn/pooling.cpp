@@ -6,6 +6,7 @@
 #include <weft/thread.hpp>
 
 #include "array/access.hpp"
+#include "primitives/nn/memory_order.hpp"
 #include "primitives/nn/windows.hpp"
 #include "runtime/errors.hpp"
 

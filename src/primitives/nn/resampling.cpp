@@ -27,6 +27,9 @@ struct Sampling {
 
     Sample at(unsigned output, unsigned tap, nn::Interpolation mode) const {
         using enum nn::Interpolation;
+        if (mode == nearest && repeats != 0) {
+            return {output / repeats, 1};
+        }
         const float centre = scale * (static_cast<float>(output) + shift) - shift;
         const float source = mode == bilinear && centre < 0 ? 0 : centre;
         const float floor = std::floor(source);
@@ -41,6 +44,8 @@ struct Sampling {
 
     unsigned extent;
     unsigned outputs;
+    /// The factor if it is whole, which `scale` would miss by a rounding; else 0.
+    unsigned repeats;
     float scale;
     float shift;
 };
@@ -80,13 +85,17 @@ Array resample(const Checker& check, Array x, nn::Pair size, const nn::ResampleO
         const std::size_t ends = options.align_corners ? 1 : 0;
         const auto steps = static_cast<float>(std::max<std::size_t>(outputs - ends, 1));
         return Sampling{static_cast<unsigned>(extent), static_cast<unsigned>(outputs),
+                        static_cast<unsigned>(outputs % extent == 0 ? outputs / extent : 0),
                         static_cast<float>(extent - ends) / steps,
                         is_nearest || options.align_corners ? 0 : 0.5F};
     };
+    // Taps of no weight would still spread infinities and NaN.
+    const bool copies = std::cmp_equal(size.y, shape[2]) && std::cmp_equal(size.x, shape[3]);
     const Pixels pixels(std::move(x), size.y, size.x);
     launch<resample_windows>(pixels.threads(), bytes_to_read(pixels.x), bytes_to_write(pixels.out),
                              sampling(shape[2], size.y), sampling(shape[3], size.x),
-                             pixels.channels / pixels.access.lanes(), constant(options.mode),
+                             pixels.channels / pixels.access.lanes(),
+                             constant(copies ? nn::Interpolation::nearest : options.mode),
                              constant(pixels.access));
     return pixels.result;
 }

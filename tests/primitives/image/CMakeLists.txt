@@ -1,7 +1,6 @@
 if(NOT WEFT_NUMPY_PYTHON)
   message(STATUS "WEFT_NUMPY_PYTHON is not set, so the tests of weft::image will be skipped")
-  add_test(NAME image_test COMMAND ${CMAKE_COMMAND} -E echo "skipped: no WEFT_NUMPY_PYTHON")
-  set_tests_properties(image_test PROPERTIES SKIP_REGULAR_EXPRESSION skipped)
+  weft_skip_test(image_test "no WEFT_NUMPY_PYTHON")
   return()
 endif()
 

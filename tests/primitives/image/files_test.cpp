@@ -33,6 +33,23 @@ TEST(ImageFiles, SaveWhatPillowSaves) {
     EXPECT_LT(2 * file_size(folder.path() / "coarse.JPEG"), file_size(folder.path() / "grey.jpg"));
 }
 
+TEST(ImageFiles, PassOverFlawsThatLeaveThePixelsWhole) {
+    const auto pixels_of = [](const std::string& bytes) {
+        return image::load(write_file({}, "flawed.jpg", bytes)).to_vector<std::uint8_t>();
+    };
+    const std::string whole = stored_bytes("file.rgb.jpg");
+    std::string flawed = whole;
+    flawed.insert(flawed.size() - 2, 16, '\0');
+    // The last coefficient of the scan, which a baseline file has no use for.
+    flawed[flawed.find("\xFF\xDA") + 12] = 0;
+    flawed.insert(flawed.find("\xFF\xC0"), "ab");
+    EXPECT_EQ(pixels_of(flawed), pixels_of(whole));
+    EXPECT_TRUE(throws<IoError>([&] { pixels_of(flawed.substr(0, flawed.size() - 40)); }));
+    flawed = whole;
+    flawed.insert(flawed.size() - 2, 16, 'x');
+    EXPECT_TRUE(throws<IoError>([&] { pixels_of(flawed); }, {"extraneous"}));
+}
+
 TEST(ImageFiles, RefuseDamage) {
     const auto refuses = [](const std::string& bytes, const std::string& cause = "") {
         return throws<IoError>(

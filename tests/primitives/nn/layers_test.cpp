@@ -197,7 +197,7 @@ void check_optimizer(const Options& options, const PlainRule& rule) {
         gradient.assign(slopes.array);
         const double rate = options.learning_rate / number;
         if (number > 1) {
-            optimizer.learning_rate.set(static_cast<float>(rate));
+            optimizer.set_learning_rate(rate);
         }
         step.run();
         for (std::size_t i = 0; double& value : start.values) {
@@ -256,6 +256,18 @@ TEST(Optimizers, UpdateOnlyTheViewThatTheyWereGiven) {
     nn::Sgd(all.slice(1, 0, 3, 2), {0.25}).step(ones({2, 2}));
     EXPECT_TRUE(is_near(all, {0.75, 1, 0.75, 0.75, 1, 0.75}));
     EXPECT_TRUE(is_near(earlier, Doubles(6, 1)));
+}
+
+TEST(Optimizers, TakeAGradientThatOverlapsWhatTheyWrite) {
+    const Array all = Array::from<float>({1, 2, 4});
+    nn::Sgd sgd(all);
+    sgd = nn::Sgd(all.slice(0, 1, 3), {.learning_rate = 0.5, .momentum = 1});
+    sgd.step(all.slice(0, 0, 2));
+    EXPECT_TRUE(is_near(all, {1, 1.5, 3}));
+    sgd.step(sgd.velocity().value_or(Array()));
+    EXPECT_TRUE(is_near(all, {1, 0.5, 1}));
+    EXPECT_REFUSED(sgd.set_learning_rate(-1), "the rate");
+    EXPECT_EQ(sgd.learning_rate(), 0.5);
 }
 
 TEST(Layers, NameWhatTheyRefuse) {

@@ -124,15 +124,15 @@ Outputs optimize(const OnnxNode& node) {
         if (node.type() == "Adam") {
             const nn::Adam adam(input(0), {rate, node.real("alpha", 0), node.real("beta", 0),
                                            node.real("epsilon", 1e-2F), decay});
-            (outputs[count + i] = adam.mean).assign(input(2));
-            (outputs[2 * count + i] = adam.mean_square).assign(input(3));
+            (outputs[count + i] = adam.mean()).assign(input(2));
+            (outputs[2 * count + i] = adam.mean_square()).assign(input(3));
             // These tests leave the bias uncorrected, as a very late step does.
-            adam.steps.assign(1'000'000);
+            adam.steps().assign(1'000'000);
             adam.step(input(1));
         } else {
             const nn::Sgd sgd(
                 input(0), {rate, node.real("alpha", 0), decay, node.text("mode") == "nesterov"});
-            (outputs[count + i] = *sgd.velocity).assign(input(2));
+            (outputs[count + i] = *sgd.velocity()).assign(input(2));
             sgd.step(input(1));
         }
     }

@@ -67,6 +67,19 @@ TEST(Pool2d, PassesANanOnAndTakesAnyWindow) {
     EXPECT_TRUE(is_near(nn::avg_pool2d(ones({1, 1, 260, 260}), 260), {1}));
 }
 
+TEST(Interpolate, RepeatsExactlyByAWholeFactor) {
+    const Array x = Array::from<float>({1, 2}, {1, 1, 1, 2});
+    Doubles expected(41, 1);
+    expected.resize(82, 2);
+    EXPECT_TRUE(is_near(nn::upsample(x, {1, 41}), expected));
+}
+
+TEST(Interpolate, CopiesAtTheSameSize) {
+    const std::vector<float> values{1, HUGE_VALF};
+    const Array x = Array::from(values, {1, 1, 1, 2});
+    EXPECT_EQ(nn::interpolate(x, {1, 2}, {nn::Interpolation::bicubic}).to_vector<float>(), values);
+}
+
 TEST(Interpolate, MatchesPlainLoopsAtOddShapes) {
     for (const bool corners : {false, true}) {
         const Seeded x({2, 4, 5, 7}, corners ? f16 : f32);

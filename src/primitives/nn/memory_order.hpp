@@ -1,0 +1,36 @@
+// Follows the order of an array's axes in memory.
+#pragma once
+
+#include <cstddef>
+
+#include <weft/array.hpp>
+#include <weft/detail/function_ref.hpp>
+
+namespace weft::detail::layers {
+
+/// The axes of an array, from the farthest apart in memory to the nearest.
+class MemoryOrder {
+public:
+    explicit MemoryOrder(const Array& model);
+
+    /// A view with the axes in that order, and one with them back in their own. Both take the
+    /// handle over, since a product that an array still refers to is also written out.
+    Array sorted(Array x) const;
+    Array restored(Array x) const;
+
+private:
+    Axes order_;
+};
+
+/// `function` of `x` in `f32`, rounded to the dtype of `x`. It sees the axes sorted by `order`, so
+/// the result keeps their order in memory.
+Array map_in_order(const MemoryOrder& order, Array x, FunctionRef<Array(const Array&)> function);
+
+/// `x = x.contiguous()`, but it first lets go of the old handle. A pending expression is then
+/// computed straight into this layout, and no product in it is also written out.
+void make_dense(Array& x);
+
+/// A view of `values` that broadcasts along axis 1 of an array of that rank.
+Array along_channels(const Array& values, std::size_t rank);
+
+}  // namespace weft::detail::layers
