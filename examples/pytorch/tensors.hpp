@@ -3,7 +3,9 @@
 
 #include <nanobind/nanobind.h>
 
+#include <algorithm>
 #include <cstdint>
+#include <exception>
 #include <map>
 #include <utility>
 
@@ -82,8 +84,16 @@ inline void prepare() {
     nb::module_::import_("atexit").attr("register")(nb::cpp_function([] {
         const auto used = std::exchange(streams, {});
         const nb::gil_scoped_release unlocked;
+        std::exception_ptr fault;
         for (const auto& [key, stream] : used) {
-            stream.wait();
+            try {
+                stream.wait();
+            } catch (const weft::Error&) {
+                fault = fault ? fault : std::current_exception();
+            }
+        }
+        if (fault) {
+            std::rethrow_exception(fault);
         }
     }));
 }

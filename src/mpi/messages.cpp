@@ -205,7 +205,8 @@ int pass(const char* operation, const RankGroup& group, const Line& line,
     bool hears_itself = false;
     for (const Parcel& parcel : received) {
         require_valid(operation, line, parcel, true);
-        hears_itself |= parcel.peer == line.rank;
+        hears_itself |= parcel.peer == line.rank ||
+                        (talks_to_itself && parcel.peer == mpi::any_rank && line.size == 1);
         if (parcel.peer != mpi::no_rank) {
             passages.push_back(
                 std::make_unique<Arrival>(operation, group, line, parcel, receiving));

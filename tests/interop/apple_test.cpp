@@ -111,5 +111,22 @@ TEST_F(OnApple, AlgorithmsLaunchKernelsThatFit) {
     }
 }
 
+TEST_F(OnApple, PrimitivesLaunchKernelsThatFit) {
+    for (const std::size_t channels : {1, 3, 4}) {
+        const Array picture = blank({300, 300, channels});
+        (void)image::median(picture, 7);
+        (void)image::convolve(picture, blank({17, 13}));
+        for (const int size : {33, 43, 65, 99}) {
+            (void)image::box_blur(picture, size);
+        }
+    }
+    const Array x = blank({8, 128, 28, 28}, DType::f16);
+    nn::conv2d(x, blank({128, 128, 3, 3}, DType::f16)).eval();
+    nn::max_pool2d(x, 2).eval();
+    nn::layer_norm(blank({64, 4096}), {4096}).eval();
+    const ray::Bvh bvh(blank({999, 3}), blank({5000, 3}, DType::i32));
+    (void)ray::closest_hit(bvh, blank({99, 3}), blank({99, 3}));
+}
+
 }  // namespace
 }  // namespace weft::test

@@ -137,6 +137,13 @@ TEST_P(Ranks, HandMpiTheBufferItselfIfDirect) {
     EXPECT_EQ(last_sent == values.slice(1, 1).native().pointer, world.is_direct(values.device()));
 }
 
+TEST_P(Ranks, HearThemselvesAsAnyRankIfAlone) {
+    Vec<int> values{7, 0};
+    Communicator(MPI_COMM_SELF)
+        .send_receive(values.slice(0, 1), 0, values.slice(1, 1), mpi::any_rank);
+    EXPECT_EQ(values.get(1), 7);
+}
+
 TEST_P(Ranks, ThrowMpisOwnErrors) {
     Vec<Word> values(2);
     receives_fail = true;
