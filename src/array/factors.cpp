@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "algorithms/matmul/tail.hpp"
+#include "array/access.hpp"
 #include "array/layout.hpp"
 #include "array/lower.hpp"
 #include "array/node.hpp"
@@ -200,6 +201,21 @@ bool try_as_tail(const Factors& factors, const Region& kept, const Formula& form
 }
 
 }  // namespace
+
+Region region_of(const char* operation, const Array& array) {
+    place(operation, array, false);
+    return {ArrayAccess::node(array).memory(), array.dtype(), ArrayAccess::layout(array)};
+}
+
+Array defer_product(const char* operation, Factors factors, std::vector<Node::Edge> edges,
+                    const Shape& shape) {
+    auto& agenda = edges.front().node->agenda;
+    const auto deferred = std::make_shared<const Factors>(std::move(factors));
+    return ArrayAccess::make(
+        Node::defer(operation, agenda, Verb::Kind::load, deferred->product.output, deferred->shape,
+                    std::move(edges), deferred),
+        row_major(shape));
+}
 
 bool has_few_batch_axes(const Factors& factors) {
     if (factors.shape.size() <= matmul::batch_rank + 2) {

@@ -3,9 +3,13 @@
 #pragma once
 
 #include <optional>
+#include <vector>
+
+#include <weft/array.hpp>
 
 #include "algorithms/matmul/product.hpp"
 #include "array/formula.hpp"
+#include "array/node.hpp"
 
 namespace weft::detail {
 
@@ -18,6 +22,14 @@ struct Factors {
     Region b;
     std::optional<Region> c;
 };
+
+/// Evaluates an operand, or a result, and says where it is.
+Region region_of(const char* operation, const Array& array);
+
+/// A row-major array of `shape` that waits for the product. `edges` lead to its operands, of which
+/// there is at least one.
+Array defer_product(const char* operation, Factors factors, std::vector<Node::Edge> edges,
+                    const Shape& shape);
 
 /// Whether the batch axes merge into few enough, for a row-major result.
 bool has_few_batch_axes(const Factors& factors);

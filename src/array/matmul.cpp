@@ -163,33 +163,24 @@ private:
         if (size_of(product.input) != 2 || product.maker == matmul::Maker::vendor ||
             sizes_.k == 0) {
             Array out(descriptor, a_.device());
-            if (!try_multiply_into(factors, region_of(as_matrices(out)))) {
+            if (!try_multiply_into(factors, region_of(operation_, as_matrices(out)))) {
                 fail<Error>("{}: internal error: the batch axes don't merge", operation_);
             }
             return out;
         }
-        const auto deferred = std::make_shared<const Factors>(std::move(factors));
-        return ArrayAccess::make(
-            Node::defer(operation_, ArrayAccess::node(a_).agenda, Verb::Kind::load, dtype,
-                        deferred->shape, std::move(edges), deferred),
-            row_major(descriptor.shape()));
+        return defer_product(operation_, std::move(factors), std::move(edges), descriptor.shape());
     }
 
     bool try_into(const Array& out) const {
         std::vector<Node::Edge> edges;
-        return out.size() == 0 ||
-               try_multiply_into(gather(out.dtype(), false, edges), region_of(as_matrices(out)));
+        return out.size() == 0 || try_multiply_into(gather(out.dtype(), false, edges),
+                                                    region_of(operation_, as_matrices(out)));
     }
 
     /// Gives an array of the result's shape the axes that a vector operand lacks.
     Array as_matrices(const Array& array) const {
         const Array wide = has_columns_ ? array : array.expand_dims(-1);
         return has_rows_ ? wide : wide.expand_dims(-2);
-    }
-
-    Region region_of(const Array& array) const {
-        place(operation_, array, false);
-        return {ArrayAccess::node(array).memory(), array.dtype(), ArrayAccess::layout(array)};
     }
 
     /// Evaluates the operands, in forms that the kernel reads, and adds an edge for each. `dense`
@@ -213,7 +204,7 @@ private:
                 whole = whole.size() == 0 ? Array(whole.descriptor(), device) : whole.contiguous();
             }
             edges.push_back({ArrayAccess::node(whole).shared_from_this(), {}, whole.dtype()});
-            return region_of(whole);
+            return region_of(operation_, whole);
         };
         const auto [m, n, k, batch] = sizes_;
         const Array a = converted(a_, input);

@@ -9,7 +9,6 @@
 
 #include "array/access.hpp"
 #include "array/factors.hpp"
-#include "array/layout.hpp"
 #include "array/node.hpp"
 #include "primitives/nn/memory_order.hpp"
 #include "primitives/nn/narrow_convolution.hpp"
@@ -74,7 +73,7 @@ private:
     void fold_taps() {
         const matmul::Slide across = patches_.x;
         const std::size_t unit = 8 / std::gcd(across.stride, 8U);
-        const std::size_t channels = divide_up(patches_.channels, unit) * unit;
+        const std::size_t channels = round_up(patches_.channels, unit);
         const std::size_t reach = std::max<std::size_t>(
             across.padding + across.extent, (across.outputs - 1) * across.stride + across.taps);
         const std::size_t steps = divide_up(reach, across.stride);
@@ -95,10 +94,8 @@ private:
     }
 
     /// `array` has the shape (rows, groups, columns), and the region (groups, rows, columns).
-    static Region region_of(const Array& array) {
-        place("conv2d", array, false);
-        return {ArrayAccess::node(array).memory(), array.dtype(),
-                ArrayAccess::layout(array.transpose(0, 1))};
+    static Region by_groups(const Array& array) {
+        return region_of("conv2d", array.transpose(0, 1));
     }
 
     Array as_patches() const {
@@ -107,7 +104,7 @@ private:
         std::vector<Node::Edge> edges;
         const auto read = [&](const Array& array) {
             edges.push_back({ArrayAccess::node(array).shared_from_this(), {}, dtype});
-            return region_of(array);
+            return by_groups(array);
         };
         Factors factors{{.sizes = {windows, filters_, depth()},
                          .input = dtype,
@@ -125,14 +122,10 @@ private:
         // A product that waits is row-major, which would put the groups outermost.
         if (dtype == DType::f32 || groups_ > 1) {
             const Array out(result_, x_.device());
-            try_multiply_into(factors, region_of(out.reshape({windows, groups_, filters_})));
+            try_multiply_into(factors, by_groups(out.reshape({windows, groups_, filters_})));
             return out;
         }
-        const auto deferred = std::make_shared<const Factors>(std::move(factors));
-        return ArrayAccess::make(
-            Node::defer("conv2d", ArrayAccess::node(x_).agenda, Verb::Kind::load, dtype,
-                        deferred->shape, std::move(edges), deferred),
-            row_major(result_.shape()));
+        return defer_product("conv2d", std::move(factors), std::move(edges), result_.shape());
     }
 
     Array x_;
