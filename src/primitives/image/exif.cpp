@@ -35,8 +35,9 @@ std::string_view find_exif(std::string_view file) {
         if (numbers.at(at, 2) == exif_marker && segment.starts_with(signature)) {
             return segment.substr(signature.size());
         }
-        // Any marker may follow bytes of padding.
-        at += numbers.at(at, 2) == 0xFFFF ? 1 : 2 + length;
+        // Any marker may follow bytes of padding, or stray ones, which libjpeg passes over too.
+        const std::size_t marker = numbers.at(at, 2);
+        at += marker > 0xFF00 && marker < 0xFFFF ? 2 + length : 1;
     }
     return {};
 }

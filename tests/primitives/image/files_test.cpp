@@ -45,6 +45,10 @@ TEST(ImageFiles, PassOverFlawsThatLeaveThePixelsWhole) {
     flawed.insert(flawed.find("\xFF\xC0"), "ab");
     EXPECT_EQ(pixels_of(flawed), pixels_of(whole));
     EXPECT_TRUE(throws<IoError>([&] { pixels_of(flawed.substr(0, flawed.size() - 40)); }));
+    const std::string turned = stored_bytes("file.turned6.jpg");
+    flawed = turned;
+    flawed.insert(flawed.find("\xFF\xE1"), "ab");
+    EXPECT_EQ(pixels_of(flawed), pixels_of(turned));
     flawed = whole;
     flawed.insert(flawed.size() - 2, 16, 'x');
     EXPECT_TRUE(throws<IoError>([&] { pixels_of(flawed); }, {"extraneous"}));
