@@ -51,7 +51,7 @@ class Job : public testing::Environment {
         EXPECT_TRUE(throws<InvalidArgument>([] { Communicator(); }, {"has not been started"}));
         EXPECT_TRUE(throws<Error>([] {
             const mpi::Session passed;
-            throw Error("this leaves MPI running, for the next session to finalise");
+            throw Error("this leaves MPI running, for the next mpi::Session to finalise");
         }));
         session_.emplace();
         survivor_.emplace();
