@@ -13,6 +13,7 @@
 
 #include <weft/array_descriptor.hpp>
 #include <weft/detail/array_binding.hpp>
+#include <weft/detail/handle.hpp>
 #include <weft/detail/layout.hpp>
 #include <weft/device.hpp>
 #include <weft/dtype.hpp>
@@ -27,6 +28,27 @@ namespace detail {
 class Node;
 struct Term;
 struct ArrayAccess;
+
+/// The state of an `Array`.
+struct ArrayState {
+    std::shared_ptr<Node> node;
+    Layout layout;
+    DType dtype = DType::f32;
+};
+
+[[noreturn]] void refuse_largest_size();
+
+/// A bound of a slice, from any number. The largest `std::size_t` might mean "to the end" or -1.
+struct SliceBound {
+    template <std::convertible_to<std::ptrdiff_t> T>
+    SliceBound(T given) : value(static_cast<std::ptrdiff_t>(given)) {
+        if (std::is_unsigned_v<T> && value == -1) {
+            refuse_largest_size();
+        }
+    }
+
+    std::ptrdiff_t value;
+};
 
 template <class Range>
 using ElementOf = std::iter_value_t<decltype(std::begin(std::declval<const Range&>()))>;
@@ -122,8 +144,8 @@ public:
     static Array full(const Shape& shape, detail::Scalar value, DType dtype = DType::f32,
                       Device device = Device::current());
 
-    /// 0, 1, ... up to `count`, which is left out.
-    static Array arange(std::size_t count, DType dtype = DType::i64,
+    /// 0, 1, ... for as long as they are below `stop`, which may have a fraction.
+    static Array arange(detail::Scalar stop, DType dtype = DType::i64,
                         Device device = Device::current());
 
     /// The same as the functions of <weft/array_files.hpp> and <weft/dlpack.hpp>.
@@ -132,13 +154,13 @@ public:
     [[nodiscard]] static Array from_dlpack(DLManagedTensor* tensor);
     [[nodiscard]] DLManagedTensor* to_dlpack() const;
 
-    const Shape& shape() const { return layout_.shape; }
-    const Strides& strides() const { return layout_.strides; }
+    const Shape& shape() const { return layout().shape; }
+    const Strides& strides() const { return layout().strides; }
     std::size_t rank() const { return shape().size(); }
     std::size_t size() const { return shape().elements(); }
-    DType dtype() const { return dtype_; }
-    std::size_t nbytes() const { return size() * size_of(dtype_); }
-    ArrayDescriptor descriptor() const { return {dtype_, shape()}; }
+    DType dtype() const { return handle_.peek().dtype; }
+    std::size_t nbytes() const { return size() * size_of(dtype()); }
+    ArrayDescriptor descriptor() const { return {dtype(), shape()}; }
     Device device() const;
 
     /// Whether the elements follow each other in row-major order.
@@ -193,7 +215,7 @@ public:
     [[nodiscard]] Array permute(const Axes& axes) const;
 
     /// Python's `begin:end:step`: a negative bound counts from the end, and both are clamped.
-    [[nodiscard]] Array slice(std::ptrdiff_t axis, std::ptrdiff_t begin, std::ptrdiff_t end,
+    [[nodiscard]] Array slice(std::ptrdiff_t axis, detail::SliceBound begin, detail::SliceBound end,
                               std::ptrdiff_t step = 1) const;
     [[nodiscard]] Array flip(std::ptrdiff_t axis) const;
 
@@ -222,9 +244,11 @@ private:
                        const ArrayDescriptor& descriptor, bool writable);
     void read(const char* operation, void* values, std::size_t count, DType as) const;
 
-    std::shared_ptr<detail::Node> node_;
-    detail::Layout layout_;
-    DType dtype_ = DType::f32;
+    Array(std::shared_ptr<detail::Node> node, const detail::Layout& layout, DType dtype)
+        : handle_(std::in_place, std::move(node), layout, dtype) {}
+    const detail::Layout& layout() const { return handle_.peek().layout; }
+
+    detail::Handle<detail::ArrayState> handle_;
 };
 
 /// The same as `Array`'s own.
@@ -242,9 +266,9 @@ inline Array full(const Shape& shape, detail::Scalar value, DType dtype = DType:
     return Array::full(shape, value, dtype, device);
 }
 
-inline Array arange(std::size_t count, DType dtype = DType::i64,
+inline Array arange(detail::Scalar stop, DType dtype = DType::i64,
                     Device device = Device::current()) {
-    return Array::arange(count, dtype, device);
+    return Array::arange(stop, dtype, device);
 }
 
 /// With the shape, dtype and device of `model`.

@@ -21,7 +21,8 @@ public:
     Flow() = default;
 
     /// Runs it on the calling thread's stream, or inside `record` adds it to that recording.
-    /// Throws `InvalidArgument` if one of its `Vec`s has since grown into new memory.
+    /// It reads and assigns the `Vec`, `Slice` and `Array` variables of its body as the body would.
+    /// Throws `InvalidArgument`, and runs nothing, if one now has another size, dtype or layout.
     void run() const;
 
     /// The number of launches, fills and copies.
@@ -40,8 +41,9 @@ private:
 };
 
 /// Calls `body()`, and records the calling thread's work on one device instead of running it.
-/// Values are fixed now, but for a `Param`; buffers are read at each run. Reading, waiting, growing
-/// a `Vec` and recording again inside it are `InvalidArgument`s. An exception ends the recording.
+/// Running the flow n times equals calling `body()` n times, with the host's values fixed now, but
+/// for a `Param`. Reading, waiting, growing a `Vec` and recording again inside it are
+/// `InvalidArgument`s. An exception ends the recording.
 template <class Body>
 [[nodiscard]] Flow record(Body&& body) {
     return Flow([&] { body(); });

@@ -14,8 +14,17 @@ namespace detail {
 class ParamCell;
 
 std::shared_ptr<ParamCell> make_cell(const void* value, std::size_t size);
+/// For the program, whose reads a recording notes; and for a launch, which names the cell too.
 void read_cell(const ParamCell& cell, void* value);
+void sample_cell(const ParamCell& cell, void* value);
 void write_cell(ParamCell& cell, const void* value);
+
+template <class T>
+T value_in(const ParamCell& cell, void (*read)(const ParamCell&, void*)) {
+    alignas(T) std::array<std::byte, sizeof(T)> bytes;
+    read(cell, bytes.data());
+    return *std::launder(reinterpret_cast<T*>(bytes.data()));
+}
 
 }  // namespace detail
 
@@ -31,14 +40,11 @@ public:
     Param(const Param&) = default;
     Param& operator=(const Param&) = delete;
 
-    /// Launches and runs that were already made keep the value that they had.
+    /// Launches and runs that were already made keep the value that they had. Inside `record` it
+    /// is one more step: each run sets this value at this point.
     void set(const T& value) { detail::write_cell(*cell_, std::addressof(value)); }
 
-    T get() const {
-        alignas(T) std::array<std::byte, sizeof(T)> bytes;
-        detail::read_cell(*cell_, bytes.data());
-        return *std::launder(reinterpret_cast<T*>(bytes.data()));
-    }
+    T get() const { return detail::value_in<T>(*cell_, detail::read_cell); }
 
     const detail::ParamCell& cell() const { return *cell_; }
 

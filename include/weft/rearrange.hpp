@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <initializer_list>
 #include <vector>
 
 #include <weft/array.hpp>
@@ -25,6 +26,12 @@ enum class PadMode : std::uint8_t { edge, reflect, symmetric, wrap };
 /// `widths` has an entry for each axis, or one for all.
 Array pad(const Array& x, const std::vector<PadWidth>& widths, detail::Scalar value = 0);
 Array pad(const Array& x, const std::vector<PadWidth>& widths, PadMode mode);
+
+/// The same for a list in braces, where `{2}` stands for `{2, 2}`, as in NumPy.
+Array pad(const Array& x, std::initializer_list<std::initializer_list<std::size_t>> widths,
+          detail::Scalar value = 0);
+Array pad(const Array& x, std::initializer_list<std::initializer_list<std::size_t>> widths,
+          PadMode mode);
 
 // Below, a negative index counts from the end, and one that is out of range is a `KernelFault`.
 

@@ -16,6 +16,7 @@ inline constexpr std::size_t max_rank = 16;
 namespace detail {
 
 [[noreturn]] void refuse_rank();
+[[noreturn]] void refuse_axis(std::ptrdiff_t axis, std::size_t rank);
 
 /// Takes any integer, so that a brace list may mix types without narrowing.
 template <class T>
@@ -58,10 +59,12 @@ public:
     const T* begin() const { return data(); }
     T* end() { return data() + size_; }
     const T* end() const { return data() + size_; }
-    T& operator[](std::size_t axis) { return values_[axis]; }
-    const T& operator[](std::size_t axis) const { return values_[axis]; }
-    T& back() { return values_[size_ - 1]; }
-    const T& back() const { return values_[size_ - 1]; }
+
+    /// A negative axis counts from the last. One that is out of range is an `InvalidArgument`.
+    T& operator[](std::size_t axis) { return values_[position_of(axis)]; }
+    const T& operator[](std::size_t axis) const { return values_[position_of(axis)]; }
+    T& back() { return values_[position_of(size_ - 1)]; }
+    const T& back() const { return values_[position_of(size_ - 1)]; }
 
     void push_back(T value) {
         if (size_ == max_rank) {
@@ -70,11 +73,25 @@ public:
         values_[size_++] = value;
     }
 
-    void pop_back() { values_[--size_] = 0; }
+    void pop_back() {
+        back() = 0;
+        --size_;
+    }
 
     friend bool operator==(const PerAxis&, const PerAxis&) = default;
 
 private:
+    std::size_t position_of(std::size_t axis) const {
+        if (axis < size_) [[likely]] {
+            return axis;
+        }
+        // Unsigned arithmetic wraps, so adding the rank brings a negative axis into range.
+        if (axis + size_ >= size_) {
+            refuse_axis(static_cast<std::ptrdiff_t>(axis), size_);
+        }
+        return axis + size_;
+    }
+
     std::size_t size_ = 0;
     std::array<T, max_rank> values_{};
 };

@@ -33,9 +33,17 @@ public:
         requires(!writable)
         : Slice(elements.range()) {}
 
+    Slice(const Slice&) = default;
+    Slice(Slice&&) noexcept = default;
+    ~Slice() = default;
+
+    /// Only changes the handle. So `v.slice(0, 2) = w`, which would do nothing, is refused: see
+    /// `copy_from`.
+    Slice& operator=(const Slice&) & = default;
+    Slice& operator=(Slice&&) & noexcept = default;
+
     /// `count` elements of memory that another library allocated on `device`. `owner` is released
-    /// when the last slice of them has gone and the work on them has ended. Hazards between two
-    /// wrappings of the same memory are not seen.
+    /// when the last slice of them has gone and the work on them has ended.
     static Slice wrap(Device device, const NativeBuffer& native, std::size_t count,
                       std::shared_ptr<void> owner = {}) {
         const std::size_t bytes = detail::checked_bytes("wrap", count, sizeof(T));

@@ -1,7 +1,10 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <initializer_list>
+#include <memory>
+#include <new>
 #include <span>
 #include <type_traits>
 #include <utility>
@@ -27,10 +30,11 @@ public:
     Vec() : Vec(Device::current()) {}
     explicit Vec(Device device) : Vec(Uninitialized{}, 0, device) {}
 
-    /// `count` elements whose bytes are zero.
+    /// `count` elements that are `T()`, as in `std::vector`. Any bytes that this leaves unset are
+    /// zero, and so are all if `T` has no default constructor.
     explicit Vec(std::size_t count, Device device = Device::current())
         : Vec(Uninitialized{}, count, device) {
-        zero("Vec", this->range());
+        fill_with_default("Vec", this->range());
     }
 
     Vec(std::size_t count, const T& value, Device device = Device::current())
@@ -72,9 +76,9 @@ public:
         if (other.device() == this->device() && other.size() <= capacity()) {
             assign(this->range(0, other.size()));
         } else {
-            this->buffer_.regrow(other.device(), source.bytes, assign);
+            regrow(other.device(), source.bytes, assign);
         }
-        this->size_ = other.size();
+        set_size(other.size());
         return *this;
     }
 
@@ -106,7 +110,7 @@ public:
     void copy_from(std::initializer_list<T> source) { this->write_from(std::span(source)); }
     void copy_from(const Base& source) { this->write_from(source); }
 
-    std::size_t capacity() const { return this->buffer_.range().bytes / sizeof(T); }
+    using Base::capacity;
 
     /// Growing past `capacity()` moves the elements, so that earlier slices and flows are stale.
     void reserve(std::size_t count) {
@@ -115,9 +119,10 @@ public:
         }
     }
 
-    /// New elements are zeroed, or copies of `value`.
+    /// New elements are `T()`, or copies of `value`.
     void resize(std::size_t count) {
-        resize_with("resize", count, [](const Range& added) { zero("resize", added); });
+        resize_with("resize", count,
+                    [](const Range& added) { fill_with_default("resize", added); });
     }
     void resize(std::size_t count, const T& value) {
         resize_with("resize", count, [&](const Range& added) {
@@ -126,14 +131,14 @@ public:
     }
 
     /// Keeps the capacity.
-    void clear() { this->size_ = 0; }
+    void clear() { set_size(0); }
 
     void push_back(const T& value) { append(std::span(std::addressof(value), 1)); }
 
     /// Throws `InvalidArgument` if it is empty.
     void pop_back() {
         detail::check_index("pop_back", 0, this->size());
-        --this->size_;
+        set_size(this->size() - 1);
     }
 
     void append(std::span<const T> values) {
@@ -155,15 +160,39 @@ private:
     Vec(Uninitialized /*tag*/, std::size_t count, Device device)
         : Base(detail::Buffer(device, detail::checked_bytes("Vec", count, sizeof(T))), count) {}
 
-    static void zero(const char* operation, const Range& range) {
-        const char byte = 0;
-        detail::fill(operation, range, &byte, 1);
+    static void fill_with_default(const char* operation, const Range& range) {
+        if constexpr (std::is_default_constructible_v<T> && !std::is_arithmetic_v<T>) {
+            // On the heap, since an element may be larger than a stack.
+            struct alignas(T) Bytes {
+                std::array<std::byte, sizeof(T)> values;
+            };
+            const auto zeros = std::make_unique<Bytes>();
+            // A constructor may leave members unset, as Eigen's do. This keeps the compiler from
+            // dropping the zeros under them.
+            asm volatile("" : : "r"(zeros.get()) : "memory");
+            detail::fill(operation, range, ::new (zeros.get()) T(), sizeof(T));
+        } else {
+            const char byte = 0;
+            detail::fill(operation, range, &byte, 1);
+        }
+    }
+
+    void regrow(Device device, std::size_t bytes, Initialise initialise) {
+        const bool had_memory = capacity() != 0;
+        this->handle_.modify().buffer.regrow(device, bytes, initialise);
+        this->handle_.modify(had_memory);
+    }
+
+    void set_size(std::size_t count) {
+        if (count != this->size()) {
+            this->handle_.modify().bytes = count * sizeof(T);
+        }
     }
 
     void move_to(const char* operation, std::size_t count, Initialise initialise) {
         const Range old = this->range();
         const std::size_t bytes = detail::checked_bytes(operation, count, sizeof(T));
-        this->buffer_.regrow(this->device(), bytes, [&](const Range& memory) {
+        regrow(this->device(), bytes, [&](const Range& memory) {
             detail::copy(operation, detail::part(memory, 0, old.bytes), old);
             initialise(memory);
         });
@@ -178,9 +207,9 @@ private:
             const std::size_t ample = detail::ample_capacity(this->device(), old, count, sizeof(T));
             move_to(operation, ample, initialise_added);
         } else if (count > old) {
-            initialise_added(this->buffer_.range());
+            initialise_added(this->range(0, count));
         }
-        this->size_ = count;
+        set_size(count);
     }
 };
 

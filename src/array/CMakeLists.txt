@@ -1,7 +1,10 @@
 add_library(weft_array OBJECT
   access.cpp
+  agenda.cpp
   algorithms.cpp
   array.cpp
+  array_variable.cpp
+  backlog.cpp
   dlpack.cpp
   elementwise.cpp
   engine.cpp
@@ -18,6 +21,7 @@ add_library(weft_array OBJECT
   print.cpp
   random.cpp
   reductions.cpp
+  retention.cpp
   views.cpp
   cpu/block_function.cpp
   cpu/evaluator.cpp

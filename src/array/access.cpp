@@ -20,22 +20,34 @@ void check_dtype(const char* operation, const Array& array, DType dtype) {
     }
 }
 
+Node& node_in(const ArrayState& state) {
+    if (state.node == nullptr) {
+        fail<InvalidArgument>("Array: this one was default-constructed or moved from");
+    }
+    return *state.node;
+}
+
+/// Whether `count` elements in row-major order are whole rows, planes or the like of `shape`.
+bool ends_at_an_axis(const Shape& shape, std::size_t count) {
+    std::size_t inner = 1;
+    for (std::size_t axis = shape.size(); axis-- > 0;) {
+        if ((inner *= shape[axis]) == count) {
+            return true;
+        }
+    }
+    return false;
+}
+
 }  // namespace
 
 Array ArrayAccess::make(std::shared_ptr<Node> node, const Layout& layout) {
-    Array array;
-    array.dtype_ = node->dtype;
-    array.node_ = std::move(node);
-    array.layout_ = layout;
-    return array;
+    const DType dtype = node->dtype;
+    return {std::move(node), layout, dtype};
 }
 
-Node& ArrayAccess::node(const Array& array) {
-    if (array.node_ == nullptr) {
-        fail<InvalidArgument>("Array: this one was default-constructed or moved from");
-    }
-    return *array.node_;
-}
+Node& ArrayAccess::node(const Array& array) { return node_in(array.handle_.use()); }
+
+const Node& ArrayAccess::peek(const Array& array) { return node_in(array.handle_.peek()); }
 
 Array ArrayAccess::with_layout(const Array& array, const Layout& layout) {
     return make(node(array).shared_from_this(), layout);
@@ -134,6 +146,24 @@ BufferRange bind_array(const char* operation, const Array& array, DType dtype, b
             to_string(array.shape()));
     }
     return place(operation, array, written).range;
+}
+
+BufferRange bind_elements(const ArgumentPlace& place, const Array& array, DType dtype,
+                          bool written) {
+    const Space& space = place.space;
+    const Shape& shape = array.shape();
+    // An array with one long axis is flat memory, like a `Vec`, and has no rows to disagree with.
+    if (space.size() > space.width() && std::ranges::count(shape, array.size()) == 0 &&
+        array.size() >= space.size() &&
+        !(ends_at_an_axis(shape, space.width()) &&
+          (space.depth() == 1 || ends_at_an_axis(shape, space.width() * space.height())))) {
+        fail<InvalidArgument>(
+            "{}: the rows of a space of {} x {} x {} are not those of the shape {}, so a thread "
+            "would "
+            "get another's element; take a View, or reshape the array",
+            place.name(), space.width(), space.height(), space.depth(), to_string(shape));
+    }
+    return bind_array(place.name(), array, dtype, written);
 }
 
 BufferRange bind_bytes(const Array& array, bool written) {

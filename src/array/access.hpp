@@ -16,8 +16,13 @@ struct ArrayAccess {
 
     /// Throws `InvalidArgument` if the array refers to nothing.
     static Node& node(const Array& array);
-    static std::shared_ptr<Node> take_node(Array& array) { return std::move(array.node_); }
-    static const Layout& layout(const Array& array) { return array.layout_; }
+    static std::shared_ptr<Node> take_node(Array& array) {
+        return std::move(array.handle_.modify().node);
+    }
+    static const Layout& layout(const Array& array) { return array.layout(); }
+
+    /// For its device, which makes it no input of a recording.
+    static const Node& peek(const Array& array);
 
     /// Another view of the same node.
     static Array with_layout(const Array& array, const Layout& layout);

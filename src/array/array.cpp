@@ -1,6 +1,8 @@
 // Making arrays, and moving their elements about.
 #include <weft/array.hpp>
 
+#include <bit>
+#include <cmath>
 #include <cstring>
 
 #include "array/access.hpp"
@@ -38,6 +40,20 @@ Array fit_source(detail::Term source, const Array& target) {
     }
     return ArrayAccess::with_layout(
         array, broadcast("assign", ArrayAccess::layout(array), target.shape()));
+}
+
+/// How many of 0, 1, ... lie below `stop`.
+std::size_t count_below(detail::Scalar stop) {
+    if (stop.dtype == DType::f64) {
+        const double end = std::ceil(std::bit_cast<double>(stop.bits));
+        if (!(end >= 0 && end < 0x1p63)) {
+            fail<InvalidArgument>("arange: expected a count from 0 to 2^63, and got {}",
+                                  std::bit_cast<double>(stop.bits));
+        }
+        return static_cast<std::size_t>(end);
+    }
+    // A negative one is refused as an extent.
+    return stop.bits;
 }
 
 }  // namespace
@@ -91,7 +107,8 @@ Array Array::full(const Shape& shape, detail::Scalar value, DType dtype, Device 
     return array;
 }
 
-Array Array::arange(std::size_t count, DType dtype, Device device) {
+Array Array::arange(detail::Scalar stop, DType dtype, Device device) {
+    const std::size_t count = count_below(stop);
     const ArrayDescriptor descriptor(dtype, {count});
     if (count != 0 && !fits_in(detail::Scalar(count - 1), dtype)) {
         fail<InvalidArgument>("arange: {} doesn't fit in {}", count - 1, to_string(dtype));
@@ -101,14 +118,14 @@ Array Array::arange(std::size_t count, DType dtype, Device device) {
     return detail::converted(detail::positions(descriptor.shape(), device, counted), dtype);
 }
 
-Device Array::device() const { return ArrayAccess::node(*this).agenda.device; }
+Device Array::device() const { return ArrayAccess::peek(*this).agenda.device; }
 
-bool Array::is_contiguous() const { return detail::is_contiguous(layout_); }
+bool Array::is_contiguous() const { return detail::is_contiguous(layout()); }
 
-Array Array::copy() const { return astype(dtype_); }
+Array Array::copy() const { return astype(dtype()); }
 
 Array Array::astype(DType dtype) const {
-    return detail::defer("astype", detail::Verb::Kind::cast, dtype, {{*this, dtype_}});
+    return detail::defer("astype", detail::Verb::Kind::cast, dtype, {{*this, this->dtype()}});
 }
 
 Array Array::to(Device device) const {
@@ -121,6 +138,7 @@ Array Array::to(Device device) const {
 }
 
 Array Array::eval() const {
+    ArrayAccess::node(*this).memory(detail::Node::Start::asked_for);
     place("eval", *this, false);
     return *this;
 }
@@ -136,14 +154,14 @@ void Array::read(const char* operation, void* values, std::size_t count, DType a
     const Array source = contiguous();
     const detail::BufferRange range = place(operation, source, false).range;
     // A view of bytes may hold booleans that are neither 0 nor 1.
-    if (as == dtype_ && as != DType::bool_) {
+    if (as == dtype() && as != DType::bool_) {
         download(operation, values, range);
         return;
     }
     std::vector<std::byte> bytes(range.bytes);
     download(operation, bytes.data(), range);
     for (std::size_t i = 0; i < count; ++i) {
-        const detail::Scalar element = detail::read_element(&bytes[i * size_of(dtype_)], dtype_);
+        const detail::Scalar element = detail::read_element(&bytes[i * size_of(dtype())], dtype());
         const std::uint64_t bits = to_bits(operation, element, as);
         std::memcpy(static_cast<std::byte*>(values) + i * size_of(as), &bits, size_of(as));
     }
@@ -155,13 +173,17 @@ void Array::assign(detail::Term source) const {
     if (size() == 0) {
         return;
     }
-    const std::scoped_lock lock(node_->agenda.mutex);
-    const detail::Region target{node_->memory(), dtype_, layout_};
-    detail::Formula formula =
-        value.node_->flatten("assign", value.layout_, detail::Purpose::assigning);
+    detail::Node& node = ArrayAccess::node(*this);
+    const std::scoped_lock lock(node.agenda.mutex);
+    const detail::Region target{node.memory(), dtype(), layout()};
+    const auto flatten = [&] {
+        return ArrayAccess::node(value).flatten("assign", value.layout(),
+                                                detail::Purpose::assigning);
+    };
+    detail::Formula formula = flatten();
     if (reads_elsewhere_in(formula, target)) {
         value = value.copy().eval();
-        formula = value.node_->flatten("assign", value.layout_, detail::Purpose::assigning);
+        formula = flatten();
     }
     // Were it still pending, writing to what it reads would evaluate it once more.
     value = {};

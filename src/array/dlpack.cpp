@@ -168,7 +168,7 @@ Array from_dlpack(DLManagedTensor* tensor) {
         detail::fail<InvalidArgument>("from_dlpack: the tensor is null");
     }
     const auto owner = std::make_shared<detail::Import>();
-    // Hazards between two wrappings of the same memory would not be seen.
+    // One of Weft's own comes back as the array that it was, with no wrapping to wait for.
     if (tensor->deleter == &detail::Export::release) {
         owner->tensor = tensor;
         return static_cast<detail::Export*>(tensor->manager_ctx)->array;

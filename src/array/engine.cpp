@@ -12,10 +12,11 @@
 #include "array/factors.hpp"
 #include "array/gpu/kernels.hpp"
 #include "array/numbers.hpp"
-#include "array/overlap.hpp"
 #include "array/plan.hpp"
 #include "runtime/device_state.hpp"
+#include "runtime/fork.hpp"
 #include "runtime/routine_cache.hpp"
+#include "runtime/storage.hpp"
 
 namespace weft::detail {
 namespace {
@@ -48,6 +49,7 @@ private:
     };
 
     std::mutex mutex_;
+    ForkGuard fork_guard_{mutex_};
     std::list<Entry> entries_;
     std::unordered_map<std::string_view, std::list<Entry>::iterator> by_key_;
 };
@@ -55,8 +57,7 @@ private:
 bool is_same_place(const Region& input, const Region& output) {
     const BufferRange from = input.range();
     const BufferRange to = output.range();
-    bool same = from.storage == to.storage && from.offset == to.offset && from.bytes == to.bytes &&
-                size_of(input.dtype) == size_of(output.dtype);
+    bool same = are_same_bytes(from, to) && size_of(input.dtype) == size_of(output.dtype);
     for (std::size_t axis = 0; axis < output.layout.shape.size(); ++axis) {
         same &= output.layout.shape[axis] == 1 ||
                 input.layout.strides[axis] == output.layout.strides[axis];
@@ -85,6 +86,11 @@ public:
             operands_[i++] = {input.buffer ? size_of(input.dtype) : 0, address_of(range)};
         }
         operands_[plan.output] = {size_of(output.dtype), output.buffer ? address_of(written) : 0};
+        const bool is_dense =
+            written.bytes == output.layout.shape.elements() * size_of(output.dtype);
+        if (is_dense && std::ranges::none_of(recipe.in_place, std::identity{})) {
+            overwrite_ = Overwrite::certain;
+        }
     }
 
     /// Completes the recipe and the plan. False if the device has no kernel for the task.
@@ -100,7 +106,7 @@ public:
         const std::shared_ptr<const ArrayKernel> kernel = find_kernel();
         std::size_t count = 1 + recipe.inputs;
         for (const BufferRange& output : std::span(outputs).first(recipe.outputs())) {
-            arguments_[count++].buffer = output;
+            arguments_[count++] = {.buffer = output, .overwrite = overwrite_};
         }
         alignas(Plan) std::array<std::byte, max_block_bytes> block;
         kernel->encode(plan, block.data());
@@ -136,6 +142,7 @@ private:
     PerOperand<OperandMemory> operands_{};
     std::array<Argument, 2 * max_operands> arguments_;
     std::size_t threads_ = 1;
+    Overwrite overwrite_ = Overwrite::no;
 };
 
 /// If the formula has positions, they are its last input.
@@ -168,7 +175,7 @@ Reduced reduce(Device device, const Formula& formula, const Shape& shape, AxisSe
 
 bool reads_elsewhere_in(const Formula& formula, const Region& output) {
     return std::ranges::any_of(formula.inputs, [&](const Region& input) {
-        return input.buffer && share_memory(input.range(), output.range()) &&
+        return input.buffer && overlap(input.range(), output.range()) &&
                !is_same_place(input, output);
     });
 }

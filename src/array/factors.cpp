@@ -8,7 +8,6 @@
 #include "array/layout.hpp"
 #include "array/lower.hpp"
 #include "array/node.hpp"
-#include "array/overlap.hpp"
 #include "runtime/storage.hpp"
 
 namespace weft::detail {
@@ -164,7 +163,7 @@ bool try_as_tail(const Factors& factors, const Region& kept, const Formula& form
                  const Region& output) {
     // Writing to any part of that memory would first evaluate the product, which reads it.
     const auto is_written = [&](const Region& region) {
-        return region.buffer->range().storage == output.buffer->range().storage;
+        return region.buffer->range().storage->id == output.buffer->range().storage->id;
     };
     if (is_written(factors.a) || is_written(factors.b) || (factors.c && is_written(*factors.c))) {
         return false;
@@ -232,10 +231,9 @@ bool try_multiply_into(const Factors& factors, const Region& out) {
     }
     const matmul::Product& product = binder.product;
     const auto& [range, matrix] = product.out;
-    const bool in_place = product.c.matrix == matrix && product.c.range.offset == range.offset &&
-                          product.c.range.storage == range.storage;
-    if (share_memory(product.a.range, range) || share_memory(product.b.range, range) ||
-        (!in_place && share_memory(product.c.range, range))) {
+    const bool in_place = product.c.matrix == matrix && start_together(product.c.range, range);
+    if (overlap(product.a.range, range) || overlap(product.b.range, range) ||
+        (!in_place && overlap(product.c.range, range))) {
         return false;
     }
     matmul::multiply(product);

@@ -6,6 +6,7 @@
 #include "array/layout.hpp"
 #include "array/node.hpp"
 #include "ir/kernel.hpp"
+#include "runtime/deferred.hpp"
 #include "runtime/routine.hpp"
 
 namespace weft::detail {
@@ -33,6 +34,10 @@ class Flattener {
 public:
     Flattener(Node& root, Purpose purpose)
         : root_(&root), purpose_(purpose), now_(++root.agenda.clock) {
+        if (Agenda& agenda = root.agenda;
+            std::exchange(agenda.flattening_turn, agenda.mutex.turns()) != agenda.mutex.turns()) {
+            agenda.flattening_since = now_ - 1;
+        }
         // One that was fused before is being evaluated for that reason, and so are its operands.
         fuses_again_ = root.fused_at_ != 0;
         formula_.steps.reserve(16);
@@ -42,6 +47,7 @@ public:
 
     /// Nothing if it is too large, as it may be where a node is read through many views.
     std::optional<Formula> run(const Layout& layout) {
+        const Raised flattening(root_->agenda.is_flattening);
         visit(*root_, layout);
         if (formula_.product && fits()) {
             formula_.product->is_wanted_again = is_product_wanted_again();
@@ -166,6 +172,18 @@ private:
 };
 
 Formula Node::flatten_own(const Layout& layout, Purpose purpose) {
+    try {
+        return flatten_or_split(layout, purpose);
+    } catch (const OutOfMemory&) {
+        // An operand had to be evaluated, at a time when no other expression could make room.
+        if (!release_inputs(agenda.device.state())) {
+            throw;
+        }
+    }
+    return flatten_or_split(layout, purpose);
+}
+
+Formula Node::flatten_or_split(const Layout& layout, Purpose purpose) {
     if (std::optional<Formula> formula = Flattener(*this, purpose).run(layout)) {
         return std::move(*formula);
     }

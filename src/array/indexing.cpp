@@ -6,14 +6,13 @@
 #include <span>
 
 #include <weft/atomic.hpp>
-#include <weft/check.hpp>
+#include <weft/detail/intrinsics.hpp>
 #include <weft/elementwise.hpp>
 #include <weft/launch.hpp>
 #include <weft/rearrange.hpp>
 
 #include "array/access.hpp"
 #include "array/layout.hpp"
-#include "array/overlap.hpp"
 #include "runtime/errors.hpp"
 #include "runtime/storage.hpp"
 
@@ -54,20 +53,20 @@ std::size_t from_start(std::int64_t index, std::size_t extent) {
     return static_cast<std::size_t>(index) + (index < 0 ? extent : 0);
 }
 
-std::size_t resolve(std::int64_t index, std::size_t extent) {
-    const std::size_t place = from_start(index, extent);
-    check(place < extent, "an index of take or put is out of range");
-    return place;
-}
-
 /// The source has rows of `extent` runs of `run` words.
 template <std::size_t Bytes>
 void take(const Thread& thread, std::span<const MovedWord<Bytes>> source,
           std::span<const std::int64_t> indices, std::size_t extent, std::size_t run,
           MovedWord<Bytes>& taken) {
     const std::size_t number = run == 1 ? thread.x() : thread.x() / run;
-    const std::size_t start = (thread.y() * extent + resolve(indices[number], extent)) * run;
-    taken = source[start + thread.x() - number * run];
+    const std::int64_t index = indices[number];
+    const std::size_t place = from_start(index, extent);
+    if (place >= extent) [[unlikely]] {
+        weft_intrinsic_bad_index("take: index {0} is out of range for an extent of {1}", index,
+                                 extent);
+        return;
+    }
+    taken = source[(thread.y() * extent + place) * run + thread.x() - number * run];
 }
 
 // Equal indices would race to write. So the last of them first claims the place, in a table of
@@ -88,8 +87,11 @@ void claim(const Thread& thread, const std::int64_t& index, std::span<std::uint3
 template <std::size_t Bytes>
 void put(const Thread& thread, const std::int64_t& index, std::span<const std::uint32_t> claims,
          std::span<const MovedWord<Bytes>> values, std::span<MovedWord<Bytes>> target) {
-    const std::size_t place = resolve(index, target.size());
-    if (claims[place] == thread.index()) {
+    const std::size_t place = from_start(index, target.size());
+    if (place >= target.size()) [[unlikely]] {
+        weft_intrinsic_bad_index("put: index {0} is out of range for {1} elements", index,
+                                 target.size());
+    } else if (claims[place] == thread.index()) {
         target[place] = values[thread.index() % values.size()];
     }
 }
@@ -160,7 +162,7 @@ void put(const Array& x, const Array& indices, detail::Term values) {
     const detail::BufferRange whole = place("put", x, true).range;
     // What is read must not change while the target is written.
     const auto apart = [&](const Array& array) {
-        return share_memory(place("put", array, false).range, whole) ? array.copy().eval() : array;
+        return overlap(place("put", array, false).range, whole) ? array.copy().eval() : array;
     };
     const Array list = apart(indexing::index_list("put", x, indices, x.size()));
     if (values.weak) {

@@ -1,5 +1,6 @@
 // Joining and padding. Each part is computed straight into its place in the result.
 #include <algorithm>
+#include <span>
 
 #include <weft/elementwise.hpp>
 #include <weft/rearrange.hpp>
@@ -50,6 +51,18 @@ DType common_dtype(const std::vector<Array>& arrays) {
 
 PadWidth width_along(const std::vector<PadWidth>& widths, std::size_t axis) {
     return widths[widths.size() == 1 ? 0 : axis];
+}
+
+std::vector<PadWidth> widths_from(std::initializer_list<std::initializer_list<std::size_t>> lists) {
+    std::vector<PadWidth> widths;
+    for (const std::span<const std::size_t> list : lists) {
+        if (list.size() > 2) {
+            fail<InvalidArgument>("pad: expected 1 or 2 widths for an axis, and got {}",
+                                  list.size());
+        }
+        widths.push_back(list.empty() ? PadWidth{} : PadWidth{list.front(), list.back()});
+    }
+    return widths;
 }
 
 Shape padded_shape(const Array& x, const std::vector<PadWidth>& widths) {
@@ -136,6 +149,16 @@ Array pad(const Array& x, const std::vector<PadWidth>& widths, PadMode mode) {
         result = take(result, fold_into(position, x.shape()[axis], mode), axis);
     }
     return shape == x.shape() ? x.copy() : result;
+}
+
+Array pad(const Array& x, std::initializer_list<std::initializer_list<std::size_t>> widths,
+          detail::Scalar value) {
+    return pad(x, widths_from(widths), value);
+}
+
+Array pad(const Array& x, std::initializer_list<std::initializer_list<std::size_t>> widths,
+          PadMode mode) {
+    return pad(x, widths_from(widths), mode);
 }
 
 }  // namespace weft

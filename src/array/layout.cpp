@@ -38,6 +38,10 @@ Layout merge_axes(const Layout& layout) {
 
 void refuse_rank() { fail<InvalidArgument>("an array has at most {} axes", max_rank); }
 
+void refuse_axis(std::ptrdiff_t axis, std::size_t rank) {
+    fail<InvalidArgument>("axis {} is out of range for rank {}", axis, rank);
+}
+
 std::size_t normalize_axis(const char* operation, std::ptrdiff_t axis, std::size_t rank) {
     if (axis < -signed_extent(rank) || axis >= signed_extent(rank)) {
         fail<InvalidArgument>("{}: axis {} is out of range for rank {}", operation, axis, rank);

@@ -1,56 +1,32 @@
 #include "array/node.hpp"
 
 #include <algorithm>
-#include <atomic>
-#include <unordered_set>
+#include <mutex>
+#include <utility>
 
 #include "array/engine.hpp"
 #include "array/factors.hpp"
 #include "array/layout.hpp"
-#include "runtime/deferred.hpp"
+#include "runtime/context.hpp"
+#include "runtime/device_state.hpp"
 #include "runtime/errors.hpp"
 #include "runtime/operation.hpp"
 
 namespace weft::detail {
-namespace {
-
-/// Never destroyed, since an array may be a global that outlives `main`.
-constinit std::atomic<Agenda*> newest_agenda = nullptr;
-
-Agenda* find_agenda(Device device) {
-    Agenda* agenda = newest_agenda;
-    while (agenda != nullptr && agenda->device != device) {
-        agenda = agenda->next;
-    }
-    return agenda;
-}
-
-}  // namespace
-
-Agenda& Agenda::of(Device device) {
-    if (Agenda* const agenda = find_agenda(device)) {
-        return *agenda;
-    }
-    static constinit std::mutex adding;
-    const std::scoped_lock lock(adding);
-    if (find_agenda(device) == nullptr) {
-        newest_agenda = new Agenda{device, newest_agenda};
-    }
-    return *find_agenda(device);
-}
 
 Node::Node(Buffer memory, DType elements, bool may_write)
     : agenda(Agenda::of(device_of(memory.range()))),
       dtype(elements),
       writable(may_write),
-      memory_(std::move(memory)) {}
+      memory_(std::move(memory)),
+      storage_(memory_->range().storage) {}
 
 Node::Node(Agenda& owner, DType result, const Shape& shape, Verb verb)
     : agenda(owner), dtype(result), shape_(shape), verb_(verb), recording_(Recorder::current()) {}
 
 Node::~Node() {
     // Only a node that was deferred is known to the agenda, where another thread may be at work.
-    if (made_at_ != 0) {
+    if (made_at_ != 0 && !agenda.device.state().forked()) {
         const std::scoped_lock lock(agenda.mutex);
         unlink();
     }
@@ -61,7 +37,12 @@ std::shared_ptr<Node> Node::defer(const char* operation, Agenda& agenda, Verb ve
                                   std::shared_ptr<const Factors> factors) {
     const std::scoped_lock lock(agenda.mutex);
     auto node = std::make_shared<Node>(agenda, dtype, shape, verb);
+    // It is not whole until the end, and evaluating its operands allocates.
+    const Raised building(node->is_evaluating_);
     node->made_at_ = ++agenda.clock;
+    DeviceState& device = agenda.device.state();
+    node->made_after_ = device.ordering_points.load(std::memory_order_relaxed);
+    device.has_deferred.store(true, std::memory_order_relaxed);
     node->in_agenda_ = agenda.pending.insert(agenda.pending.end(), node.get());
     for (const Edge& edge : edges) {
         if (edge.node != nullptr) {
@@ -85,15 +66,15 @@ std::shared_ptr<Node> Node::defer(const char* operation, Agenda& agenda, Verb ve
     }
     node->limit_size();
     if (exposed) {
-        node->evaluate();
+        node->evaluate(Start::asked_for);
     }
     return node;
 }
 
-const Buffer& Node::memory() {
+const Buffer& Node::memory(Start start) {
     if (made_at_ != 0) {
         const std::scoped_lock lock(agenda.mutex);
-        evaluate();
+        evaluate(start);
     }
     return *memory_;
 }
@@ -114,10 +95,13 @@ void Node::prepare_for_reader(const char* operation) {
     }
     if (memory_) {
         check_fresh(operation, memory_->range());
+        if (Recorder::current() == nullptr) {
+            check_has_values(operation, memory_->range());
+        }
     }
 }
 
-void Node::evaluate() {
+void Node::evaluate(Start start) {
     if (memory_) {
         return;
     }
@@ -130,14 +114,31 @@ void Node::evaluate() {
     if (recording_ == nullptr) {
         pause.emplace();
     }
+    // Any allocation may evaluate other expressions, and with them this one.
+    const Raised evaluating(is_evaluating_);
     Region result{Buffer(agenda.device, shape_.elements() * size_of(dtype)), dtype,
                   row_major(shape_)};
-    if (factors_ != nullptr) {
-        try_multiply_into(*factors_, result);
+    if (memory_) {
+        return;
+    }
+    if (const std::shared_ptr<const Factors> factors = factors_) {
+        try_multiply_into(*factors, result);
     } else {
         run_elementwise(flatten_own(result.layout, Purpose::evaluating), result);
     }
     adopt(std::move(*result.buffer));
+    note_if_belated(start);
+}
+
+// Another library orders its work after Weft's by a wait, or by a shared queue. Neither covers
+// work that starts later than the program thinks.
+void Node::note_if_belated(Start start) const {
+    DeviceState& device = agenda.device.state();
+    Scheduler& scheduler = device.context().scheduler;
+    if (made_after_ != device.ordering_points.load(std::memory_order_relaxed) ||
+        (start == Start::implied && scheduler.has_shared())) {
+        scheduler.note_belated();
+    }
 }
 
 void Node::adopt(Buffer elements) {
@@ -148,6 +149,7 @@ void Node::adopt(Buffer elements) {
     storage.readers.splice(storage.readers.end(), readers_);
     storage.has_readers = !storage.readers.empty();
     memory_ = std::move(elements);
+    storage_.store(&storage, std::memory_order_relaxed);
     unlink();
 }
 
@@ -165,14 +167,15 @@ void Node::unlink() {
     if (in_agenda_) {
         agenda.pending.erase(*in_agenda_);
         in_agenda_.reset();
+        agenda.device.state().has_deferred.store(!agenda.pending.empty(),
+                                                 std::memory_order_relaxed);
     }
     size_ = {};
     factors_.reset();
     std::exchange(edges_, {}).clear();
 }
 
-// Keeping every pending node within one kernel also bounds the depth of all recursion over them,
-// and the memory that they hold on to.
+// Keeping every pending node within one kernel also bounds the depth of all recursion over them.
 void Node::limit_size() {
     const auto size_of_operand = [](const Edge& edge) {
         return edge.node != nullptr ? edge.node->size_ : Size{1, 0};
@@ -205,90 +208,6 @@ void Node::count_once(Size& size, std::vector<const Edge*>& seen) const {
             ++size.steps;
             edge.node->count_once(size, seen);
         }
-    }
-}
-
-/// Pending nodes that must be evaluated now. It takes those that an `Array` refers to; the others
-/// are fused into them.
-class Backlog {
-public:
-    explicit Backlog(Agenda& agenda) : lock_(agenda.mutex) {}
-
-    /// Whether that deals with `node`, so that its readers can stay pending.
-    bool offer(Node& node) {
-        if (node.recording_ != Recorder::current() || !offered_.insert(&node).second) {
-            return true;
-        }
-        // It is null if another thread is waiting to destroy it.
-        std::shared_ptr<Node> held = node.weak_from_this().lock();
-        const bool referred_to = held.use_count() > std::ssize(node.readers_) + 1;
-        if (held != nullptr) {
-            (referred_to ? taken_ : passed_over_).push_back(std::move(held));
-        }
-        return referred_to;
-    }
-
-    void offer_with_readers(Node& node) {
-        if (!offer(node)) {
-            for (Node* const reader : node.readers_) {
-                offer_with_readers(*reader);
-            }
-        }
-    }
-
-    void evaluate() {
-        std::ranges::sort(taken_, {}, [](const auto& node) { return node->made_at_; });
-        for (const std::shared_ptr<Node>& node : taken_) {
-            node->evaluate();
-        }
-    }
-
-    static void evaluate_all() {
-        for (Agenda* agenda = newest_agenda; agenda != nullptr; agenda = agenda->next) {
-            Backlog backlog(*agenda);
-            for (Node* const node : agenda->pending) {
-                backlog.offer(*node);
-            }
-            backlog.evaluate();
-        }
-    }
-
-    static void disown(const Recorder* recording) {
-        for (Agenda* agenda = newest_agenda; agenda != nullptr; agenda = agenda->next) {
-            const std::scoped_lock lock(agenda->mutex);
-            for (Node* const node : agenda->pending) {
-                node->recording_ = node->recording_ == recording ? nullptr : node->recording_;
-            }
-        }
-    }
-
-private:
-    std::scoped_lock<std::recursive_mutex> lock_;
-    std::unordered_set<const Node*> offered_;
-    std::vector<std::shared_ptr<Node>> taken_;
-    /// Held so that none is destroyed while its list is being walked.
-    std::vector<std::shared_ptr<Node>> passed_over_;
-};
-
-void evaluate_readers(Storage& storage) {
-    Backlog backlog(Agenda::of(Device(storage.device)));
-    for (Node* const reader : storage.readers) {
-        backlog.offer_with_readers(*reader);
-    }
-    backlog.evaluate();
-}
-
-void record_with_expressions(FunctionRef<void()> body) {
-    {
-        const Recorder::Pause pause;
-        Backlog::evaluate_all();
-    }
-    try {
-        body();
-        Backlog::evaluate_all();
-    } catch (...) {
-        Backlog::disown(Recorder::current());
-        throw;
     }
 }
 

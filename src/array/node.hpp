@@ -1,16 +1,17 @@
 // The graph of deferred expressions. An `Array` is a layout over a node.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <list>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <vector>
 
 #include <weft/detail/buffer.hpp>
 #include <weft/detail/layout.hpp>
 
+#include "array/agenda.hpp"
 #include "array/formula.hpp"
 
 namespace weft::detail {
@@ -20,20 +21,6 @@ struct Factors;
 
 /// What a formula is for. One that is reduced has its matrix product evaluated first.
 enum class Purpose : std::uint8_t { reducing, assigning, evaluating };
-
-/// One device's pending nodes. Its lock guards the graph, and is held from flattening an
-/// expression to launching it, so that no write can come between.
-struct Agenda {
-    static Agenda& of(Device device);
-
-    const Device device;
-    Agenda* const next;
-    std::recursive_mutex mutex;
-    /// Oldest first, so each after those that it reads.
-    std::list<Node*> pending;
-    /// Numbers the nodes and the flattenings.
-    std::uint64_t clock = 0;
-};
 
 /// Memory; or, until it is evaluated into row-major memory, an operation on other nodes.
 class Node : public std::enable_shared_from_this<Node> {
@@ -59,8 +46,14 @@ public:
                                        DType dtype, const Shape& shape, std::vector<Edge> edges,
                                        std::shared_ptr<const Factors> factors = nullptr);
 
+    /// Whether the program itself knows that an evaluation starts now.
+    enum class Start : std::uint8_t { implied, asked_for };
+
     /// Evaluates it, if it is pending.
-    const Buffer& memory();
+    const Buffer& memory(Start start = Start::implied);
+
+    /// Null while it is pending. It needs no lock.
+    const Storage* storage() const { return storage_.load(std::memory_order_relaxed); }
 
     /// Its elements through `layout`, which is not empty. The caller holds the lock until it has
     /// launched the formula.
@@ -80,6 +73,7 @@ public:
 private:
     friend class Flattener;
     friend class Backlog;
+    friend class Retention;
 
     /// An upper bound on what its formula holds.
     struct Size {
@@ -91,13 +85,16 @@ private:
 
     std::list<Node*>& readers();
     Formula flatten_own(const Layout& layout, Purpose purpose);
-    void evaluate();
+    Formula flatten_or_split(const Layout& layout, Purpose purpose);
+    void evaluate(Start start = Start::implied);
+    void note_if_belated(Start start) const;
     void prepare_for_reader(const char* operation);
     void unlink();
     void limit_size();
     void count_once(Size& size, std::vector<const Edge*>& seen) const;
 
     std::optional<Buffer> memory_;
+    std::atomic<const Storage*> storage_ = nullptr;
 
     Shape shape_;
     Verb verb_ = Verb::Kind::load;
@@ -110,6 +107,10 @@ private:
     /// The recording in which it was made.
     const Recorder* recording_ = nullptr;
     std::uint64_t made_at_ = 0;
+    /// Its device's `ordering_points` at that time.
+    std::uint64_t made_after_ = 0;
+    /// Whether a call further up the stack is evaluating it.
+    bool is_evaluating_ = false;
     /// When it was last computed inside another's kernel; 0 if never.
     std::uint64_t fused_at_ = 0;
 };

@@ -14,30 +14,37 @@ using detail::fail;
 using detail::Layout;
 using detail::normalize_axis;
 
+void detail::refuse_largest_size() {
+    fail<InvalidArgument>(
+        "slice: a bound is the largest std::size_t; write -1 for the last element, or the extent "
+        "for "
+        "the end");
+}
+
 Array Array::reshape(const Shape& shape) const {
     Layout wanted = detail::row_major(descriptor().reshape(shape).shape());
     if (is_contiguous()) {
-        wanted.offset = layout_.offset;
+        wanted.offset = layout().offset;
         return ArrayAccess::with_layout(*this, wanted);
     }
-    const std::optional<Layout> view = compose(wanted, layout_);
+    const std::optional<Layout> view = compose(wanted, layout());
     return view ? ArrayAccess::with_layout(*this, *view) : ArrayAccess::with_layout(copy(), wanted);
 }
 
 Array Array::transpose() const {
-    Layout layout = layout_;
-    std::ranges::reverse(layout.shape);
-    std::ranges::reverse(layout.strides);
-    return ArrayAccess::with_layout(*this, layout);
+    Layout view = layout();
+    std::ranges::reverse(view.shape);
+    std::ranges::reverse(view.strides);
+    return ArrayAccess::with_layout(*this, view);
 }
 
 Array Array::transpose(std::ptrdiff_t first, std::ptrdiff_t second) const {
     const std::size_t one = normalize_axis("transpose", first, rank());
     const std::size_t other = normalize_axis("transpose", second, rank());
-    Layout layout = layout_;
-    std::swap(layout.shape[one], layout.shape[other]);
-    std::swap(layout.strides[one], layout.strides[other]);
-    return ArrayAccess::with_layout(*this, layout);
+    Layout view = layout();
+    std::swap(view.shape[one], view.shape[other]);
+    std::swap(view.strides[one], view.strides[other]);
+    return ArrayAccess::with_layout(*this, view);
 }
 
 Array Array::permute(const Axes& axes) const {
@@ -46,16 +53,16 @@ Array Array::permute(const Axes& axes) const {
                               to_string(shape()), axes.size());
     }
     detail::normalize_axes("permute", axes, rank());
-    Layout layout{.offset = layout_.offset};
+    Layout view{.offset = layout().offset};
     for (const std::ptrdiff_t given : axes) {
         const std::size_t axis = normalize_axis("permute", given, rank());
-        layout.shape.push_back(shape()[axis]);
-        layout.strides.push_back(strides()[axis]);
+        view.shape.push_back(shape()[axis]);
+        view.strides.push_back(strides()[axis]);
     }
-    return ArrayAccess::with_layout(*this, layout);
+    return ArrayAccess::with_layout(*this, view);
 }
 
-Array Array::slice(std::ptrdiff_t axis, std::ptrdiff_t begin, std::ptrdiff_t end,
+Array Array::slice(std::ptrdiff_t axis, detail::SliceBound begin, detail::SliceBound end,
                    std::ptrdiff_t step) const {
     const std::size_t along = normalize_axis("slice", axis, rank());
     if (step == 0) {
@@ -66,14 +73,14 @@ Array Array::slice(std::ptrdiff_t axis, std::ptrdiff_t begin, std::ptrdiff_t end
     const auto bound = [&](std::ptrdiff_t index) {
         return std::clamp(index < 0 ? index + extent : index, lowest, extent + lowest);
     };
-    const std::ptrdiff_t distance = bound(end) - bound(begin);
+    const std::ptrdiff_t distance = bound(end.value) - bound(begin.value);
     const std::ptrdiff_t direction = step < 0 ? -1 : 1;
     const std::ptrdiff_t count = distance * direction > 0 ? (distance - direction) / step + 1 : 0;
-    Layout layout = layout_;
-    layout.shape[along] = count;
-    layout.offset += count > 0 ? bound(begin) * strides()[along] : 0;
-    layout.strides[along] *= count > 1 ? step : 1;
-    return ArrayAccess::with_layout(*this, layout);
+    Layout view = layout();
+    view.shape[along] = count;
+    view.offset += count > 0 ? bound(begin.value) * strides()[along] : 0;
+    view.strides[along] *= count > 1 ? step : 1;
+    return ArrayAccess::with_layout(*this, view);
 }
 
 Array Array::flip(std::ptrdiff_t axis) const {
@@ -82,18 +89,18 @@ Array Array::flip(std::ptrdiff_t axis) const {
 }
 
 Array Array::broadcast_to(const Shape& shape) const {
-    detail::check_shape("broadcast_to", shape, size_of(dtype_));
-    return ArrayAccess::with_layout(*this, broadcast("broadcast_to", layout_, shape));
+    detail::check_shape("broadcast_to", shape, size_of(dtype()));
+    return ArrayAccess::with_layout(*this, broadcast("broadcast_to", layout(), shape));
 }
 
 Array Array::expand_dims(std::ptrdiff_t axis) const {
     const std::size_t at = normalize_axis("expand_dims", axis, rank() + 1);
-    Layout layout = layout_;
-    layout.shape.push_back(1);
-    layout.strides.push_back(1);
-    std::rotate(&layout.shape[at], &layout.shape.back(), layout.shape.end());
-    std::rotate(&layout.strides[at], &layout.strides.back(), layout.strides.end());
-    return ArrayAccess::with_layout(*this, layout);
+    Layout view = layout();
+    view.shape.push_back(1);
+    view.strides.push_back(1);
+    std::rotate(&view.shape[at], &view.shape.back(), view.shape.end());
+    std::rotate(&view.strides[at], &view.strides.back(), view.strides.end());
+    return ArrayAccess::with_layout(*this, view);
 }
 
 Array Array::squeeze(std::ptrdiff_t axis) const {
@@ -102,12 +109,12 @@ Array Array::squeeze(std::ptrdiff_t axis) const {
         fail<InvalidArgument>("squeeze: axis {} of the shape {} has an extent other than 1", axis,
                               to_string(shape()));
     }
-    Layout layout = layout_;
-    std::shift_left(&layout.shape[at], layout.shape.end(), 1);
-    std::shift_left(&layout.strides[at], layout.strides.end(), 1);
-    layout.shape.pop_back();
-    layout.strides.pop_back();
-    return ArrayAccess::with_layout(*this, layout);
+    Layout view = layout();
+    std::shift_left(&view.shape[at], view.shape.end(), 1);
+    std::shift_left(&view.strides[at], view.strides.end(), 1);
+    view.shape.pop_back();
+    view.strides.pop_back();
+    return ArrayAccess::with_layout(*this, view);
 }
 
 }  // namespace weft

@@ -48,6 +48,17 @@ std::optional<Parts> weft_intrinsic(Values& values, Memory& memory, const llvm::
                              values.scalar(call.getArgOperand(3)));
         return Parts{};
     }
+    if (name == "bad_index") {
+        llvm::StringRef text;
+        if (!llvm::getConstantStringInfo(call.getArgOperand(0), text)) {
+            throw Refusal(Code::not_literal, call, "gives a fault a message that is not a literal");
+        }
+        // The line would be one of Weft's, which tells its user nothing.
+        b.set_location(0);
+        b.fault(ir::MessageKind::fault, text.str(), values.scalar(call.getArgOperand(1)),
+                values.scalar(call.getArgOperand(2)));
+        return Parts{};
+    }
     if (name == "count") {
         return Parts{memory.count(number())};
     }

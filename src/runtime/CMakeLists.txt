@@ -1,8 +1,10 @@
 add_library(weft_runtime OBJECT
   allocator.cpp
   buffer.cpp
+  byte_set.cpp
   callbacks.cpp
   checked_mode.cpp
+  claims.cpp
   context.cpp
   device.cpp
   device_info.cpp
@@ -11,24 +13,35 @@ add_library(weft_runtime OBJECT
   disk_cache.cpp
   errors.cpp
   faults.cpp
-  flow.cpp
+  flow/arrangement.cpp
+  flow/bindings.cpp
+  flow/dependencies.cpp
+  flow/flow.cpp
+  flow/linked_flow.cpp
+  flow/memory_plan.cpp
+  flow/param.cpp
+  flow/recorded_variables.cpp
+  flow/recording.cpp
+  flow/result_pool.cpp
+  flow/step.cpp
+  flow/variable.cpp
+  fork.cpp
   hardware.cpp
   instruction_set.cpp
   kernel_name.cpp
   kernel_table.cpp
   launch.cpp
   launch_checks.cpp
-  linked_flow.cpp
+  lock_scope.cpp
   operation.cpp
   parallel.cpp
-  param.cpp
+  pending_faults.cpp
   platform.cpp
   printer.cpp
   profiler.cpp
   program.cpp
   raw_layout.cpp
   raw_module.cpp
-  recording.cpp
   rehearsal.cpp
   routine.cpp
   routine_cache.cpp
@@ -40,7 +53,8 @@ add_library(weft_runtime OBJECT
   trace.cpp
   transfer.cpp
   tuner.cpp
-  workload.cpp)
+  workload.cpp
+  wrappings.cpp)
 weft_internal_target(weft_runtime)
 weft_embed(weft_runtime raw_prelude raw_prelude.inc)
 # Calls within the library are then direct, and can be inlined.
@@ -49,7 +63,8 @@ if(APPLE)
   # The sanitizers' functions are weak, and Apple's linker leaves them undefined only if told to.
   target_link_options(weft PRIVATE LINKER:-undefined,dynamic_lookup)
 else()
-  target_link_options(weft PRIVATE LINKER:-Bsymbolic-functions)
+  # The library leaves a handler for the exit, so `dlclose` must not unload it.
+  target_link_options(weft PRIVATE LINKER:-Bsymbolic-functions LINKER:-z,nodelete)
 endif()
 if(WEFT_SANITIZE MATCHES "thread")
   # oneTBB's library is not instrumented, so its templates would seem to race with it.

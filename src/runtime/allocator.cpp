@@ -18,7 +18,10 @@ std::size_t size_class(std::size_t bytes) {
 
 Allocator::Allocator(Backend& backend, Scheduler& scheduler, const DeviceInfo& info,
                      std::size_t cache_limit)
-    : backend_(backend), scheduler_(scheduler), info_(info) {
+    : backend_(backend),
+      scheduler_(scheduler),
+      info_(info),
+      fork_guard_(mutex_, backend.traits().host) {
     use_.memory_limit = info.memory;
     use_.cache_limit = cache_limit;
 }

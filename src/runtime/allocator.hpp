@@ -65,6 +65,7 @@ private:
     Scheduler& scheduler_;
     const DeviceInfo& info_;
     mutable std::mutex mutex_;
+    ForkGuard fork_guard_;
     MemoryUse use_;
     std::list<Block> active_;
     /// Oldest first.

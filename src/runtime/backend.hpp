@@ -44,6 +44,10 @@ struct Memory : Resource {
     NativeBuffer native;
     /// What a kernel's address field holds for the first byte.
     std::uint64_t address = 0;
+    /// For an API whose addresses count from the start of a handle: the handle that owns the
+    /// memory, and how far into that one this one's starts.
+    const void* address_space = nullptr;
+    std::uint64_t parent_offset = 0;
     /// Where the host reaches it, if it does.
     std::byte* host = nullptr;
 };

@@ -8,6 +8,7 @@
 #include "runtime/deferred.hpp"
 #include "runtime/device_state.hpp"
 #include "runtime/errors.hpp"
+#include "runtime/lock_scope.hpp"
 #include "runtime/operation.hpp"
 #include "runtime/profiler.hpp"
 #include "runtime/storage.hpp"
@@ -16,13 +17,22 @@ namespace weft::detail {
 namespace {
 
 std::unique_ptr<Storage> new_storage(DeviceState& device) {
-    static constinit std::atomic<std::uint64_t> last_id = 0;
+    static constinit std::atomic<std::uint64_t> last_serial = 0;
     auto storage = std::make_unique<Storage>(device);
-    storage->id = last_id.fetch_add(1, std::memory_order_relaxed) + 1;
+    storage->serial = last_serial.fetch_add(1, std::memory_order_relaxed) + 1;
     return storage;
 }
 
-void destroy_foreign(const Storage* storage) {
+/// No fault can spoil bytes that have gone.
+void forget_faults(Context& context, Storage& storage) {
+    if (context.faults.active()) {
+        const std::array all{
+            access_to({&storage, 0, storage.block->bytes}, true, Overwrite::certain)};
+        best_effort([&] { context.faults.note(all); });
+    }
+}
+
+void destroy_wrapping(const Storage* storage) {
     delete storage->block;
     delete storage;
 }
@@ -35,15 +45,46 @@ void destroy(Storage* storage) noexcept {
         best_effort([&] { device.retire({storage, [](const Storage*) {}}); });
         return;
     }
-    if (storage->allocator != nullptr) {
-        storage->allocator->release(*storage->block);
-        trace_memory(device);
-        delete storage;
-    } else if (best_effort([&] { context->scheduler.wait(storage->block->history); })) {
-        destroy_foreign(storage);
-    } else {
-        best_effort([&] { device.retire({storage, destroy_foreign}); });
+    if (storage->allocator == nullptr) {
+        LockScope::release_outside(*storage);
+        return;
     }
+    if (storage->exposed.load(std::memory_order_relaxed)) {
+        context->wrappings.withdraw(*storage);
+    }
+    // The ledger drops the runtime's own buffers under its lock.
+    if (storage->allocator == &context->allocator) {
+        forget_faults(*context, *storage);
+    }
+    storage->allocator->release(*storage->block);
+    trace_memory(device);
+    delete storage;
+}
+
+/// Deferred expressions give way, so that they never cause a failure that eager work wouldn't.
+Buffer allocate_for_user(DeviceState& device, std::size_t bytes) {
+    Allocator& allocator = device.context().allocator;
+    if (!device.has_deferred.load(std::memory_order_relaxed)) {
+        return allocate_buffer(device, allocator, bytes);
+    }
+    release_inputs(device, bytes);
+    try {
+        return allocate_buffer(device, allocator, bytes);
+    } catch (const OutOfMemory&) {
+        if (!release_inputs(device)) {
+            throw;
+        }
+    }
+    return allocate_buffer(device, allocator, bytes);
+}
+
+Buffer allocate_or_record(Device device, std::size_t bytes) {
+    if (bytes == 0) {
+        return Buffer({&device.state().empty_storage});
+    }
+    Buffer buffer = allocate_for_user(device.state(), bytes);
+    Recorder* const recorder = Recorder::current();
+    return recorder != nullptr ? recorder->adopt(buffer) : std::move(buffer);
 }
 
 NativeBuffer find_native(const BufferRange& range) {
@@ -67,15 +108,34 @@ Buffer allocate_buffer(DeviceState& device, Allocator& allocator, std::size_t by
     std::unique_ptr<Storage> storage = new_storage(device);
     storage->block = &allocator.allocate(bytes);
     storage->allocator = &allocator;
+    storage->id = storage->serial;
+    storage->history = &storage->block->history;
     trace_memory(device);
     return Buffer({storage.release(), 0, bytes});
 }
 
-Buffer::Buffer(Device device, std::size_t bytes) : range_{&device.state().empty_storage, 0, 0} {
-    if (bytes != 0) {
-        *this = allocate_buffer(device.state(), device.state().context().allocator, bytes);
+void release_wrapping(Storage& storage) noexcept {
+    Context& context = storage.device.context();
+    const Access all = access_to({&storage, 0, storage.block->bytes}, true);
+    const bool idle = best_effort([&] { context.scheduler.wait(all); });
+    // Memory of Weft's that it wraps is freed here, and its block then follows this work too.
+    if (context.wrappings.remove(storage)) {
+        forget_faults(context, storage);
+    }
+    if (idle) {
+        destroy_wrapping(&storage);
+    } else {
+        best_effort([&] { storage.device.retire({&storage, destroy_wrapping}); });
     }
 }
+
+void refuse_unrun(const char* operation) {
+    fail<InvalidArgument>(
+        "{}: the elements were made inside record, and have no values until their flow has run",
+        operation);
+}
+
+Buffer::Buffer(Device device, std::size_t bytes) : Buffer(allocate_or_record(device, bytes)) {}
 
 Buffer::Buffer(const BufferRange& range) noexcept : range_(range) {
     if (range_.storage->block != nullptr) {
@@ -106,8 +166,10 @@ Buffer Buffer::wrap(Device device, const NativeBuffer& native, std::size_t bytes
                               block->memory->address, alignment);
     }
     std::unique_ptr<Storage> storage = new_storage(device.state());
+    storage->block = block.get();
+    device.state().context().wrappings.add(*storage);
     storage->block = block.release();
-    storage->foreign_owner = std::move(owner);
+    storage->owner = std::move(owner);
     storage->exposed = true;
     return Buffer({storage.release(), 0, bytes});
 }
@@ -147,12 +209,21 @@ Device device_of(const BufferRange& range) { return Device(range.storage->device
 
 NativeBuffer native_of(const BufferRange& range) {
     const NativeBuffer native = find_native(range);
-    if (range.storage->block != nullptr) {
-        range.storage->exposed = true;
-        // Nothing can be recorded on the other library's behalf.
-        const Recorder::Pause pause;
-        before_write(range);
+    Storage& storage = *range.storage;
+    if (storage.block == nullptr) {
+        return native;
     }
+    check_has_values("native", range);
+    Context& context = storage.device.context();
+    if (!storage.exposed) {
+        context.wrappings.expose(storage);
+        storage.exposed = true;
+    }
+    // Nothing can be recorded on the other library's behalf.
+    const Recorder::Pause pause;
+    before_write(range);
+    // The program can't know of work that started after its last wait, or behind its own.
+    context.scheduler.wait_for_belated();
     return native;
 }
 

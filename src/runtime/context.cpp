@@ -28,8 +28,10 @@ Context::Context(DeviceState& owner, std::unique_ptr<Backend> opened)
       staging(*backend, scheduler),
       faults(*this),
       printer(*this),
-      callbacks(scheduler, faults),
-      internal_allocator_(*backend, scheduler, owner.info(), internal_cache_bytes) {}
+      callbacks(scheduler, faults, backend->traits().host),
+      wrappings(backend->traits().host),
+      internal_allocator_(*backend, scheduler, owner.info(), internal_cache_bytes),
+      fork_guard_(retired_mutex_, backend->traits().host) {}
 
 Buffer Context::allocate_internal(std::size_t bytes) {
     try {

@@ -14,6 +14,7 @@
 #include "runtime/printer.hpp"
 #include "runtime/scheduler.hpp"
 #include "runtime/staging.hpp"
+#include "runtime/wrappings.hpp"
 
 namespace weft::detail {
 
@@ -51,6 +52,7 @@ public:
     FaultLedger faults;
     Printer printer;
     Callbacks callbacks;
+    Wrappings wrappings;
 
 private:
     struct Retired {
@@ -64,6 +66,7 @@ private:
     std::once_flag service_stream_opened_;
     StreamState* service_stream_ = nullptr;
     std::mutex retired_mutex_;
+    ForkGuard fork_guard_;
     std::list<Retired> retired_;
 };
 

@@ -2,6 +2,9 @@
 // run at once. src/array defines these. They launch kernels, so call them with no lock held.
 #pragma once
 
+#include <cstddef>
+#include <optional>
+
 #include <weft/detail/buffer_range.hpp>
 #include <weft/detail/function_ref.hpp>
 
@@ -13,10 +16,17 @@ namespace weft::detail {
 void evaluate_readers(Storage& storage);
 
 inline void before_write(const BufferRange& range) {
-    if (range.storage->has_readers.load(std::memory_order_acquire)) {
+    // A claim starts with this call. A reader that came since then comes after the whole claim.
+    if (range.storage->has_readers.load(std::memory_order_acquire) &&
+        !Scheduler::Claim::is_held_by_this_thread()) {
         evaluate_readers(*range.storage);
     }
 }
+
+/// Evaluates the expressions that alone keep more memory alive than their results need, and says
+/// whether there were any. Given the size of an allocation, it looks only once enough has been
+/// allocated to pay for that.
+bool release_inputs(DeviceState& device, std::optional<std::size_t> allocating = std::nullopt);
 
 /// Calls `body`, the body of a recording. What is pending on entry runs, and what it leaves
 /// pending is recorded.

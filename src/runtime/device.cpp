@@ -5,6 +5,7 @@
 #include <ostream>
 
 #include "runtime/context.hpp"
+#include "runtime/deferred.hpp"
 #include "runtime/device_list.hpp"
 #include "runtime/errors.hpp"
 #include "runtime/kernel_table.hpp"
@@ -101,7 +102,10 @@ MemoryUse Device::memory() const {
 
 void Device::reset_peak() const { state_->context().allocator.reset_peak(); }
 
-void Device::clear_cache() const { state_->context().clear_caches(); }
+void Device::clear_cache() const {
+    detail::release_inputs(*state_);
+    state_->context().clear_caches();
+}
 
 bool Device::can_wire() const { return state_->context().backend->traits().can_wire; }
 

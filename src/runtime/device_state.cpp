@@ -1,21 +1,20 @@
 // Opening devices, and what happens to them at `fork` and `exit`.
 #include "runtime/device_state.hpp"
 
-#include <pthread.h>
-
 #include <cstdlib>
 #include <vector>
 
 #include "runtime/context.hpp"
 #include "runtime/errors.hpp"
+#include "runtime/fork.hpp"
 #include "runtime/platform.hpp"
 #include "runtime/profiler.hpp"
 
 namespace weft::detail {
 namespace {
 
-constinit unsigned forks = 0;
 constinit std::atomic<bool> exiting = false;
+constinit std::atomic<bool> left_unreported = false;
 
 struct Process {
     std::mutex mutex;
@@ -29,37 +28,58 @@ Process& process() {
     return instance;
 }
 
-unsigned count_forks() {
-    [[maybe_unused]] static const int registered =
-        pthread_atfork(nullptr, nullptr, [] { ++forks; });
-    return forks;
+void report_at_exit(const DeviceState& device, FunctionRef<void()> check) {
+    try {
+        check();
+        return;
+    } catch (const std::exception& error) {
+        fmt::print(stderr, "weft: unreported on {}: {}\n", device.id, error.what());
+    } catch (...) {
+        fmt::print(stderr, "weft: unreported on {}: a callback threw\n", device.id);
+    }
+    left_unreported = true;
+}
+
+std::vector<DeviceState*> usable_devices() {
+    const std::scoped_lock lock(process().mutex);
+    std::vector<DeviceState*> devices = process().opened;
+    std::erase_if(devices, [](const DeviceState* device) { return device->forked(); });
+    return devices;
 }
 
 /// Drivers crash if they are unloaded under running work. With no new work, it calls none of them.
 void finish_work() {
-    std::unique_lock lock(process().mutex);
-    const std::vector<DeviceState*> opened = process().opened;
-    lock.unlock();
-    for (DeviceState* device : opened) {
-        if (device->forked()) {
+    for (DeviceState* device : usable_devices()) {
+        Context& context = device->context();
+        const auto wait = [&] { context.wait(Scheduler::Reach::own_work); };
+        // A failure of the device that an earlier wait has thrown would only be repeated.
+        if (context.scheduler.has_failed() && !best_effort(wait)) {
             continue;
         }
-        try {
-            Context& context = device->context();
-            context.wait(Scheduler::Reach::own_work);
+        report_at_exit(*device, [&] {
+            wait();
             context.callbacks.wait(std::nullopt, {});
             context.printer.drain();
-            context.faults.throw_any();
-        } catch (const std::exception& error) {
-            fmt::print(stderr, "weft: unreported on {}: {}\n", device->id, error.what());
-        } catch (...) {
-            fmt::print(stderr, "weft: unreported on {}: a callback threw\n", device->id);
-        }
+            context.faults.throw_unreported();
+        });
     }
     if (!exiting.exchange(true)) {
         finish_profile();
     }
 }
+
+/// Whether a fault was never thrown. It is asked after the destructors of the program's globals,
+/// which may still launch.
+bool has_left_fault() {
+    for (DeviceState* device : usable_devices()) {
+        if (Context* context = device->context_if_usable()) {
+            report_at_exit(*device, [&] { context->faults.throw_unreported(); });
+        }
+    }
+    return left_unreported;
+}
+
+[[maybe_unused]] const bool fails_at_exit = (platform::fail_exit_if(has_left_fault), true);
 
 /// `exit` destroys its thread's objects first, while all of a driver's globals are still whole. An
 /// exit handler would come after those that the driver made later than the handler was registered.
@@ -79,10 +99,18 @@ thread_local MainThread main_thread;
 DeviceState::DeviceState(Adapter listed, std::string selector)
     : adapter(std::move(listed)), id(std::move(selector)), forks_when_listed_(count_forks()) {}
 
-bool DeviceState::forked() const { return forks != forks_when_listed_ && info().api != Api::cpu; }
+bool DeviceState::forked() const {
+    return info().api == Api::cpu ? forked_amid_work() : count_forks() != forks_when_listed_;
+}
 
 Context& DeviceState::context() {
-    if (forked()) {
+    if (forked()) [[unlikely]] {
+        if (info().api == Api::cpu) {
+            fail<DeviceError>(
+                "{} can't be used after this fork, which came in the middle of another thread's "
+                "long launch; let that end before you fork",
+                id);
+        }
         fail<DeviceError>(
             "{} can't be used after fork, since its driver was started in the parent process; "
             "exec, or fork before Weft first looks for a GPU",

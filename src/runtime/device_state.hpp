@@ -19,7 +19,7 @@ public:
 
     const DeviceInfo& info() const { return adapter.info; }
 
-    /// Whether its driver was started by a parent process.
+    /// Whether a `fork` has left it unusable.
     bool forked() const;
 
     /// Opens the device at first use. Throws `DeviceError` in the child of a `fork`.
@@ -35,6 +35,11 @@ public:
     const Adapter adapter;
     const std::string id;
     Storage empty_storage{*this};
+    /// Whether any array expression is deferred.
+    std::atomic<bool> has_deferred = false;
+    /// Counts the calls after which a program may take its earlier work to be ordered: waits,
+    /// marks, changes of stream, and sharing a queue.
+    std::atomic<std::uint64_t> ordering_points = 0;
 
 private:
     const unsigned forks_when_listed_;

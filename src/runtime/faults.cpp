@@ -14,10 +14,8 @@ namespace weft::detail {
 namespace {
 
 constexpr std::size_t records_per_page = 1024;
-// These bound the memory of a program that never waits.
+// This bounds the memory of a program that never waits.
 constexpr std::size_t max_entries = 4096;
-constexpr std::size_t max_faults = 64;
-constexpr std::size_t max_spoilt_ranges = 1024;
 
 std::string describe(const std::string& kernel, const Extents& space, const Extents& extents,
                      const ThreadFault& fault) {
@@ -29,30 +27,8 @@ std::string describe(const std::string& kernel, const Extents& space, const Exte
 
 }  // namespace
 
-bool FaultLedger::Fault::spoils(const Access& access) const {
-    return spoilt_everything || std::ranges::any_of(spoilt, [&](const Access& other) {
-               return other.storage == access.storage && other.footprint.overlaps(access.footprint);
-           });
-}
-
-void FaultLedger::Fault::spoil(std::span<const Access> accesses) {
-    for (const Access& access : accesses) {
-        const auto covers = [&](const Access& other) {
-            return other.storage == access.storage && other.footprint.covers(access.footprint);
-        };
-        if (access.footprint.written && !spoilt_everything &&
-            std::ranges::none_of(spoilt, covers)) {
-            spoilt.push_back(access);
-            spoilt_everything = spoilt.size() > max_spoilt_ranges;
-        }
-    }
-}
-
-void FaultLedger::Fault::follow(std::span<const Access> accesses) {
-    if (std::ranges::any_of(accesses, [&](const Access& access) { return spoils(access); })) {
-        spoil(accesses);
-    }
-}
+FaultLedger::FaultLedger(Context& context)
+    : context_(context), fork_guard_(mutex_, context.backend->traits().host) {}
 
 Buffer FaultLedger::take_records(StreamState& stream, std::size_t count) {
     const std::size_t bytes = count * sizeof(ir::FaultRecord);
@@ -80,29 +56,32 @@ void FaultLedger::watch(const Launch& launch, Buffer record, Ticket ticket,
                         std::span<const Access> accesses) {
     const std::scoped_lock lock(mutex_);
     active_ = true;
-    log(accesses, Watch{launch.routine, launch.space, launch.extents, std::move(record), ticket});
+    log(accesses, Watch{launch.routine, launch.space, launch.extents, std::move(record), ticket,
+                        this_thread_token()});
 }
 
 void FaultLedger::add(const Launch& launch, const ThreadFault& fault, StreamState& stream,
                       std::span<const Access> accesses) {
     const KernelFault error(describe(launch.routine->name, launch.space, launch.extents, fault));
-    Fault kept{std::make_exception_ptr(error), context_.scheduler.end_of(stream), true};
+    PendingFault kept{std::make_exception_ptr(error), context_.scheduler.end_of(stream),
+                      this_thread_token(), true};
     kept.spoil(accesses);
     const std::scoped_lock lock(mutex_);
     log(accesses, std::nullopt);
-    keep(std::move(kept));
+    active_ = true;
+    faults_.add(std::move(kept));
 }
 
-void FaultLedger::add(std::exception_ptr error, Ticket ticket) {
+void FaultLedger::add(std::exception_ptr error, Ticket ticket, ThreadToken launcher) {
     const std::scoped_lock lock(mutex_);
-    keep({std::move(error), ticket});
+    active_ = true;
+    faults_.add({std::move(error), ticket, std::move(launcher)});
 }
 
 void FaultLedger::log(std::span<const Access> accesses, std::optional<Watch> watch) {
-    for (Fault& fault : faults_) {
-        fault.follow(accesses);
-    }
+    faults_.follow(accesses);
     if (entries_.empty() && !watch) {
+        active_ = !faults_.empty();
         return;
     }
     // In this order the two lists stay in step if memory runs out.
@@ -116,20 +95,6 @@ void FaultLedger::log(std::span<const Access> accesses, std::optional<Watch> wat
             }
         }
         resolve();
-    }
-}
-
-void FaultLedger::keep(Fault fault) {
-    active_ = true;
-    const auto last = std::find_if(faults_.rbegin(), faults_.rend(), [&](const Fault& other) {
-        return other.ticket.stream == fault.ticket.stream && other.of_kernel && fault.of_kernel;
-    });
-    if (faults_.size() < max_faults || last == faults_.rend()) {
-        faults_.push_back(std::move(fault));
-    } else {
-        ++last->count;
-        last->spoil(fault.spoilt);
-        last->spoilt_everything |= fault.spoilt_everything;
     }
 }
 
@@ -196,62 +161,63 @@ void FaultLedger::report(std::size_t entry, std::size_t first_access, const std:
                   ir::describe_location(kernel, message.location),
                   {found.position[0], found.position[1], found.position[2]}});
     const bool of_kernel = message.kind != ir::MessageKind::device_error;
-    Fault fault{of_kernel ? std::make_exception_ptr(KernelFault(text))
-                          : std::make_exception_ptr(DeviceError(text)),
-                watch.ticket, of_kernel};
+    PendingFault fault{of_kernel ? std::make_exception_ptr(KernelFault(text))
+                                 : std::make_exception_ptr(DeviceError(text)),
+                       watch.ticket, watch.launcher, of_kernel};
     std::span<const Access> later = std::span(accesses_).subspan(first_access);
     fault.spoil(later.first(entries_[entry].access_count));
-    for (std::size_t i = entry; i < entries_.size(); ++i) {
+    for (std::size_t i = entry + 1; i < entries_.size(); ++i) {
+        later = later.subspan(entries_[i - 1].access_count);
         fault.follow(later.first(entries_[i].access_count));
-        later = later.subspan(entries_[i].access_count);
     }
-    keep(std::move(fault));
+    faults_.add(std::move(fault));
 }
 
-void FaultLedger::throw_if(FunctionRef<bool(const Fault&)> covered) {
+void FaultLedger::throw_taken(FunctionRef<std::exception_ptr()> take) {
     if (!active_) {
         return;
     }
-    const std::scoped_lock lock(mutex_);
+    std::unique_lock lock(mutex_);
     resolve();
-    std::exception_ptr first;
-    bool merging = false;
-    std::size_t count = 0;
-    std::erase_if(faults_, [&](const Fault& fault) {
-        if (!covered(fault) || (count != 0 && !(merging && fault.of_kernel))) {
-            return false;
-        }
-        first = count == 0 ? fault.error : first;
-        merging = fault.of_kernel;
-        count += fault.count;
-        return true;
-    });
+    const std::exception_ptr error = take();
     active_ = !entries_.empty() || !faults_.empty();
-    if (count == 0) {
-        return;
-    }
-    try {
-        std::rethrow_exception(first);
-    } catch (const KernelFault& fault) {
-        if (count == 1) {
-            throw;
-        }
-        fail<KernelFault>("{}; {} more launches failed", fault.what(), count - 1);
+    lock.unlock();
+    if (error != nullptr) {
+        std::rethrow_exception(error);
     }
 }
 
 void FaultLedger::throw_for(const Access& read) {
-    throw_if([&](const Fault& fault) { return fault.spoils(read); });
+    throw_taken([&] { return faults_.take_for_read(read); });
 }
 
 void FaultLedger::throw_until(Ticket ticket) {
-    throw_if([&](const Fault& fault) {
-        return fault.ticket.stream == ticket.stream && fault.ticket.number <= ticket.number;
-    });
+    const auto covered = [&](Ticket other) {
+        return other.stream == ticket.stream && other.number <= ticket.number;
+    };
+    throw_taken([&] { return faults_.take_for_wait(covered); });
 }
 
 void FaultLedger::throw_any() {
-    throw_if([](const Fault& /*fault*/) { return true; });
+    throw_taken([&] { return faults_.take_for_wait([](Ticket /*any*/) { return true; }); });
+}
+
+void FaultLedger::throw_unreported() {
+    throw_taken([&] { return faults_.take_unreported(); });
+}
+
+bool FaultLedger::is_spoilt(const Access& access) {
+    if (!active_) {
+        return false;
+    }
+    const std::scoped_lock lock(mutex_);
+    return faults_.is_spoilt(access);
+}
+
+void FaultLedger::mark_spoilt(const Access& access) {
+    const std::scoped_lock lock(mutex_);
+    active_ = true;
+    faults_.mark(access);
 }
 
 }  // namespace weft::detail

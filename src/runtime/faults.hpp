@@ -2,22 +2,22 @@
 //
 // A launch that can fault is watched until its record has been read. While any is, the accesses of
 // all later work are logged, so that a fault can be followed to the data that it spoilt. With no
-// launch watched and no fault pending, the cost is one atomic load.
+// launch watched and no data spoilt, the cost is one atomic load.
 #pragma once
 
 #include <atomic>
 #include <cstddef>
-#include <deque>
 #include <exception>
 #include <memory>
 #include <mutex>
 #include <optional>
 #include <span>
-#include <string>
 #include <vector>
 
 #include <weft/detail/buffer.hpp>
 
+#include "runtime/fork.hpp"
+#include "runtime/pending_faults.hpp"
 #include "runtime/routine.hpp"
 #include "runtime/scheduler.hpp"
 
@@ -27,7 +27,7 @@ class Context;
 
 class FaultLedger {
 public:
-    explicit FaultLedger(Context& context) : context_(context) {}
+    explicit FaultLedger(Context& context);
 
     /// Zeroed `ir::FaultRecord`s, for the next work on `stream`.
     Buffer take_records(StreamState& stream, std::size_t count);
@@ -50,14 +50,19 @@ public:
              std::span<const Access> accesses);
 
     /// A failure of the host's part of a stream's work.
-    void add(std::exception_ptr error, Ticket ticket);
+    void add(std::exception_ptr error, Ticket ticket, ThreadToken launcher);
 
-    // Each throws the first fault that it covers, and forgets it. If that is a kernel's, it
-    // counts and forgets the other kernels' too.
+    // Each throws the first fault that it covers and that is due to the calling thread.
 
     void throw_for(const Access& read);
     void throw_until(Ticket ticket);
     void throw_any();
+    /// For the process's exit.
+    void throw_unreported();
+
+    /// Whether a fault that is known, thrown or not, has spoilt any of it.
+    bool is_spoilt(const Access& access);
+    void mark_spoilt(const Access& access);
 
 private:
     struct Watch {
@@ -66,6 +71,7 @@ private:
         Extents extents;
         Buffer record;
         Ticket ticket;
+        ThreadToken launcher;
     };
 
     struct Entry {
@@ -73,37 +79,22 @@ private:
         std::optional<Watch> watch;
     };
 
-    struct Fault {
-        std::exception_ptr error;
-        Ticket ticket;
-        /// Whether it is a `KernelFault`, the one kind that can stand for several.
-        bool of_kernel = false;
-        /// How many faults it stands for.
-        std::size_t count = 1;
-        std::vector<Access> spoilt;
-        bool spoilt_everything = false;
-
-        bool spoils(const Access& access) const;
-        void spoil(std::span<const Access> accesses);
-        void follow(std::span<const Access> accesses);
-    };
-
     void note_while_active(std::span<const Access> accesses);
     void log(std::span<const Access> accesses, std::optional<Watch> watch);
-    void keep(Fault fault);
     /// Reads the records of the watched launches that are known to have ended.
     void resolve();
     void report(std::size_t entry, std::size_t first_access, const std::byte* record);
-    void throw_if(FunctionRef<bool(const Fault&)> covered);
+    void throw_taken(FunctionRef<std::exception_ptr()> take);
 
     Context& context_;
     std::atomic<bool> active_ = false;
     std::mutex mutex_;
+    ForkGuard fork_guard_;
     /// For each stream, records that have been zeroed and not handed out.
     std::vector<std::optional<Buffer>> spare_records_;
     std::vector<Entry> entries_;
     std::vector<Access> accesses_;
-    std::vector<Fault> faults_;
+    PendingFaults faults_;
 };
 
 }  // namespace weft::detail

@@ -4,7 +4,7 @@
 
 namespace weft::detail {
 
-/// The bytes [begin, end) of one block, read or written.
+/// The bytes [begin, end) of one address space, read or written.
 struct Footprint {
     std::size_t begin = 0;
     std::size_t end = 0;

@@ -9,6 +9,7 @@
 #include <weft/error.hpp>
 
 #include "ir/serialize.hpp"
+#include "runtime/fork.hpp"
 #include "runtime/kernel_name.hpp"
 
 namespace weft::detail {
@@ -16,6 +17,7 @@ namespace {
 
 struct Registry {
     std::mutex mutex;
+    ForkGuard fork_guard{mutex};
     std::set<const KernelTable*> listed;
     std::map<const KernelTable*, std::shared_ptr<const ir::Module>> modules;
 };

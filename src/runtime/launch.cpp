@@ -39,6 +39,17 @@ public:
         for (std::size_t i = 0; i < kernel->parameters.size(); ++i) {
             argument_names.push_back(fmt::format("launch of {}: argument {}", kernel->name, i + 1));
         }
+        for (const ir::Instruction& in : kernel->code) {
+            if (in.op == ir::Op::store && kernel->parameter_of(in.root) != nullptr) {
+                ir::intern(only_written, kernel->roots[in.root].index);
+            }
+        }
+        for (const ir::Instruction& in : kernel->code) {
+            if (is_access(in.op) && in.op != ir::Op::store &&
+                kernel->parameter_of(in.root) != nullptr) {
+                std::erase(only_written, kernel->roots[in.root].index);
+            }
+        }
     }
 
     const std::shared_ptr<const ir::Kernel> kernel;
@@ -48,6 +59,8 @@ public:
     /// Of one thread's local arrays.
     std::size_t local_bytes = 0;
     std::vector<std::string> argument_names;
+    /// The parameters that it stores to and never reads.
+    std::vector<std::uint32_t> only_written;
     RoutineCache routines;
     Tuner tuner;
 };
@@ -283,9 +296,7 @@ GeneratedKernel::GeneratedKernel(ir::Kernel kernel, void (*run_on_cpu)(const Cpu
 
 GeneratedKernel::~GeneratedKernel() = default;
 
-const char* name_argument(KernelSite& site, std::size_t number) {
-    return state_of(site).argument_names[number].c_str();
-}
+const char* ArgumentPlace::name() const { return state_of(site).argument_names[number].c_str(); }
 
 void submit(Action action, KernelSite& site, const Space& space, const Argument* arguments) {
     KernelState& state = state_of(site);
@@ -309,6 +320,12 @@ void submit(Action action, KernelSite& site, const Space& space, const Argument*
         return;
     }
 
+    // Whoever generates a kernel knows better what it overwrites, and says so.
+    if (site.table != nullptr) {
+        for (const std::uint32_t number : state.only_written) {
+            fitted[number].overwrite = Overwrite::presumed;
+        }
+    }
     const Request request{action, site,    state,         device,  traits,        call,
                           space,  scratch, max_tile_size, aliased, checked_mode()};
     const Geometry geometry = request.choose_geometry();

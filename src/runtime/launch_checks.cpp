@@ -57,8 +57,7 @@ bool same_elements(const Call& call, std::size_t first, std::size_t second) {
     const BufferRange& one = call.arguments[first].buffer;
     const BufferRange& other = call.arguments[second].buffer;
     return call.parameters[first].binding == Binding::element &&
-           call.parameters[second].binding == Binding::element && one.storage == other.storage &&
-           one.offset == other.offset && one.bytes == other.bytes;
+           call.parameters[second].binding == Binding::element && are_same_bytes(one, other);
 }
 
 bool check_overlaps(const Call& call) {
@@ -74,11 +73,14 @@ bool check_overlaps(const Call& call) {
                 continue;
             }
             if (!same_elements(call, i, j)) {
+                // Two wrappings each count from their own start.
+                const auto offset = static_cast<std::ptrdiff_t>(
+                    written.offset + position_of(other) - position_of(written));
                 fail<InvalidArgument>(
                     "launch of {}: argument {} is written, and its bytes [{}, {}) overlap the "
                     "bytes [{}, {}) of argument {}",
-                    call.name, i + 1, written.offset, written.offset + written.bytes, other.offset,
-                    other.offset + other.bytes, j + 1);
+                    call.name, i + 1, written.offset, written.offset + written.bytes, offset,
+                    offset + static_cast<std::ptrdiff_t>(other.bytes), j + 1);
             }
             aliased = true;
         }

@@ -3,6 +3,8 @@
 #include <optional>
 #include <utility>
 
+#include <weft/detail/handle.hpp>
+
 #include "runtime/context.hpp"
 #include "runtime/deferred.hpp"
 #include "runtime/device_state.hpp"
@@ -52,10 +54,8 @@ void execute(const Launch& launch) {
     std::pmr::vector<Access> accesses(&scratch);
     accesses.reserve(launch.arguments.size() + 4);
     // A fault's record is the ledger's own business: tracking it would chain unrelated launches.
-    for_each_range(launch, {services.spill, {}, services.print_log},
-                   [&](const BufferRange& range, bool written) {
-                       accesses.push_back(access_to(range, written));
-                   });
+    for_each_access(launch, {services.spill, {}, services.print_log},
+                    [&](const Access& access) { accesses.push_back(access); });
 
     DeviceSpan span(routine.device, stream, routine.name, launch.space);
     Ticket ticket;
@@ -85,6 +85,16 @@ void execute(const Launch& launch) {
 
 }  // namespace
 
+constinit std::atomic<unsigned> open_recordings = 0;
+
+std::array<Access, 2> accesses_of(const RangeCopy& copy) {
+    return {access_to(copy.to, true, Overwrite::certain), access_to(copy.from, false)};
+}
+
+std::array<Access, 1> accesses_of(const RangeFill& fill) {
+    return {access_to(fill.to, true, Overwrite::certain)};
+}
+
 Copy lower(const RangeCopy& copy) {
     return {copy.to.storage->memory(), copy.to.offset, copy.from.storage->memory(),
             copy.from.offset, copy.to.bytes};
@@ -99,11 +109,18 @@ Recorder::Recorder() {
         fail<InvalidArgument>("record: this thread is already recording, and can't nest another");
     }
     current_recorder = this;
+    ++open_recordings;
 }
 
-Recorder::~Recorder() { current_recorder = nullptr; }
+Recorder::~Recorder() {
+    --open_recordings;
+    current_recorder = nullptr;
+}
 
-Recorder* Recorder::current() { return current_recorder; }
+Recorder* Recorder::current() {
+    // This is quicker to read than a thread-local of a shared library.
+    return open_recordings.load(std::memory_order_relaxed) != 0 ? current_recorder : nullptr;
+}
 
 Recorder::Pause::Pause() : paused_(std::exchange(current_recorder, nullptr)) {}
 
@@ -116,15 +133,32 @@ void refuse_while_recording(const char* operation) {
     }
 }
 
+void finish_change(const char* operation, FunctionRef<void()> body) {
+    const auto give_up = [&](const char* cause) {
+        fail<DeviceError>("{} is half done, and can't be repeated: {}", operation, cause);
+    };
+    try {
+        body();
+    } catch (const OutOfMemory& error) {
+        give_up(error.what());
+    } catch (const std::bad_alloc&) {
+        give_up("the host has no memory left");
+    }
+}
+
 void perform(const Launch& launch) {
+    Recorder* const recorder = Recorder::current();
     for (std::size_t i = 0; const Parameter& parameter : launch.routine->parameters) {
         const BufferRange& range = launch.arguments[i++].buffer;
         if (parameter.written && parameter.is_buffer()) {
             before_write(range);
         }
+        if (recorder == nullptr) {
+            check_has_values("launch", range);
+        }
     }
-    if (current_recorder != nullptr) {
-        current_recorder->add(launch);
+    if (recorder != nullptr) {
+        recorder->add(launch);
     } else {
         execute(launch);
     }
@@ -135,8 +169,7 @@ void perform(const RangeCopy& copy) {
     if (current_recorder != nullptr) {
         current_recorder->add(copy);
     } else {
-        execute(copy.to.storage->device, "copy", lower(copy),
-                std::array{access_to(copy.to, true), access_to(copy.from, false)});
+        execute(copy.to.storage->device, "copy", lower(copy), accesses_of(copy));
     }
 }
 
@@ -145,7 +178,7 @@ void perform(const RangeFill& fill) {
     if (current_recorder != nullptr) {
         current_recorder->add(fill);
     } else {
-        execute(fill.to.storage->device, "fill", lower(fill), std::array{access_to(fill.to, true)});
+        execute(fill.to.storage->device, "fill", lower(fill), accesses_of(fill));
     }
 }
 

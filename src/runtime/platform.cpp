@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <cstdlib>
 #include <fstream>
 
 #ifdef __APPLE__
@@ -65,6 +66,16 @@ Processor host_processor() {
 
 bool on_main_thread() { return pthread_main_np() != 0; }
 
+// A handler can't learn the status here, so any status becomes 1.
+void fail_exit_if(bool (*has_failed)()) {
+    static bool (*const ask)() = has_failed;
+    std::atexit([] {
+        if (ask()) {
+            std::exit(EXIT_FAILURE);
+        }
+    });
+}
+
 void* map_buffer(std::size_t bytes) { return map_pages(bytes, 0); }
 
 void* map_stack(std::size_t bytes) { return map_pages(bytes, 0); }
@@ -102,6 +113,16 @@ Processor host_processor() {
 }
 
 bool on_main_thread() { return gettid() == getpid(); }
+
+// glibc lets a handler call `exit` again, and then goes on with the handlers that remain.
+void fail_exit_if(bool (*has_failed)()) {
+    const auto handler = [](int status, void* ask) {
+        if (reinterpret_cast<bool (*)()>(ask)() && status == 0) {
+            std::exit(EXIT_FAILURE);
+        }
+    };
+    on_exit(handler, reinterpret_cast<void*>(has_failed));
+}
 
 void* map_buffer(std::size_t bytes) {
     void* pages = map_pages(bytes, 0);

@@ -28,6 +28,10 @@ Processor host_processor();
 
 bool on_main_thread();
 
+/// Asks `has_failed` at exit, after the handlers that are registered later. If it says so, a status
+/// of 0 becomes 1, and the remaining handlers still run.
+void fail_exit_if(bool (*has_failed)());
+
 // These return zeroed pages for `munmap` to free, or null with `errno` set.
 
 /// In huge pages, where the system offers them.

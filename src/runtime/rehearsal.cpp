@@ -12,6 +12,7 @@ Rehearsal::Rehearsal(DeviceState& device, const Call& call)
     : context_(device.context()), arguments_(call.arguments.begin(), call.arguments.end()) {
     for (std::size_t i = 0; i < arguments_.size(); ++i) {
         const BufferRange original = arguments_[i].buffer;
+        check_has_values("launch", original);
         if (!call.parameters[i].written || original.bytes == 0 ||
             original.storage != call.arguments[i].buffer.storage) {
             continue;
@@ -35,8 +36,7 @@ std::optional<double> Rehearsal::seconds(const std::shared_ptr<const Routine>& r
     StreamState& stream = scheduler.current_stream();
     for (const StandIn& stand_in : stand_ins_) {
         const RangeCopy reset{stand_in.copy.range(), stand_in.original};
-        scheduler.submit(stream,
-                         std::array{access_to(reset.to, true), access_to(reset.from, false)},
+        scheduler.submit(stream, accesses_of(reset),
                          [&](Queue& queue) { queue.execute(lower(reset)); });
     }
 
@@ -56,9 +56,7 @@ std::optional<double> Rehearsal::seconds(const std::shared_ptr<const Routine>& r
     Scratch scratch;
 
     std::vector<Access> accesses;
-    for_each_range(launch, services, [&](const BufferRange& range, bool written) {
-        accesses.push_back(access_to(range, written));
-    });
+    for_each_access(launch, services, [&](const Access& access) { accesses.push_back(access); });
     std::unique_ptr<Event> start;
     std::unique_ptr<Event> end;
     scheduler.wait(scheduler.submit(stream, accesses, [&](Queue& queue) {

@@ -88,19 +88,21 @@ Routine::Routine(DeviceState& owner, std::string kernel_name,
 
 Routine::~Routine() { device.retire(std::move(kernel)); }
 
-void for_each_range(const Launch& launch, const Services& services,
-                    FunctionRef<void(const BufferRange&, bool)> visit) {
+void for_each_access(const Launch& launch, const Services& services,
+                     FunctionRef<void(const Access&)> visit) {
     const Routine& routine = *launch.routine;
-    const auto visit_unless_empty = [&](const BufferRange& range, bool written) {
+    const auto visit_unless_empty = [&](const BufferRange& range, bool written,
+                                        Overwrite overwrite = Overwrite::no) {
         if (range.bytes != 0) {
-            visit(range, written);
+            visit(access_to(range, written, overwrite));
         }
     };
     for (std::size_t i = 0; i < routine.parameters.size(); ++i) {
-        visit_unless_empty(launch.arguments[i].buffer, routine.parameters[i].written);
+        const Argument& argument = launch.arguments[i];
+        visit_unless_empty(argument.buffer, routine.parameters[i].written, argument.overwrite);
     }
     if (routine.tables) {
-        visit(routine.tables->range(), false);
+        visit(access_to(routine.tables->range(), false));
     }
     visit_unless_empty(services.spill, false);
     visit_unless_empty(services.fault, true);

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <memory_resource>
 #include <optional>
@@ -15,6 +16,7 @@
 
 #include "ir/specialize.hpp"
 #include "runtime/backend.hpp"
+#include "runtime/scheduler.hpp"
 
 namespace weft::detail {
 
@@ -52,6 +54,11 @@ public:
     /// Each launch completes these; until then a buffer's `offset` is its index in the program.
     std::vector<Operand> operands;
     std::optional<Buffer> tables;
+    /// A flow may move a buffer argument only by a multiple of this.
+    std::size_t alignment = ir::wide_bytes;
+    /// For a routine whose first argument holds addresses: moves each as far as its buffer argument
+    /// has moved.
+    std::function<void(std::span<std::byte> value, std::span<const std::uint64_t> shifts)> relocate;
     bool can_fault = false;
     bool prints = false;
     std::uint32_t print_tag = 0;
@@ -74,9 +81,9 @@ struct Services {
     BufferRange print_log;
 };
 
-/// Calls `visit(range, written)` for each range that a launch touches.
-void for_each_range(const Launch& launch, const Services& services,
-                    FunctionRef<void(const BufferRange&, bool)> visit);
+/// Calls `visit` for each range that a launch touches.
+void for_each_access(const Launch& launch, const Services& services,
+                     FunctionRef<void(const Access&)> visit);
 
 /// Fills the spill buffer, if there is one, on the current stream.
 void upload_spill(const Launch& launch, const Services& services);

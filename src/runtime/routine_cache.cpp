@@ -1,6 +1,7 @@
 #include "runtime/routine_cache.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace weft::detail {
 
@@ -8,6 +9,9 @@ std::shared_ptr<const Routine> RoutineCache::look_up(std::string_view key) {
     const std::scoped_lock lock(mutex_);
     const auto entry = std::ranges::find(entries_, key, &Entry::key);
     if (entry == entries_.end()) {
+        if (std::exchange(process_, count_forks()) != count_forks()) {
+            std::construct_at(&build_mutex_);
+        }
         return nullptr;
     }
     std::rotate(entries_.begin(), entry, entry + 1);

@@ -11,6 +11,7 @@
 
 #include <weft/detail/function_ref.hpp>
 
+#include "runtime/fork.hpp"
 #include "runtime/routine.hpp"
 
 namespace weft::detail {
@@ -54,8 +55,11 @@ private:
     std::shared_ptr<const Routine> look_up(std::string_view key);
 
     std::mutex mutex_;
+    ForkGuard fork_guard_{mutex_};
     /// Held while compiling, so that threads compile once and warm launches don't wait.
     std::mutex build_mutex_;
+    /// A `fork` can't wait for a driver, so its child starts that lock afresh.
+    unsigned process_ = count_forks();
     /// Most recently used first.
     std::vector<Entry> entries_;
 };

@@ -89,7 +89,9 @@ Deadline deadline_after(std::chrono::duration<double> timeout) {
 }
 
 Scheduler::Scheduler(Backend& backend)
-    : backend_(backend), default_stream_(&borrow_stream(nullptr)) {}
+    : backend_(backend),
+      fork_guard_(mutex_, backend.traits().host, [this] { return latest_claim_ == nullptr; }),
+      default_stream_(&borrow_stream(nullptr)) {}
 
 StreamState& Scheduler::current_stream() {
     for (const StreamScope* scope = StreamScope::innermost; scope; scope = scope->outer) {
@@ -119,6 +121,7 @@ StreamState& Scheduler::borrow_stream(void* native_queue) {
     }
     stream.borrowed = true;
     stream.shared = native_queue != nullptr;
+    has_shared_ = has_shared_ || stream.shared;
     return stream;
 }
 
@@ -144,16 +147,36 @@ void* Scheduler::share(StreamState& stream) {
     const std::scoped_lock lock(mutex_);
     stream.queue->flush();
     stream.shared = true;
+    has_shared_ = true;
     return stream.queue->native();
+}
+
+// A driver keeps each unfinished command, and some keep any number. Each checkpoint waits for the
+// one before, so the device never runs dry.
+void Scheduler::limit_queue(std::unique_lock<std::mutex>& lock, StreamState& stream) {
+    constexpr std::uint64_t interval = 2048;
+    if (stream.submitted - std::max(stream.checkpoint, stream.completed.load()) < interval) {
+        return;
+    }
+    fence_locked({&stream, stream.submitted});
+    const Ticket previous{&stream, std::exchange(stream.checkpoint, stream.submitted)};
+    lock.unlock();
+    wait(previous);
+    lock.lock();
 }
 
 Ticket Scheduler::submit(StreamState& stream, std::span<const Access> accesses,
                          FunctionRef<void(Queue&)> enqueue) {
     if (backend_.traits().host) {
+        const Claim claim(*this, accesses);
         enqueue(*stream.queue);
         return {&stream, ++stream.completed};
     }
-    const std::scoped_lock lock(mutex_);
+    std::unique_lock lock(mutex_);
+    limit_queue(lock, stream);
+    if (latest_claim_ != nullptr && !Claim::is_held_by_this_thread()) {
+        wait_for_claims(lock, latest_claim_, accesses);
+    }
     for (const Access& access : accesses) {
         for (const BlockHistory::Use& use : access.history->uses) {
             if (use.footprint.conflicts_with(access.footprint)) {
@@ -166,8 +189,9 @@ Ticket Scheduler::submit(StreamState& stream, std::span<const Access> accesses,
         remember(access, ticket);
     }
     enqueue(*stream.queue);
-    // The work is accepted, so its caller must get the ticket.
-    best_effort([&] { stream.queue->commit(); });
+    // The work is accepted, so its caller must get the ticket. What another library puts on a
+    // shared queue must find it there.
+    best_effort([&] { stream.shared ? stream.queue->flush() : stream.queue->commit(); });
     return ticket;
 }
 
@@ -268,14 +292,53 @@ bool Scheduler::wait(Ticket ticket, Deadline deadline) {
         return true;
     }
     std::unique_lock lock(mutex_);
-    if (!ticket.known_done()) {
+    if (ticket.known_done()) {
+        return true;
+    }
+    try {
         const StreamState::Fence fence = fence_locked(ticket);
         lock.unlock();
         fence.event->wait();
         lock.lock();
         complete(*ticket.stream, fence.number);
+    } catch (const DeviceError&) {
+        has_failed_ = true;
+        throw;
     }
     return true;
+}
+
+void Scheduler::wait(const Access& access) {
+    std::vector<Ticket> tickets;
+    {
+        const std::scoped_lock lock(mutex_);
+        for (const BlockHistory::Use& use : access.history->uses) {
+            if (use.footprint.overlaps(access.footprint) && !use.ticket.known_done()) {
+                tickets.push_back(use.ticket);
+            }
+        }
+    }
+    for (const Ticket ticket : tickets) {
+        wait(ticket);
+    }
+}
+
+void Scheduler::note_belated() {
+    StreamState& stream = current_stream();
+    const std::scoped_lock lock(mutex_);
+    stream.belated = stream.submitted;
+}
+
+void Scheduler::wait_for_belated() {
+    std::unique_lock lock(mutex_);
+    // Streams may be added during a wait, which would invalidate an iterator.
+    for (std::size_t i = 0; i < streams_.size(); ++i) {  // NOLINT(modernize-loop-convert)
+        if (const Ticket ticket{&streams_[i], streams_[i].belated}; !ticket.known_done()) {
+            lock.unlock();
+            wait(ticket);
+            lock.lock();
+        }
+    }
 }
 
 bool Scheduler::settled(const BlockHistory& history, const StreamState* stream) {

@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <chrono>
+#include <condition_variable>
 #include <cstddef>
 #include <cstdint>
 #include <deque>
@@ -10,12 +11,14 @@
 #include <mutex>
 #include <optional>
 #include <span>
+#include <thread>
 #include <vector>
 
 #include <weft/detail/function_ref.hpp>
 
 #include "runtime/backend.hpp"
 #include "runtime/footprint.hpp"
+#include "runtime/fork.hpp"
 
 namespace weft::detail {
 
@@ -46,6 +49,10 @@ struct StreamState {
     std::atomic<std::uint64_t> completed = 0;
     /// The last submission that a barrier has followed.
     std::uint64_t behind_barrier = 0;
+    /// The submission at which the host last stopped to let the queue shrink.
+    std::uint64_t checkpoint = 0;
+    /// The last submission of deferred work that the program may think has started long ago.
+    std::uint64_t belated = 0;
     /// For each other stream, the last submission that this one has waited for.
     std::vector<std::uint64_t> awaited;
     /// Other streams' work, each with the submission whose end proves that it has ended too.
@@ -73,6 +80,7 @@ struct Access {
     /// Tells apart the buffers that use one block in turn.
     std::uint64_t storage = 0;
     Footprint footprint;
+    Overwrite overwrite = Overwrite::no;
 };
 
 using Deadline = std::optional<std::chrono::steady_clock::time_point>;
@@ -83,6 +91,32 @@ class Scheduler {
 public:
     /// Whether the end of a stream is past what others have put on its native queue.
     enum class Reach : std::uint8_t { own_work, all_work };
+
+    /// Keeps other threads' conflicting work out while it lives, and starts in order of arrival.
+    /// A GPU needs one only for what takes several submissions. Inside a claim, its thread waits
+    /// for no other on that device, and must not take the arrays' lock, whose holder may be waiting
+    /// for it.
+    class Claim {
+    public:
+        /// `accesses` must outlive it.
+        Claim(Scheduler& scheduler, std::span<const Access> accesses);
+        Claim(const Claim&) = delete;
+        Claim& operator=(const Claim&) = delete;
+        ~Claim();
+
+        static bool is_held_by_this_thread();
+
+    private:
+        friend class Scheduler;
+
+        /// Whether its thread already has one on the same device.
+        bool is_nested() const;
+
+        Scheduler& scheduler_;
+        std::span<const Access> accesses_;
+        Claim* earlier_ = nullptr;
+        std::thread::id thread_ = std::this_thread::get_id();
+    };
 
     explicit Scheduler(Backend& backend);
 
@@ -96,7 +130,8 @@ public:
     /// Its native queue, with all work so far handed to it.
     void* share(StreamState& stream);
 
-    /// Calls `enqueue` once `stream` is set to follow all work that conflicts with `accesses`.
+    /// Calls `enqueue` once `stream` is set to follow all work that conflicts with `accesses`. It
+    /// first waits if the stream has thousands of submissions unfinished.
     Ticket submit(StreamState& stream, std::span<const Access> accesses,
                   FunctionRef<void(Queue&)> enqueue);
 
@@ -115,6 +150,17 @@ public:
     /// False if the deadline came first.
     bool wait(Ticket ticket, Deadline deadline = {});
 
+    /// Waits for the work so far on those bytes.
+    void wait(const Access& access);
+    /// Whether a wait has ever thrown.
+    bool has_failed() const { return has_failed_; }
+
+    /// Whether another library has ever had one of the queues.
+    bool has_shared() const { return has_shared_.load(std::memory_order_relaxed); }
+    /// Notes that the calling thread's last submission is belated, and waits for all that are.
+    void note_belated();
+    void wait_for_belated();
+
     // For a block that no other thread can reach.
 
     /// Whether all its work has ended or, if `stream` is given, is on that stream.
@@ -122,11 +168,20 @@ public:
     void wait(const BlockHistory& history);
 
 private:
+    void wait_for_claims(std::unique_lock<std::mutex>& lock, Claim* const& latest,
+                         std::span<const Access> accesses);
+    void limit_queue(std::unique_lock<std::mutex>& lock, StreamState& stream);
     void order_locked(StreamState& stream, Ticket ticket);
     static StreamState::Fence fence_locked(Ticket ticket);
 
     Backend& backend_;
     std::mutex mutex_;
+    ForkGuard fork_guard_;
+    Claim* latest_claim_ = nullptr;
+    std::size_t waiting_for_claims_ = 0;
+    std::condition_variable claim_ended_;
+    std::atomic<bool> has_failed_ = false;
+    std::atomic<bool> has_shared_ = false;
     std::deque<StreamState> streams_;
     StreamState* default_stream_;
 };

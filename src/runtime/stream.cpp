@@ -51,6 +51,7 @@ namespace {
 
 Instant mark_stream(DeviceState& device, StreamState& stream) {
     refuse_while_recording("mark");
+    ++device.ordering_points;
     Scheduler& scheduler = device.context().scheduler;
     auto state = std::make_shared<InstantState>(device);
     state->ticket = scheduler.mark(stream, state->event);
@@ -59,6 +60,7 @@ Instant mark_stream(DeviceState& device, StreamState& stream) {
 
 bool wait_until(DeviceState& device, Ticket ticket, Deadline deadline) {
     refuse_while_recording("wait");
+    ++device.ordering_points;
     Context& context = device.context();
     if (!context.scheduler.wait(ticket, deadline) || !context.callbacks.wait(ticket, deadline)) {
         return false;
@@ -70,6 +72,7 @@ bool wait_until(DeviceState& device, Ticket ticket, Deadline deadline) {
 
 bool wait_for_all(DeviceState& device, Deadline deadline) {
     refuse_while_recording("wait");
+    ++device.ordering_points;
     Context& context = device.context();
     if (!context.wait(Scheduler::Reach::all_work, deadline) ||
         !context.callbacks.wait(std::nullopt, deadline)) {
@@ -101,6 +104,7 @@ Instant Device::mark() const {
 }
 
 void* Device::native_queue() const {
+    ++state_->ordering_points;
     detail::Scheduler& scheduler = state_->context().scheduler;
     return scheduler.share(scheduler.current_stream());
 }
@@ -120,7 +124,9 @@ Stream Stream::wrap(Device device, void* queue) {
 
 void Stream::make_current(detail::FunctionRef<void()> body) const {
     const auto handle = handle_;
+    ++handle->device.ordering_points;
     handle->device.context().scheduler.with_current_stream(handle->stream, body);
+    ++handle->device.ordering_points;
 }
 
 void Stream::wait() const {
@@ -143,7 +149,10 @@ void Stream::after(const Instant& instant) const {
 
 Device Stream::device() const { return Device(handle_->device); }
 
-void* Stream::native() const { return handle_->device.context().scheduler.share(handle_->stream); }
+void* Stream::native() const {
+    ++handle_->device.ordering_points;
+    return handle_->device.context().scheduler.share(handle_->stream);
+}
 
 bool Instant::ready() const { return state_->device.context().scheduler.done(state_->ticket); }
 

@@ -9,12 +9,14 @@ weft_add_test(runtime_test PER_API
   SOURCES
     fault_test.cpp
     flow_test.cpp
+    flow_variables_test.cpp
     launch_test.cpp
     memory_test.cpp
     process_test.cpp
     profile_test.cpp
     program_test.cpp
     random_graph_test.cpp
+    sharing_test.cpp
     stream_test.cpp
     tuning_test.cpp
     vec_test.cpp
@@ -44,7 +46,7 @@ target_include_directories(intercepted_test SYSTEM PRIVATE
   ${WEFT_OPENCL_INCLUDE_DIR} ${WEFT_VULKAN_INCLUDE_DIR})
 
 weft_add_test(runtime_unit_test
-  SOURCES cache_test.cpp device_list_test.cpp tiling_test.cpp
+  SOURCES byte_set_test.cpp cache_test.cpp device_list_test.cpp tiling_test.cpp
   LIBRARIES weft::weft fmt::fmt)
 
 # They wait on devices, so optimising them would only lengthen the build.

@@ -9,6 +9,8 @@
 #include <weft/profile.hpp>
 #include <weft/stream.hpp>
 
+#include "runtime/context.hpp"
+#include "runtime/device_state.hpp"
 #include "runtime/interception.hpp"
 #include "runtime/kernels.hpp"
 #include "runtime/raw_sources.hpp"
@@ -82,6 +84,43 @@ TEST_F(Cost, AFlowIsOneGraphWithOnlyTheBarriersItNeeds) {
     profile::enable(false);
     EXPECT_EQ(std::ranges::count(profiled, "cuLaunchKernel"), 0);
     EXPECT_EQ(std::ranges::count(profiled, "vkCmdWriteTimestamp"), cuda ? 0 : 6);
+}
+
+TEST_F(Cost, AFlowThatSwapsTakesTwoGraphsInTurnAndCopiesNothing) {
+    Vec<Word> now(64), next(64);
+    const Flow flow = record([&] {
+        launch_mix(64, now, next, 1);
+        swap(now, next);
+    });
+    const auto run_four_times = [&] {
+        for (int run = 0; run < 4; ++run) {
+            flow.run();
+        }
+    };
+    run_four_times();
+    const auto calls = calls_in(run_four_times);
+    EXPECT_EQ(flow.size(), 1);
+    if (device.api() == Api::cuda || device.api() == Api::vulkan) {
+        const bool cuda = device.api() == Api::cuda;
+        EXPECT_EQ(std::ranges::count(calls, cuda ? "cuGraphLaunch" : "vkCmdExecuteCommands"), 4);
+        EXPECT_EQ(std::ranges::count(calls, cuda ? "cuLaunchKernel" : "vkCmdDispatch"), 0);
+        EXPECT_EQ(std::ranges::count(calls, "cuGraphCreate"), 0);
+    }
+}
+
+TEST_F(Cost, TheQueueOfUnfinishedWorkIsBounded) {
+    if (device.api() == Api::cpu) {
+        GTEST_SKIP() << "the cpu device has no queue";
+    }
+    Vec<Word> y(1);
+    const detail::StreamState& stream = device.state().context().scheduler.current_stream();
+    std::uint64_t longest = 0;
+    for (Word i = 0; i < 10'000; ++i) {
+        y.fill(i);
+        longest = std::max(longest, stream.submitted - stream.completed);
+    }
+    EXPECT_LE(longest, 4100);
+    EXPECT_EQ(y.get(0), 9'999);
 }
 
 // Otherwise a kernel's time would include the host's, until it next sends something.

@@ -52,6 +52,22 @@ bool use_streams_and_flows(const Vec<Word>& x) {
     return y.get(7) == mixed(7, 7, 1);
 }
 
+bool rotate_in_a_flow(const Vec<Word>& x) {
+    Vec<Word> now = x;
+    Vec<Word> next(8, x.device());
+    Vec<Word> last(x.device());
+    const Flow flow = record([&] {
+        next.fill(0);
+        launch_mix(8, now, next, 1);
+        swap(now, next);
+        last = Vec<Word>(now);
+    });
+    for (int run = 0; run < 3; ++run) {
+        flow.run();
+    }
+    return now.get(7) == 10 && last.get(7) == 10;
+}
+
 bool use_clocks(const Vec<Word>& x) {
     const struct Profiling {
         Profiling() { profile::enable(true); }
@@ -121,8 +137,11 @@ protected:
         } catch (const OutOfMemory& typed) {
             EXPECT_TRUE(injected && failure != Failure::lost_device) << typed.what();
         } catch (const DeviceError& typed) {
-            EXPECT_TRUE(injected &&
-                        (failure == Failure::lost_device || failure == Failure::vulkan_batch))
+            // Only a flow that runs step by step can fail after it has changed something.
+            const bool half_done =
+                std::string_view(typed.what()).starts_with("Flow::run is half done");
+            EXPECT_TRUE(injected && (failure == Failure::lost_device ||
+                                     failure == Failure::vulkan_batch || half_done))
                 << typed.what();
         }
         return injected;
@@ -175,6 +194,8 @@ protected:
 TEST_F(Failures, InMemory) { sweep_all(use_memory); }
 
 TEST_F(Failures, InStreamsAndFlows) { sweep_all(use_streams_and_flows); }
+
+TEST_F(Failures, InAFlowsVariables) { sweep_all(rotate_in_a_flow); }
 
 TEST_F(Failures, InClocksAndCallbacks) { sweep_all(use_clocks); }
 

@@ -1,3 +1,8 @@
+#include <functional>
+#include <thread>
+
+#include <weft/array_files.hpp>
+#include <weft/elementwise.hpp>
 #include <weft/flow.hpp>
 #include <weft/stream.hpp>
 
@@ -84,6 +89,73 @@ TEST_F(Fault, BelongsToOneRunOfAFlow) {
     input.fill(1);
     flow.run();
     EXPECT_EQ(y.get(0), 1);
+}
+
+void on_another_thread(const std::function<void()>& body) { std::thread(body).join(); }
+
+TEST_F(Fault, AlwaysReachesTheThreadThatLaunched) {
+    for (const bool by_reading : {true, false}) {
+        launch_bad();
+        on_another_thread([&] {
+            EXPECT_TRUE(throws<KernelFault>([&] { device.wait(); }));
+            EXPECT_NO_THROW(device.wait());
+        });
+        on_another_thread([&] {
+            EXPECT_NO_THROW(device.wait());
+            EXPECT_TRUE(throws<KernelFault>([&] { y.get(0); }));
+        });
+        EXPECT_TRUE(throws<KernelFault>([&] { by_reading ? void(y.get(0)) : device.wait(); },
+                                        {"thread 57"}));
+        EXPECT_NO_THROW(y.get(0));
+        on_another_thread([&] { EXPECT_NO_THROW(y.get(0)); });
+    }
+}
+
+TEST_F(Fault, OfAThreadThatHasEndedReachesTheNextWait) {
+    on_another_thread([&] { launch_bad(); });
+    EXPECT_TRUE(throws<KernelFault>([&] { device.wait(); }));
+    EXPECT_NO_THROW(y.get(0));
+}
+
+TEST_F(Fault, KeepsItsOutputsOutOfFilesUntilTheyAreOverwritten) {
+    const ScratchFolder folder;
+    const std::string file = folder.path() / "state.npy";
+    const auto is_refused = [&](const Array& array) {
+        return throws<KernelFault>([&] { save(file, array); }, {"a launch that failed"});
+    };
+    const Array state = Array::view(y);
+    const std::vector<std::function<void()>> cures{
+        [&] { y.fill(1); }, [&] { y.copy_from(iota<Word>(100)); }, [&] { y.copy_from(x); },
+        [&] { state.assign(Array::view(x) + 1); }, [&] { launch_guarded(100, x, y, 100); }};
+    for (const auto& cure : cures) {
+        save(file, Array::view(x));
+        launch_bad();
+        EXPECT_TRUE(throws<KernelFault>([&] { save(file, state); }, {"a bad word"}));
+        EXPECT_TRUE(is_refused(state));
+        EXPECT_TRUE(is_refused(state + 1));
+        EXPECT_TRUE(is_refused(state.to(Device::select("cpu"))));
+        state += 1;
+        y.slice(0, 99).fill(0);
+        EXPECT_TRUE(is_refused(state));
+        EXPECT_EQ(load(file).to_vector<Word>(), iota<Word>(100));
+        cure();
+        EXPECT_NO_THROW(save(file, state));
+    }
+}
+
+TEST_F(Fault, InOneRunOfAFlowDoesNotSpoilTheNextThroughATemporary) {
+    const ScratchFolder folder;
+    Vec<Word> input(100, 57);
+    const Flow flow = record([&] {
+        Vec<Word> between = Vec<Word>::uninitialized(100);
+        launch_guarded(100, input, between, 57);
+        y.copy_from(between);
+    });
+    flow.run();
+    EXPECT_TRUE(throws<KernelFault>([&] { device.wait(); }));
+    input.fill(1);
+    flow.run();
+    EXPECT_NO_THROW(save(folder.path() / "y.npy", Array::view(y)));
 }
 
 }  // namespace

@@ -2,10 +2,15 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <fstream>
+#include <functional>
 #include <sstream>
+#include <thread>
 
+#include <weft/elementwise.hpp>
 #include <weft/flow.hpp>
+#include <weft/reductions.hpp>
 #include <weft/stream.hpp>
 
 #include "runtime/disk_cache.hpp"
@@ -46,7 +51,7 @@ TEST(Process, PrintsTheProfileAndUnthrownFaultsAtExit) {
         launch_guarded(6, y, y, 0);
         std::exit(0);
     };
-    EXPECT_EXIT(body(), testing::ExitedWithCode(0), "a bad word.* 1 .*mix \\[3x2x1\\]");
+    EXPECT_EXIT(body(), testing::ExitedWithCode(1), "a bad word.* 1 .*mix \\[3x2x1\\]");
 }
 
 TEST(Process, SurvivesAnythingThatACallbackLeavesUnthrown) {
@@ -54,7 +59,69 @@ TEST(Process, SurvivesAnythingThatACallbackLeavesUnthrown) {
         Device::current().mark().then([] { throw 1; });
         std::exit(0);
     };
-    EXPECT_EXIT(body(), testing::ExitedWithCode(0), "a callback threw");
+    EXPECT_EXIT(body(), testing::ExitedWithCode(1), "a callback threw");
+}
+
+[[noreturn]] void exit_after_a_fault(int status, bool catches) {
+    // Buffered, so that the text appears only if the exit flushes it.
+    static std::array<char, 256> buffer;
+    std::setvbuf(stderr, buffer.data(), _IOFBF, buffer.size());
+    std::atexit([] { std::fputs("the handler ran", stderr); });
+    Vec<Word> y(6);
+    launch_guarded(6, y, y, 0);
+    if (catches) {
+        EXPECT_TRUE(throws<KernelFault>([&] { y.get(0); }));
+    }
+    std::exit(status);
+}
+
+TEST(Process, AFaultThatNothingThrewFailsTheExitAfterOtherHandlers) {
+    EXPECT_EXIT(exit_after_a_fault(0, false), testing::ExitedWithCode(1),
+                "a bad word.*handler ran");
+    EXPECT_EXIT(exit_after_a_fault(7, false), testing::ExitedWithCode(7), "a bad word");
+    EXPECT_EXIT(exit_after_a_fault(0, true), testing::ExitedWithCode(0), "^the handler ran$");
+}
+
+[[noreturn]] void fork_beside_busy_threads() {
+    const Device cpu = Device::select("cpu");
+    const Array a = ones({1 << 18}, DType::f32, cpu);
+    Vec<Word> y(1 << 16, cpu);
+    const Flow flow = record([&] { y.fill(3); });
+    std::atomic<bool> stop = false;
+    std::vector<std::jthread> threads;
+    for (const std::function<void()>& work :
+         std::vector<std::function<void()>>{[&] { sum(exp(a)).eval(); }, [&] { flow.run(); },
+                                            [&] {
+                                                cpu.mark().then([] {});
+                                                cpu.wait();
+                                            }}) {
+        threads.emplace_back([&stop, work] {
+            while (!stop) {
+                work();
+            }
+        });
+        work();
+    }
+    int failures = 0;
+    for (int round = 0; round < 10; ++round) {
+        const pid_t child = fork();
+        if (child == 0) {
+            alarm(20);
+            flow.run();
+            cpu.wait();
+            _exit(sum(a * 2).item<float>() == 1 << 19 && y.get(9) == 3 ? 0 : 1);
+        }
+        int status = -1;
+        waitpid(child, &status, 0);
+        failures += status != 0 ? 1 : 0;
+    }
+    stop = true;
+    threads.clear();
+    std::exit(failures);
+}
+
+TEST(Process, TheChildOfAForkUsesTheCpuDeviceThoughOtherThreadsWere) {
+    EXPECT_EXIT(fork_beside_busy_threads(), testing::ExitedWithCode(0), "");
 }
 
 [[noreturn]] void exit_with_the_number_of_apis_loaded() {

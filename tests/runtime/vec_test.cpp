@@ -181,5 +181,34 @@ TEST(Vec, Prints) {
     EXPECT_NE(text.find("size 2, capacity 5, address 0x"), std::string::npos) << text;
 }
 
+TEST(Vec, NewElementsHaveTheirDefaultMemberInitialisers) {
+    struct Body {
+        float mass = 1;
+        int parent = -1;
+        int age;
+    };
+    Vec<Body> bodies(2);
+    bodies.resize(5000);
+    for (const Body& body : bodies.to_vector()) {
+        ASSERT_TRUE(body.mass == 1 && body.parent == -1 && body.age == 0);
+    }
+}
+
+TEST(Vec, WhatAConstructorLeavesUnsetIsZero) {
+    struct Lazy {
+        Lazy() : set(7) {}  // NOLINT(modernize-use-default-member-init)
+        int set;
+        std::array<int, 63> unset;
+    };
+    static_cast<void>(std::vector<int>(64, -1));
+    const Lazy lazy = Vec<Lazy>(3).get(2);
+    EXPECT_EQ(lazy.set, 7);
+    EXPECT_EQ(lazy.unset, (std::array<int, 63>{}));
+}
+
+static_assert(std::is_assignable_v<Slice<int>&, Vec<int>&>);
+static_assert(!std::is_assignable_v<Slice<int>, Vec<int>&>, "it would copy nothing");
+static_assert(!std::is_assignable_v<Slice<int>, Slice<int>>, "it would copy nothing");
+
 }  // namespace
 }  // namespace weft::test

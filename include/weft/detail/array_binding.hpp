@@ -17,6 +17,9 @@ namespace weft::detail {
 
 /// The bytes of a contiguous array.
 BufferRange bind_array(const char* operation, const Array& array, DType dtype, bool written);
+/// The same, for a kernel that gets the element at its thread's position.
+BufferRange bind_elements(const ArgumentPlace& place, const Array& array, DType dtype,
+                          bool written);
 BufferRange bind_bytes(const Array& array, bool written);
 /// The bytes from its lowest element to its highest. `words` receives the offset of its first
 /// element among them, then its extents, then its strides.
@@ -37,8 +40,10 @@ template <Binding How, class T>
 struct ArraySlot : Slot<How, T> {
     static_assert(ArrayElement<T>, "weft: an Array binds to elements of a type that has a DType");
 
-    static BufferRange convert(const Array& array, const char* operation) {
-        return bind_array(operation, array, dtype_of<T>, !std::is_const_v<T>);
+    static BufferRange convert(const Array& array, const ArgumentPlace& place) {
+        return How == Binding::element
+                   ? bind_elements(place, array, dtype_of<T>, !std::is_const_v<T>)
+                   : bind_array(place.name(), array, dtype_of<T>, !std::is_const_v<T>);
     }
 
     static Argument describe(const BufferRange& range) { return {.buffer = range}; }
@@ -53,10 +58,10 @@ struct ViewSlot : ArraySlot<Binding::span, T> {
         std::array<std::ptrdiff_t, view_words> words;
     };
 
-    static Bound convert(const Array& array, const char* operation) {
+    static Bound convert(const Array& array, const ArgumentPlace& place) {
         std::array<std::ptrdiff_t, view_words> words{};
         const BufferRange range =
-            bind_view(operation, array, dtype_of<T>, !std::is_const_v<T>, Rank, words.data());
+            bind_view(place.name(), array, dtype_of<T>, !std::is_const_v<T>, Rank, words.data());
         return {range, words};
     }
 

@@ -1,6 +1,7 @@
 // Pairs each parameter of a kernel with its launch argument, or says why they don't fit.
 #pragma once
 
+#include <concepts>
 #include <cstddef>
 #include <span>
 #include <type_traits>
@@ -8,6 +9,7 @@
 #include <weft/constant.hpp>
 #include <weft/detail/buffer_range.hpp>
 #include <weft/detail/kernel_site.hpp>
+#include <weft/detail/narrowing.hpp>
 #include <weft/detail/parameter.hpp>
 #include <weft/detail/type_name.hpp>
 #include <weft/device_copyable.hpp>
@@ -54,15 +56,17 @@ struct Slot {
         }
     }
 
-    /// The launch argument, converted to the parameter's type where it is a value.
+    /// The launch argument, converted to the parameter's type where it is a value. A raw program
+    /// converts none, and gives no place.
     template <class Given>
-    static decltype(auto) convert(Given& given) {
+    static decltype(auto) convert(Given& given, const std::same_as<ArgumentPlace> auto&... place) {
+        using Plain = std::remove_const_t<T>;
         if constexpr (How == Binding::constant) {
-            return static_cast<std::remove_const_t<T>>(given.value);
-        } else if constexpr (std::is_same_v<const Given, const Param<std::remove_const_t<T>>>) {
-            return Sample<T>{given.get(), &given.cell()};
+            return convert_argument<Plain>(given.value, place...);
+        } else if constexpr (std::is_same_v<const Given, const Param<Plain>>) {
+            return Sample<T>{value_in<Plain>(given.cell(), sample_cell), &given.cell()};
         } else if constexpr (How == Binding::value && !std::is_same_v<const Given, T>) {
-            return static_cast<std::remove_const_t<T>>(given);
+            return convert_argument<Plain>(given, place...);
         } else {
             return given;
         }

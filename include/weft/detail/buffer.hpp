@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <initializer_list>
 #include <iosfwd>
 #include <memory>
 #include <string>
@@ -46,8 +47,31 @@ private:
 };
 
 inline BufferRange part(const BufferRange& range, std::size_t offset, std::size_t bytes) {
-    return {range.storage, range.offset + offset, bytes};
+    return {range.storage, range.offset + offset, bytes, range.origin};
 }
+
+/// The state of a `Vec` or a `Slice`: its memory, and how much of that its elements take.
+struct BufferState {
+    BufferState(Buffer memory, std::size_t used) noexcept
+        : buffer(std::move(memory)), bytes(used) {}
+    BufferState(const BufferState&) = default;
+    BufferState(BufferState&& other) noexcept
+        : buffer(std::move(other.buffer)), bytes(std::exchange(other.bytes, 0)) {}
+    BufferState& operator=(BufferState other) noexcept {
+        buffer = std::move(other.buffer);
+        bytes = other.bytes;
+        return *this;
+    }
+    ~BufferState() = default;
+
+    Buffer buffer;
+    std::size_t bytes;
+};
+
+/// Calls `body`, which changes `ranges` in several launches, so that another thread sees all of
+/// them or none. `body` must allocate nothing.
+void change_at_once(const char* operation, std::initializer_list<BufferRange> ranges,
+                    FunctionRef<void()> body);
 
 Device device_of(const BufferRange& range);
 NativeBuffer native_of(const BufferRange& range);
@@ -70,6 +94,9 @@ void download(const char* operation, void* to, const BufferRange& from);
 /// The ranges are equally long. They may overlap, or be on different devices.
 void copy(const char* operation, const BufferRange& to, const BufferRange& from);
 void fill(const char* operation, const BufferRange& to, const void* value, std::size_t size);
+
+/// Throws `KernelFault` if the range, which has just been read, holds what a failed launch left.
+void refuse_spoilt(const char* operation, const BufferRange& range);
 
 std::string print_to_string(FunctionRef<void(std::ostream&)> print);
 /// What `describe()` says beside the elements.

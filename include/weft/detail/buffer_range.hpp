@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 
 namespace weft::detail {
 
@@ -12,6 +13,8 @@ struct BufferRange {
     Storage* storage = nullptr;
     std::size_t offset = 0;
     std::size_t bytes = 0;
+    /// In a recording, the variable or temporary that the bytes were reached through. Else 0.
+    std::uint64_t origin = 0;
 };
 
 /// Makes a type a buffer argument of a launch. A specialisation, for a possibly const type, has

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include <weft/detail/buffer.hpp>
+#include <weft/detail/handle.hpp>
 #include <weft/device.hpp>
 #include <weft/device_copyable.hpp>
 #include <weft/native.hpp>
@@ -30,30 +31,29 @@ public:
     using value_type = T;
     using size_type = std::size_t;
 
-    std::size_t size() const { return size_; }
-    bool empty() const { return size_ == 0; }
-    Device device() const { return device_of(range()); }
+    std::size_t size() const { return handle_.peek().bytes / sizeof(T); }
+    bool empty() const { return size() == 0; }
+    Device device() const { return device_of(handle_.peek().buffer.range()); }
 
     /// Throws `InvalidArgument` if `index` is out of range.
     T get(std::size_t index) const {
-        check_index("get", index, size_);
+        check_index("get", index, size());
         alignas(T) std::array<std::byte, sizeof(T)> bytes;
         download("get", bytes.data(), range(index, 1));
         return *std::launder(reinterpret_cast<T*>(bytes.data()));
     }
 
-    std::vector<T> to_vector() const { return read("to_vector", 0, size_); }
+    std::vector<T> to_vector() const { return read("to_vector", 0, size()); }
 
     /// Throws `InvalidArgument` unless the lengths are equal.
     void copy_to(std::span<T> destination) const {
-        check_lengths("copy_to", destination.size(), size_);
+        check_lengths("copy_to", destination.size(), size());
         download("copy_to", destination.data(), range());
     }
 
     /// The printed elements, and the device, size, capacity, address and bytes.
     std::string describe() const {
-        const std::size_t capacity = buffer_.range().bytes / sizeof(T);
-        std::string memory = describe_memory(range(), size_, capacity);
+        std::string memory = describe_memory(range(), size(), capacity());
         if constexpr (printable()) {
             return format_as(*this) + " " + memory;
         } else {
@@ -65,7 +65,7 @@ public:
     /// stream's own queue.
     NativeBuffer native() const { return native_of(range()); }
 
-    BufferRange range() const { return range(0, size_); }
+    BufferRange range() const { return range(0, size()); }
 
     /// Prints `[1, 2, 3]`; past 10,000 elements, only the first and last 64.
     friend std::ostream& operator<<(std::ostream& stream, const Elements& elements) {
@@ -79,31 +79,29 @@ public:
     }
 
 protected:
-    Elements(Buffer buffer, std::size_t size) : buffer_(std::move(buffer)), size_(size) {}
+    Elements(Buffer buffer, std::size_t size)
+        : handle_(std::in_place, std::move(buffer), size * sizeof(T)) {}
 
     Elements(const Elements&) = default;
-    Elements(Elements&& other) noexcept
-        : buffer_(std::move(other.buffer_)), size_(std::exchange(other.size_, 0)) {}
+    Elements(Elements&&) noexcept = default;
     Elements& operator=(const Elements&) = default;
-    Elements& operator=(Elements&& other) noexcept {
-        buffer_ = std::move(other.buffer_);
-        size_ = std::exchange(other.size_, 0);
-        return *this;
-    }
+    Elements& operator=(Elements&&) noexcept = default;
     ~Elements() = default;
 
+    std::size_t capacity() const { return handle_.peek().buffer.range().bytes / sizeof(T); }
+
     BufferRange range(std::size_t offset, std::size_t count) const {
-        return part(buffer_.range(), offset * sizeof(T), count * sizeof(T));
+        return part(handle_.use().buffer.range(), offset * sizeof(T), count * sizeof(T));
     }
 
     BufferRange checked_range(std::size_t offset, std::size_t count) const {
-        check_part("slice", offset, count, size_);
+        check_part("slice", offset, count, size());
         check_fresh("slice", range());
         return range(offset, count);
     }
 
     void write_one(std::size_t index, const T& value) const {
-        check_index("set", index, size_);
+        check_index("set", index, size());
         upload("set", range(index, 1), std::addressof(value));
     }
 
@@ -112,17 +110,16 @@ protected:
     }
 
     void write_from(std::span<const T> source) const {
-        check_lengths("copy_from", size_, source.size());
+        check_lengths("copy_from", size(), source.size());
         upload("copy_from", range(), source.data());
     }
 
     void write_from(const Elements& source) const {
-        check_lengths("copy_from", size_, source.size());
+        check_lengths("copy_from", size(), source.size());
         copy("copy_from", range(), source.range());
     }
 
-    Buffer buffer_;
-    std::size_t size_;
+    Handle<BufferState> handle_;
 
 private:
     static constexpr bool is_byte = sizeof(T) == 1 && (std::is_integral_v<T> || std::is_enum_v<T>);
@@ -163,13 +160,13 @@ private:
     void print(std::ostream& stream) const {
         constexpr std::size_t most = 10'000;
         constexpr std::size_t edge = 64;
-        const bool shortened = size_ > most;
-        const std::vector<T> first = read("printing", 0, shortened ? edge : size_);
-        const std::vector<T> last = shortened ? read("printing", size_ - edge, edge) : first;
+        const bool shortened = size() > most;
+        const std::vector<T> first = read("printing", 0, shortened ? edge : size());
+        const std::vector<T> last = shortened ? read("printing", size() - edge, edge) : first;
         stream << '[';
         print(stream, first);
         if (shortened) {
-            stream << ", ... (" << std::to_string(size_ - 2 * edge) << " elements omitted) ..., ";
+            stream << ", ... (" << std::to_string(size() - 2 * edge) << " elements omitted) ..., ";
             print(stream, last);
         }
         stream << ']';

@@ -78,6 +78,16 @@ struct KernelSite {
 
 class ParamCell;
 
+/// What a write leaves of the values that were there, which a fault may have spoilt.
+enum class Overwrite : std::uint8_t {
+    /// They may still matter.
+    no,
+    /// The kernel reads none of them, though it may leave some in place.
+    presumed,
+    /// None is left.
+    certain,
+};
+
 /// One argument of a launch. Its `Parameter` says which member holds.
 struct Argument {
     BufferRange buffer;
@@ -86,12 +96,21 @@ struct Argument {
     std::size_t tile_memory_count = 0;
     /// Where a flow finds later values, if the argument is a `Param`.
     const ParamCell* cell = nullptr;
+    Overwrite overwrite = Overwrite::no;
 };
 
 enum class Action : std::uint8_t { run, compile };
 
-/// How an error about one of a launch's arguments begins. The first is number 0.
-const char* name_argument(KernelSite& site, std::size_t number);
+/// Where in a launch an argument stands.
+struct ArgumentPlace {
+    /// How an error about the argument begins.
+    const char* name() const;
+
+    KernelSite& site;
+    /// The first is number 0.
+    std::size_t number;
+    const Space& space;
+};
 
 void submit(Action action, KernelSite& site, const Space& space, const Argument* arguments);
 

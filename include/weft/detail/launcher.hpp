@@ -39,7 +39,8 @@ public:
 #else
         static_cast<void>(&enlist);
         [&]<std::size_t... Number>(std::index_sequence<Number...>) {
-            submit_converted(action, space, callable, convert<Slots>(given, Number)...);
+            submit_converted(action, space, callable,
+                             Slots::convert(given, ArgumentPlace{site, Number, space})...);
         }(Numbers{});
 #endif
     }
@@ -49,16 +50,6 @@ private:
     using Numbers = std::index_sequence_for<Slots...>;
     using Object = Passed<Callable, Self, Slots...>;
     using CallableSlot = Slot<Binding::value, const Object>;
-
-    template <class ThisSlot, class Given>
-    static decltype(auto) convert(Given& given, std::size_t number) {
-        // Those that can fail ask what to call the argument.
-        if constexpr (requires { ThisSlot::convert(given, ""); }) {
-            return ThisSlot::convert(given, name_argument(site, number));
-        } else {
-            return ThisSlot::convert(given);
-        }
-    }
 
     template <class... Converted>
     static void submit_converted(Action action, const Space& space, const Callable& callable,

@@ -38,6 +38,7 @@ struct OpenclMemory final : Memory {
     explicit OpenclMemory(OwnedBuffer owned, std::size_t offset = 0) : buffer(std::move(owned)) {
         native = {.handle = buffer.get(), .offset = offset};
         address = offset;
+        address_space = buffer.get();
     }
 
     ~OpenclMemory() override {
@@ -113,7 +114,14 @@ public:
                                   bytes, native.offset, size);
         }
         check(cl().clRetainMemObject(buffer), "retaining a buffer");
-        return std::make_unique<OpenclMemory>(OwnedBuffer(buffer), native.offset);
+        auto memory = std::make_unique<OpenclMemory>(OwnedBuffer(buffer), native.offset);
+        if (auto* parent =
+                query<cl_mem>(cl().clGetMemObjectInfo, buffer, CL_MEM_ASSOCIATED_MEMOBJECT)) {
+            memory->address_space = parent;
+            memory->parent_offset =
+                query<std::size_t>(cl().clGetMemObjectInfo, buffer, CL_MEM_OFFSET);
+        }
+        return memory;
     }
 
     std::unique_ptr<Queue> open_queue(void* native) override {

@@ -7,11 +7,11 @@
 #include <weft/thread.hpp>
 
 #include "array/access.hpp"
-#include "array/overlap.hpp"
 #include "primitives/nn/floats.hpp"
 #include "primitives/nn/memory_order.hpp"
 #include "primitives/nn/operands.hpp"
 #include "runtime/errors.hpp"
+#include "runtime/storage.hpp"
 
 namespace weft::detail::layers {
 namespace {
@@ -128,7 +128,7 @@ public:
     void run(const Param<float>& rate, const Rule& rule, const State&... state) const {
         const Array packed = parameter_.contiguous();
         const auto holds_gradient = [&](const Array& written) {
-            return share_memory(bytes_to_read(written).range, bytes_to_read(gradient_).range);
+            return overlap(bytes_to_read(written).range, bytes_to_read(gradient_).range);
         };
         const bool overlaps = (holds_gradient(packed) || ... || holds_gradient(state));
         const Array slopes = overlaps ? gradient_.copy().eval() : gradient_;

@@ -4,7 +4,7 @@
 #include <limits>
 #include <span>
 
-#include <weft/check.hpp>
+#include <weft/detail/intrinsics.hpp>
 #include <weft/elementwise.hpp>
 #include <weft/launch.hpp>
 #include <weft/ray.hpp>
@@ -16,7 +16,6 @@
 #include "primitives/ray/keys.hpp"
 #include "primitives/ray/nodes.hpp"
 #include "runtime/errors.hpp"
-#include "runtime/operation.hpp"
 
 namespace weft::detail::ray {
 namespace {
@@ -73,8 +72,13 @@ void make_leaf(const Thread& thread, std::span<const float> vertices,
 void check_indices(const Thread& thread, std::span<const std::uint32_t> indices,
                    std::uint32_t vertex_count, std::span<Row> /*tree*/) {
     const std::uint32_t* own = &indices[3 * thread.index()];
-    check(std::max({own[0], own[1], own[2]}) < vertex_count,
-          "ray::Bvh: a vertex index is out of range, in the triangle with this thread's number");
+    if (const std::uint32_t highest = std::max({own[0], own[1], own[2]}); highest >= vertex_count) {
+        weft_intrinsic_bad_index(
+            "ray::Bvh: vertex index {0} is out of range for {1} vertices, in the triangle with "
+            "this "
+            "thread's number",
+            static_cast<std::int32_t>(highest), vertex_count);
+    }
 }
 
 void check_mesh(const Array& vertices, const Array& triangles) {
@@ -116,16 +120,6 @@ void raise_pyramid(Vec<Box>& pyramid, std::uint32_t base) {
     }
 }
 
-Vec<Row> allocate_rows(std::size_t count, Device device) {
-    auto rows = Vec<Row>::uninitialized(count, device);
-    if (Recorder::current() != nullptr) {
-        // Until the flow has run, a query finds an empty tree, not whatever the memory held.
-        const Recorder::Pause pause;
-        rows.slice(0, node_rows).fill({});
-    }
-    return rows;
-}
-
 Vec<Row> build(const Array& given_vertices, const Array& triangles) {
     check_mesh(given_vertices, triangles);
     const Device device = triangles.device();
@@ -152,7 +146,7 @@ Vec<Row> build(const Array& given_vertices, const Array& triangles) {
 
     const std::size_t inner_rows = std::size_t{count - 1} * node_rows;
     const std::size_t leaf_rows = std::size_t{count} * triangle_rows;
-    Vec<Row> rows = allocate_rows(inner_rows + leaf_rows, device);
+    auto rows = Vec<Row>::uninitialized(inner_rows + leaf_rows, device);
     launch<make_leaf>(count, vertices, indices, order, boxes, rows.slice(inner_rows, leaf_rows));
     raise_pyramid(pyramid, count);
     launch<make_node>(count - 1, keys, pyramid, rows);

@@ -307,7 +307,7 @@ TEST(Bvh, IsRebuiltByEachRunOfAFlow) {
         bvh = ray::Bvh(vertices, triangles);
         hits = closest_hit(bvh, origin, direction);
     });
-    EXPECT_FALSE(batch_hits(bvh, {downwards}).at(0));
+    EXPECT_TRUE(throws<InvalidArgument>([&] { batch_hits(bvh, {downwards}); }, {"flow has run"}));
     for (const float expected : {2, 1}) {
         step.run();
         EXPECT_EQ(hits.distance.item<float>(), expected);

@@ -139,6 +139,16 @@ struct Arguments {
     std::array<std::byte, 8> beta;
 };
 
+void relocate_arguments(std::span<std::byte> block, std::span<const std::uint64_t> shifts) {
+    Arguments arguments;
+    std::memcpy(&arguments, block.data(), sizeof(arguments));
+    for (std::size_t i = 1; cuda::Address & address : arguments.addresses) {
+        address += shifts[i++];
+    }
+    arguments.workspace += shifts.back();
+    std::memcpy(block.data(), &arguments, sizeof(arguments));
+}
+
 class Algorithm {
 public:
     Algorithm(Device device, const Problem& problem)
@@ -258,6 +268,9 @@ bool run(Device device, const Product& product) {
             return call.make_routine("weft::matmul::cublas", std::move(kernel), 1);
         });
         built->source = algorithm;
+        // The algorithm was chosen for the operands' alignments, up to this.
+        built->alignment = 256;
+        built->relocate = relocate_arguments;
         return built;
     });
     const auto& algorithm = *static_cast<const Algorithm*>(routine->source.get());

@@ -46,6 +46,43 @@ std::unique_ptr<cuda::CudaKernel> compile(Device device, const Variant& variant,
     return kernel;
 }
 
+/// Moves the addresses in a job. The order of the arguments is that of `Launcher::run`.
+void relocate_job(Device device, Family family, std::span<std::byte> block,
+                  std::span<const std::uint64_t> shifts) {
+    job::Head head;
+    std::memcpy(&head, block.data(), sizeof(head));
+    for (std::size_t i = 1;
+         job::Place * place : {&head.a, &head.b, &head.c, &head.product, &head.result}) {
+        place->address += shifts[i++];
+    }
+    if (family == Family::hopper) {
+        const cuda::CurrentContext current(context_of(device));
+        cuda::check(cuda::driver().cuTensorMapReplaceAddress(&head.a_map, head.a.address),
+                    "moving a matrix");
+        cuda::check(cuda::driver().cuTensorMapReplaceAddress(&head.b_map, head.b.address),
+                    "moving a matrix");
+    }
+    std::memcpy(block.data(), &head, sizeof(head));
+    for (std::size_t at = sizeof(head); const std::uint64_t shift : shifts.subspan(6)) {
+        job::Place input;
+        std::memcpy(&input, &block[at], sizeof(input));
+        input.address += shift;
+        std::memcpy(&block[at], &input, sizeof(input));
+        at += sizeof(input);
+    }
+}
+
+/// The same for the two copies of `make_readable`.
+void relocate_copies(std::span<std::byte> block, std::span<const std::uint64_t> shifts) {
+    std::array<job::Head, 2> heads;
+    std::memcpy(heads.data(), block.data(), sizeof(heads));
+    for (std::size_t i = 1; job::Head & head : heads) {
+        head.a.address += shifts[i++];
+        head.product.address += shifts[i++];
+    }
+    std::memcpy(block.data(), heads.data(), sizeof(heads));
+}
+
 std::shared_ptr<const Routine> find_routine(Device device, const Variant& variant, const Tail* tail,
                                             const Call& call) {
     Scratch scratch;
@@ -63,6 +100,10 @@ std::shared_ptr<const Routine> find_routine(Device device, const Variant& varian
         auto built =
             call.make_routine(source.name, compile(device, variant, source), resources.threads);
         built->tile_memory_bytes = resources.shared_bytes;
+        built->relocate = relocate_copies;
+        if (variant.family != Family::repack) {
+            built->relocate = std::bind_front(relocate_job, device, variant.family);
+        }
         return built;
     });
 }
@@ -249,7 +290,8 @@ bool suits_tensor_cores(Device device, const Product& product) {
 bool has_tensor_cores(Device device, DType input) {
     return (input == DType::f16 || input == DType::bf16) && device.info().matrix_units.active &&
            cuda::driver().cuTensorMapEncodeTiled != nullptr &&
-           cuda::driver().cuTensorMapEncodeIm2col != nullptr && capability_of(device) >= 80;
+           cuda::driver().cuTensorMapEncodeIm2col != nullptr &&
+           cuda::driver().cuTensorMapReplaceAddress != nullptr && capability_of(device) >= 80;
 }
 
 bool try_tensor_cores(const Product& product, const Tail* tail, bool allows_wgmma) {

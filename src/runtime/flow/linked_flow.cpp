@@ -1,4 +1,4 @@
-#include "runtime/linked_flow.hpp"
+#include "runtime/flow/linked_flow.hpp"
 
 #include <algorithm>
 #include <tuple>
@@ -6,6 +6,7 @@
 #include "ir/report.hpp"
 #include "runtime/context.hpp"
 #include "runtime/device_state.hpp"
+#include "runtime/flow/dependencies.hpp"
 #include "runtime/profiler.hpp"
 #include "runtime/storage.hpp"
 
@@ -19,24 +20,24 @@ const Routine* routine_of(const Step& step) {
     return launch == nullptr ? nullptr : launch->view().routine.get();
 }
 
-std::size_t count_routines(const Recording& recording, bool Routine::* property) {
-    return std::ranges::count_if(recording.steps, [&](const Step& step) {
+std::size_t count_routines(std::span<const Step> steps, bool Routine::* property) {
+    return std::ranges::count_if(steps, [&](const Step& step) {
         return routine_of(step) != nullptr && routine_of(step)->*property;
     });
 }
 
 }  // namespace
 
-std::unique_ptr<LinkedFlow> LinkedFlow::link(const Recording& recording) {
-    if (recording.device == nullptr || !recording.device->context().backend->traits().graphs ||
-        count_routines(recording, &Routine::prints) != 0) {
+std::unique_ptr<LinkedFlow> LinkedFlow::link(DeviceState& device, std::span<const Step> steps) {
+    if (!device.context().backend->traits().graphs ||
+        count_routines(steps, &Routine::prints) != 0) {
         return nullptr;
     }
-    return std::make_unique<LinkedFlow>(recording);
+    return std::make_unique<LinkedFlow>(device, steps);
 }
 
-LinkedFlow::LinkedFlow(const Recording& recording)
-    : recording_(recording), device_(*recording.device), placed_(recording.steps.size()) {
+LinkedFlow::LinkedFlow(DeviceState& device, std::span<const Step> steps)
+    : steps_(steps), device_(device), placed_(steps.size()) {
     outdated_.reserve(placed_.size());
     reserve_services();
     gather_accesses();
@@ -49,10 +50,11 @@ void LinkedFlow::build_graph(bool timed) {
     // Holds every dispatch's arguments until the graph has copied them.
     Scratch scratch;
     std::vector<GraphNode> nodes;
+    const Dependencies earlier_steps = find_dependencies(steps_);
     for (std::size_t i = 0; i < placed_.size(); ++i) {
-        const Step& step = recording_.steps[i];
+        const Step& step = steps_[i];
         std::vector<std::size_t> dependencies;
-        for (const std::size_t earlier : step.dependencies) {
+        for (const std::size_t earlier : earlier_steps[i]) {
             for (std::size_t node = placed_[earlier].first_node; node < placed_[earlier].end_node;
                  ++node) {
                 dependencies.push_back(node);
@@ -86,14 +88,14 @@ void LinkedFlow::build_graph(bool timed) {
 
 void LinkedFlow::reserve_services() {
     Context& context = device_.context();
-    if (const std::size_t count = count_routines(recording_, &Routine::can_fault); count != 0) {
+    if (const std::size_t count = count_routines(steps_, &Routine::can_fault); count != 0) {
         fault_records_ = context.allocate_internal(count * record_bytes);
         context.zero(context.scheduler.current_stream(), fault_records_->range());
         accesses_.push_back(access_to(fault_records_->range(), true));
     }
     std::size_t records = 0;
     for (std::size_t i = 0; i < placed_.size(); ++i) {
-        const Routine* routine = routine_of(recording_.steps[i]);
+        const Routine* routine = routine_of(steps_[i]);
         Placed& placed = placed_[i];
         if (routine != nullptr && routine->can_fault) {
             placed.services.fault =
@@ -109,7 +111,7 @@ void LinkedFlow::reserve_services() {
 
 void LinkedFlow::gather_accesses() {
     std::vector<Access> all = std::exchange(accesses_, {});
-    for (const Step& step : recording_.steps) {
+    for (const Step& step : steps_) {
         all.insert(all.end(), step.accesses.begin(), step.accesses.end());
     }
     std::ranges::sort(all, {}, [](const Access& access) {
@@ -134,7 +136,7 @@ void LinkedFlow::invalidate(std::size_t step) noexcept {
 }
 
 void LinkedFlow::update(std::size_t step) {
-    const Launch launch = std::get<StoredLaunch>(recording_.steps[step].operation).view();
+    const Launch launch = std::get<StoredLaunch>(steps_[step].operation).view();
     upload_spill(launch, placed_[step].services);
     Scratch scratch;
     std::size_t node = placed_[step].first_node;
@@ -146,7 +148,7 @@ void LinkedFlow::report_times(StreamState& stream, const std::vector<Interval>& 
     for (std::size_t i = 0; i < placed_.size(); ++i) {
         const Interval interval{nodes[placed_[i].first_node].start,
                                 nodes[placed_[i].end_node - 1].end};
-        const auto& operation = recording_.steps[i].operation;
+        const auto& operation = steps_[i].operation;
         if (const auto* stored = std::get_if<StoredLaunch>(&operation)) {
             const Launch launch = stored->view();
             DeviceSpan(device_, stream, launch.routine->name, launch.space).finish(interval);
@@ -186,7 +188,8 @@ void LinkedFlow::run() {
     });
     const bool follow_faults = records || context.faults.active();
     for (std::size_t i = 0; follow_faults && i < placed_.size(); ++i) {
-        const Step& step = recording_.steps[i];
+        const Step& step = steps_[i];
+        step.note_discarded(context.faults);
         if (const BufferRange& fault = placed_[i].services.fault; fault.bytes != 0) {
             context.faults.watch(std::get<StoredLaunch>(step.operation).view(),
                                  Buffer(part(records->range(), fault.offset, record_bytes)), ticket,

@@ -4,18 +4,19 @@
 #include <cstddef>
 #include <memory>
 #include <optional>
+#include <span>
 #include <vector>
 
-#include "runtime/recording.hpp"
+#include "runtime/flow/step.hpp"
 
 namespace weft::detail {
 
 class LinkedFlow {
 public:
-    /// Null if the device has no graphs, or a kernel prints. `recording` must outlive it.
-    static std::unique_ptr<LinkedFlow> link(const Recording& recording);
+    /// Null if the device has no graphs, or a kernel prints. `steps` must outlive it.
+    static std::unique_ptr<LinkedFlow> link(DeviceState& device, std::span<const Step> steps);
 
-    explicit LinkedFlow(const Recording& recording);
+    explicit LinkedFlow(DeviceState& device, std::span<const Step> steps);
     LinkedFlow(const LinkedFlow&) = delete;
     LinkedFlow& operator=(const LinkedFlow&) = delete;
     ~LinkedFlow();
@@ -41,7 +42,7 @@ private:
     void update(std::size_t step);
     void report_times(StreamState& stream, const std::vector<Interval>& nodes);
 
-    const Recording& recording_;
+    std::span<const Step> steps_;
     DeviceState& device_;
     std::vector<Placed> placed_;
     /// The graph writes these; each run then moves them to records of its own.

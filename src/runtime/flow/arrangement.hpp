@@ -1,0 +1,46 @@
+// A recording's steps on one choice of buffers.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "runtime/flow/linked_flow.hpp"
+#include "runtime/flow/recording.hpp"
+
+namespace weft::detail {
+
+/// It keeps no buffer alive, and may be run only while `matches` holds.
+class Arrangement {
+public:
+    /// `ranges` says where each slot is.
+    Arrangement(const Recording& recording, std::span<const BufferRange> ranges);
+    Arrangement(const Arrangement&) = delete;
+    Arrangement& operator=(const Arrangement&) = delete;
+
+    bool matches(std::span<const BufferRange> ranges) const;
+    std::span<const Step> steps() const { return steps_; }
+
+    /// Builds the driver's graph, where there is one. That costs several runs.
+    void link();
+
+    /// Runs the steps, or adds them to the calling thread's recording.
+    void run();
+
+private:
+    void replay(const Step& step);
+
+    const Recording& recording_;
+    /// For each slot, its storage's serial number and its offset there.
+    std::vector<std::pair<std::uint64_t, std::size_t>> key_;
+    std::vector<Step> steps_;
+    /// The steps that take a `Param`.
+    std::vector<std::size_t> varying_;
+    std::unique_ptr<LinkedFlow> linked_;
+    bool tried_linking_ = false;
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,262 @@
+#include "runtime/flow/bindings.hpp"
+
+#include <algorithm>
+#include <memory_resource>
+#include <unordered_map>
+
+#include "runtime/errors.hpp"
+#include "runtime/flow/recorded_variables.hpp"
+#include "runtime/storage.hpp"
+
+namespace weft::detail {
+namespace {
+
+std::uint64_t serial_of(const BufferRange& range) {
+    return range.bytes != 0 ? range.storage->serial : 0;
+}
+
+BufferRange range_of(const FlowOutput& output, std::span<const BufferRange> ranges) {
+    const BufferRange& slot = ranges[*output.slot];
+    return part(slot, output.offset, output.bytes.value_or(slot.bytes));
+}
+
+}  // namespace
+
+Bindings::Bindings(const Recording& recording, std::span<const BufferRange> ranges)
+    : recording_(recording), overlaps_(find_overlaps(ranges)), outputs_(recording.outputs.size()) {
+    for (std::size_t i = 0; i < ranges.size(); ++i) {
+        if (recording.slots[i].kind == MemorySlot::Kind::result) {
+            results_.emplace_back(i, ResultPool(ranges[i]));
+        }
+    }
+    for (const FlowInput& input : recording.inputs) {
+        inputs_.push_back({.serial = serial_of(ranges[input.slot])});
+    }
+}
+
+// A variable moves with its value, as when the object that holds both it and the flow is moved.
+// `input` is null for one that the flow only assigns.
+const std::shared_ptr<Variable>& Bindings::follow(const std::shared_ptr<Variable>& variable,
+                                                  const FlowInput* input) const {
+    const bool assigned = input == nullptr || input->assigned;
+    if (variable->lost || (assigned && variable->moved_to != nullptr && variable->has_handle())) {
+        fail<InvalidArgument>(
+            "Flow::run: a variable that the flow assigns was moved from, so it is not clear which "
+            "handle should get the result; give it a new value, or record the flow again");
+    }
+    if (input != nullptr && variable->grown_at > recorded_at_) {
+        fail<InvalidArgument>(
+            "Flow::run: the flow is stale, since the Vec of {} has moved to new memory; record it "
+            "again",
+            recording_.first_use_of(input->slot));
+    }
+    std::shared_ptr<Variable>& next = variable->moved_to;
+    // Handles that the value has only passed through would otherwise pile up.
+    while (next != nullptr && !next->has_handle() && next->moved_to != nullptr &&
+           next->grown_at <= recorded_at_) {
+        next = std::shared_ptr(next->moved_to);
+    }
+    return next != nullptr ? follow(next, input) : variable;
+}
+
+BufferRange Bindings::accept(const FlowInput& input, const Value& value) const {
+    const Content content = value.content();
+    const MemorySlot& slot = recording_.slots[input.slot];
+    const BufferRange range = content.memory ? content.memory->range() : BufferRange{};
+    const auto refuse = [&](const char* difference) {
+        fail<InvalidArgument>(
+            "Flow::run: the variable of {} was recorded as {}, and is now {}{}; write the new "
+            "elements into the old ones, or record the flow again",
+            recording_.first_use_of(input.slot), input.description, value.describe(), difference);
+    };
+    if (!input.form.admits(content.form) || range.bytes < slot.extent ||
+        (range.bytes == 0 && slot.range.bytes != 0)) {
+        refuse("");
+    }
+    if (slot.extent != 0 && recording_.device != nullptr &&
+        &range.storage->device != recording_.device) {
+        refuse(" on another device");
+    }
+    if (slot.extent != 0 && (address_of(range) - slot.address) % slot.alignment != 0) {
+        refuse(" at another alignment");
+    }
+    return range;
+}
+
+bool Bindings::read_inputs(std::span<BufferRange> ranges) {
+    Recorder* const outer = Recorder::current();
+    if (outer == nullptr && Variable::clock == read_at_) {
+        return false;
+    }
+    struct Change {
+        std::size_t input;
+        std::shared_ptr<Variable> variable;
+        std::unique_ptr<Value> value;
+        std::uint64_t changed_at;
+        bool replaced;
+        BufferRange range;
+    };
+    std::vector<Change> changes;
+    std::uint64_t now = 0;
+    {
+        const VariablesLock lock;
+        now = Variable::clock;
+        for (std::size_t i = 0; const FlowInput& input : recording_.inputs) {
+            const std::shared_ptr<Variable>& variable = follow(input.variable, &input);
+            if (input.assigned && !variable->has_handle() && variable->sole_storage() == nullptr &&
+                recording_.slots[input.slot].range.bytes != 0) {
+                fail<InvalidArgument>(
+                    "Flow::run: the variable of {} was copied and then destroyed, and the copy "
+                    "would "
+                    "not get the flow's results; move it instead",
+                    recording_.first_use_of(input.slot));
+            }
+            if (outer != nullptr || variable->changed_at != inputs_[i].changed_at) {
+                Change& change = changes.emplace_back(Change{
+                    i, variable, nullptr, variable->changed_at, variable->replaced_at > read_at_});
+                change.value = variable->get();
+            }
+            ++i;
+        }
+    }
+    for (Change& change : changes) {
+        const Value* marked = outer != nullptr ? outer->variables().use(change.variable) : nullptr;
+        change.range =
+            accept(recording_.inputs[change.input], marked != nullptr ? *marked : *change.value);
+    }
+    // A swap among the inputs is the program's next step. One with other memory may instead be a
+    // swap of two objects that each hold a flow and its variables.
+    for (const Change& change : changes) {
+        const auto has_old_value = [&](const Change& other) {
+            return serial_of(other.range) == inputs_[change.input].serial;
+        };
+        if (change.replaced && std::ranges::none_of(changes, has_old_value)) {
+            fail<InvalidArgument>(
+                "Flow::run: the value of {} was moved to another handle and replaced, so it is not "
+                "clear which the flow should use; record the flow again",
+                recording_.first_use_of(recording_.inputs[change.input].slot));
+        }
+    }
+    for (const Change& change : changes) {
+        ranges[recording_.inputs[change.input].slot] = change.range;
+        if (outer == nullptr) {
+            inputs_[change.input] = {change.changed_at, serial_of(change.range)};
+        }
+    }
+    read_at_ = outer == nullptr ? now : read_at_;
+    return !changes.empty();
+}
+
+std::vector<Bindings::Overlap> Bindings::find_overlaps(std::span<const BufferRange> ranges) const {
+    const std::vector<MemorySlot>& slots = recording_.slots;
+    std::vector<std::size_t> order;
+    for (std::size_t i = 0; i < slots.size(); ++i) {
+        if (!slots[i].is_made() && slots[i].extent != 0) {
+            order.push_back(i);
+        }
+    }
+    std::ranges::sort(order, {}, [&](std::size_t i) {
+        return std::tuple(ranges[i].storage->id, position_of(ranges[i]), i);
+    });
+    const auto reach = [&](std::size_t i) { return part(ranges[i], 0, slots[i].extent); };
+    std::vector<Overlap> overlaps;
+    for (auto one = order.begin(); one != order.end(); ++one) {
+        for (auto other = one + 1; other != order.end() && overlap(reach(*one), reach(*other));
+             ++other) {
+            if (slots[*one].written || slots[*other].written) {
+                overlaps.emplace_back(*one, *other,
+                                      position_of(ranges[*other]) - position_of(ranges[*one]));
+            }
+        }
+    }
+    std::ranges::sort(overlaps);
+    return overlaps;
+}
+
+void Bindings::check_overlaps(std::span<const BufferRange> ranges) const {
+    std::vector<Overlap> changed;
+    std::ranges::set_symmetric_difference(overlaps_, find_overlaps(ranges),
+                                          std::back_inserter(changed));
+    if (!changed.empty()) {
+        fail<InvalidArgument>(
+            "Flow::run: the variables of {} and of {} don't share memory as they did in the "
+            "recording, and a step writes to one; give each its own copy of the elements",
+            recording_.first_use_of(std::get<0>(changed.front())),
+            recording_.first_use_of(std::get<1>(changed.front())));
+    }
+}
+
+void Bindings::choose_results(std::span<BufferRange> ranges) {
+    if (results_.empty()) {
+        return;
+    }
+    Scratch scratch;
+    std::pmr::unordered_map<const Storage*, ResultPool::Holders> holders(&scratch);
+    std::pmr::vector<bool> is_seen(ranges.size(), false, &scratch);
+    for (const FlowInput& input : recording_.inputs) {
+        holders[ranges[input.slot].storage].is_input = true;
+    }
+    {
+        const VariablesLock lock;
+        for (const FlowOutput& output : recording_.outputs) {
+            const Variable& variable = *follow(output.variable, nullptr);
+            holders[variable.sole_storage()].replaced += output.is_input ? 0 : 1;
+            if (output.slot && (output.is_input || variable.has_handle())) {
+                is_seen[*output.slot] = true;
+            }
+        }
+    }
+    for (auto& [slot, pool] : results_) {
+        ranges[slot] =
+            pool.choose([&](const Storage& storage) { return holders[&storage]; }, !is_seen[slot]);
+    }
+}
+
+std::vector<Bindings::Assignment> Bindings::prepare_outputs(
+    std::span<const BufferRange> ranges) const {
+    std::vector<Assignment> assignments;
+    if (recording_.outputs.empty()) {
+        return assignments;
+    }
+    Recorder* const outer = Recorder::current();
+    {
+        const VariablesLock lock;
+        for (std::size_t i = 0; i < outputs_.size(); ++i) {
+            const FlowOutput& output = recording_.outputs[i];
+            const std::shared_ptr<Variable>& variable = follow(output.variable, nullptr);
+            const BufferRange range = output.slot ? range_of(output, ranges) : BufferRange{};
+            const Seen& last = outputs_[i];
+            if (outer != nullptr || variable->changed_at != last.changed_at ||
+                serial_of(range) != last.serial || range.offset != last.offset ||
+                (output.slot && variable->sole_storage() == nullptr)) {
+                assignments.push_back({variable, nullptr, i});
+            }
+        }
+    }
+    for (Assignment& assignment : assignments) {
+        const FlowOutput& output = recording_.outputs[assignment.output];
+        assignment.value = assignment.variable->make_value(
+            output.slot ? Content{Buffer(range_of(output, ranges)), output.content.form}
+                        : output.content);
+        if (outer != nullptr) {
+            outer->variables().prepare_change(assignment.variable);
+        }
+    }
+    return assignments;
+}
+
+void Bindings::assign(std::span<Assignment> assignments,
+                      std::span<const BufferRange> ranges) noexcept {
+    if (assignments.empty()) {
+        return;
+    }
+    const VariablesLock lock;
+    for (const auto& [variable, value, number] : assignments) {
+        variable->exchange(*value);
+        const FlowOutput& output = recording_.outputs[number];
+        const BufferRange range = output.slot ? range_of(output, ranges) : BufferRange{};
+        outputs_[number] = {variable->changed_at, serial_of(range), range.offset};
+    }
+}
+
+}  // namespace weft::detail

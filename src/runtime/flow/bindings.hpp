@@ -1,0 +1,69 @@
+// A flow's side of its variables: reads where its inputs are before a run, and assigns its outputs
+// afterwards.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <tuple>
+#include <vector>
+
+#include "runtime/flow/recording.hpp"
+#include "runtime/flow/result_pool.hpp"
+
+namespace weft::detail {
+
+class Bindings {
+public:
+    /// A variable's next value; and after `assign`, its old one.
+    struct Assignment {
+        std::shared_ptr<Variable> variable;
+        std::unique_ptr<Value> value;
+        std::size_t output;
+    };
+
+    /// `ranges` says where the slots were in the recording.
+    Bindings(const Recording& recording, std::span<const BufferRange> ranges);
+
+    /// Writes where the inputs are into `ranges`, and says whether it had to look. Throws
+    /// `InvalidArgument` if the steps don't suit a value.
+    bool read_inputs(std::span<BufferRange> ranges);
+
+    /// Throws `InvalidArgument` if inputs that a step writes overlap otherwise than they did, which
+    /// its kernel was compiled for.
+    void check_overlaps(std::span<const BufferRange> ranges) const;
+
+    /// Writes where the results go into `ranges`.
+    void choose_results(std::span<BufferRange> ranges);
+
+    /// Allocates all that `assign` needs.
+    std::vector<Assignment> prepare_outputs(std::span<const BufferRange> ranges) const;
+    void assign(std::span<Assignment> assignments, std::span<const BufferRange> ranges) noexcept;
+
+private:
+    /// Two slots, and how far the second starts after the first.
+    using Overlap = std::tuple<std::size_t, std::size_t, std::uint64_t>;
+
+    /// What a variable held when the flow last saw it.
+    struct Seen {
+        std::uint64_t changed_at = 0;
+        std::uint64_t serial = 0;
+        std::size_t offset = 0;
+    };
+
+    const std::shared_ptr<Variable>& follow(const std::shared_ptr<Variable>& variable,
+                                            const FlowInput* input) const;
+    BufferRange accept(const FlowInput& input, const Value& value) const;
+    std::vector<Overlap> find_overlaps(std::span<const BufferRange> ranges) const;
+
+    const Recording& recording_;
+    const std::vector<Overlap> overlaps_;
+    std::vector<std::pair<std::size_t, ResultPool>> results_;
+    std::vector<Seen> inputs_;
+    std::vector<Seen> outputs_;
+    const std::uint64_t recorded_at_ = Variable::clock;
+    std::uint64_t read_at_ = recorded_at_;
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <vector>
+
+#include "runtime/flow/step.hpp"
+
+namespace weft::detail {
+
+/// For each step, the earlier ones that it must follow, but for those that the others imply.
+using Dependencies = std::vector<std::vector<std::size_t>>;
+
+Dependencies find_dependencies(std::span<const Step> steps);
+
+}  // namespace weft::detail
