@@ -29,6 +29,5 @@ dependencies:
   - opencl-headers
   - spirv-headers
   - spirv-tools
-  - tbb-devel
   - xxhash
   - zlib

@@ -5,7 +5,7 @@ weft_internal_target(weft_bench_harness)
 target_include_directories(weft_bench_harness PUBLIC . ${weft_SOURCE_DIR}/examples)
 target_link_libraries(weft_bench_harness
   PUBLIC weft::weft
-  PRIVATE fmt::fmt nlohmann_json::nlohmann_json TBB::tbb)
+  PRIVATE fmt::fmt nlohmann_json::nlohmann_json)
 
 # Apart from the rows, so that weftc need not read CLI11.
 add_library(weft_bench_main OBJECT main.cpp torch.cpp host/peers.cpp)

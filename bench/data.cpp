@@ -1,18 +1,19 @@
 #include "data.hpp"
 
 #include <fmt/core.h>
-#include <tbb/blocked_range.h>
-#include <tbb/parallel_for.h>
 
 #include <numeric>
 #include <random>
 #include <stdexcept>
 
+#include "runtime/parallel.hpp"
+
 namespace bench {
 
 void for_ranges(std::size_t count, const std::function<void(std::size_t, std::size_t)>& body) {
-    using Range = tbb::blocked_range<std::size_t>;
-    tbb::parallel_for(Range(0, count), [&](Range range) { body(range.begin(), range.end()); });
+    if (count != 0) {
+        weft::detail::parallel_for(count, 1, body);
+    }
 }
 
 Random::Random() {

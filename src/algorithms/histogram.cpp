@@ -7,6 +7,7 @@
 
 #include "algorithms/table.hpp"
 #include "runtime/errors.hpp"
+#include "runtime/float_modes.hpp"
 
 namespace weft::detail {
 namespace {
@@ -85,6 +86,7 @@ void check_bins(std::size_t bins, Limit low, Limit high) {
 template <class Bits>
 Vec<std::uint64_t> count_integers(const BufferRange& in, bool is_signed, std::size_t bins,
                                   std::uint64_t low, std::uint64_t high) {
+    const FloatModes modes;
     const auto sign = static_cast<Bits>(is_signed ? Bits{1} << (8 * sizeof(Bits) - 1) : 0);
     const std::uint64_t width = high - low;
     const auto fraction =
@@ -101,6 +103,7 @@ Vec<std::uint64_t> count_integers(const BufferRange& in, bool is_signed, std::si
 
 template <class Real>
 Vec<std::uint64_t> count_reals(Items<const Real> in, std::size_t bins, Real low, Real high) {
+    const FloatModes modes;
     check_bins(bins, low, high);
     const auto count = static_cast<Real>(bins);
     if (!std::isfinite((high - low) * count) || !std::isnormal((high - low) / count)) {

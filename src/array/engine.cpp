@@ -14,6 +14,7 @@
 #include "array/numbers.hpp"
 #include "array/plan.hpp"
 #include "runtime/device_state.hpp"
+#include "runtime/float_modes.hpp"
 #include "runtime/fork.hpp"
 #include "runtime/routine_cache.hpp"
 #include "runtime/storage.hpp"
@@ -131,6 +132,8 @@ private:
         static_assert(std::has_unique_object_representations_v<Formula::Step>);
         key.add_bytes(formula_.steps.data(), std::span(formula_.steps).size_bytes());
         return cache->find(key.bytes(), [&] {
+            // Building a kernel folds its constants.
+            const FloatModes modes;
             return (on_host_ ? build_evaluator : build_gpu_kernel)(recipe, formula_.steps);
         });
     }

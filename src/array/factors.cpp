@@ -8,6 +8,7 @@
 #include "array/layout.hpp"
 #include "array/lower.hpp"
 #include "array/node.hpp"
+#include "runtime/float_modes.hpp"
 #include "runtime/storage.hpp"
 
 namespace weft::detail {
@@ -241,6 +242,7 @@ bool try_multiply_into(const Factors& factors, const Region& out) {
 }
 
 bool try_fusing_product(Formula& formula, const Region& output) {
+    const FloatModes modes;
     const auto& [node, input, is_wanted_again] = *formula.product;
     // Writing the output evaluates its readers, one of which might then run the product too.
     const bool may_run_twice =

@@ -6,6 +6,7 @@
 #include <ostream>
 
 #include "runtime/errors.hpp"
+#include "runtime/float_modes.hpp"
 
 namespace weft {
 namespace detail {
@@ -62,13 +63,14 @@ DType promote_weak(DType dtype, Scalar number) {
     return dtype == DType::bool_ && number.dtype != DType::bool_ ? DType::i64 : dtype;
 }
 
-bool is_negative(Scalar number) { return to_double(number) < 0; }
+bool is_negative(Scalar number) { return std::isless(to_double(number), 0.0); }
 
 double to_double(Scalar number) {
     return visit(number, [](auto value) { return static_cast<double>(value); });
 }
 
 bool fits_in(Scalar number, DType dtype) {
+    const FloatModes modes;
     if (!is_signed(dtype) && !is_unsigned(dtype)) {
         return true;
     }
@@ -83,6 +85,7 @@ bool fits_in(Scalar number, DType dtype) {
 }
 
 std::uint64_t to_bits(const char* operation, Scalar number, DType dtype) {
+    const FloatModes modes;
     return visit(number, [&](auto value) {
         if (!fits_in(number, dtype)) {
             fail<InvalidArgument>("{}: {} doesn't fit in {}", operation, value, to_string(dtype));
@@ -92,6 +95,7 @@ std::uint64_t to_bits(const char* operation, Scalar number, DType dtype) {
 }
 
 Scalar read_element(const std::byte* element, DType dtype) {
+    const FloatModes modes;
     std::uint64_t bits = 0;
     std::memcpy(&bits, element, size_of(dtype));
     switch (dtype) {

@@ -10,6 +10,7 @@
 
 #include "array/access.hpp"
 #include "array/numbers.hpp"
+#include "runtime/float_modes.hpp"
 
 namespace weft {
 namespace {
@@ -220,6 +221,7 @@ private:
 }  // namespace
 
 std::string to_string(const Array& array) {
+    const detail::FloatModes modes;
     return array.size() == 0 ? "[]" : Printer(array).run();
 }
 

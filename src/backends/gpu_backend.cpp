@@ -3,12 +3,14 @@
 #include "codegen/print.hpp"
 #include "runtime/disk_cache.hpp"
 #include "runtime/errors.hpp"
+#include "runtime/float_modes.hpp"
 #include "runtime/hardware.hpp"
 
 namespace weft::detail {
 
 Executable GpuBackend::build(const KernelSite& /*site*/, const ir::Kernel& kernel,
                              const ir::Specialization& facts) {
+    const FloatModes modes;
     if (const std::scoped_lock lock(probe_mutex_); !probed_) {
         probe(target_);
         target_.math_library = codegen::math_library;

@@ -1,6 +1,8 @@
 // The one place that knows every back end.
 #include "backends/cpu/cpu_backend.hpp"
+#include "runtime/allotment.hpp"
 #include "runtime/backend.hpp"
+#include "runtime/driver_scope.hpp"
 #include "runtime/errors.hpp"
 
 #ifdef WEFT_WITH_CUDA
@@ -14,12 +16,10 @@
 #endif
 
 namespace weft::detail {
+namespace {
 
-Listing list_adapters(Api api) {
-    // The cpu device is always there, so its one failure, a mistaken setting, is the caller's.
-    if (api == Api::cpu) {
-        return cpu::list_adapters();
-    }
+Listing list_drivers(Api api) {
+    const DriverScope scope;
     try {
         switch (api) {
 #ifdef WEFT_WITH_CUDA
@@ -36,6 +36,29 @@ Listing list_adapters(Api api) {
     } catch (const Error& error) {
         return {.problems = {error.what()}};
     }
+}
+
+}  // namespace
+
+Listing list_adapters(Api api) {
+    // A mistaken setting is the caller's error, and no reason to pass over an API.
+    const std::size_t allotted_memory = allotment().memory;
+    Listing listing = api == Api::cpu ? cpu::list_adapters() : list_drivers(api);
+    for (Adapter& adapter : listing.adapters) {
+        DeviceInfo& info = adapter.info;
+        if (api == Api::cpu || info.software) {
+            // Past its control group's limit, a process is not refused memory, but killed.
+            info.memory = std::min(info.memory, allotted_memory);
+            info.max_buffer = std::min(info.max_buffer, allotted_memory);
+        }
+        if (api != Api::cpu) {
+            adapter.open = [open = std::move(adapter.open)] {
+                const DriverScope scope;
+                return open();
+            };
+        }
+    }
+    return listing;
 }
 
 }  // namespace weft::detail

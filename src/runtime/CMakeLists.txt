@@ -1,5 +1,6 @@
 add_library(weft_runtime OBJECT
   allocator.cpp
+  allotment.cpp
   buffer.cpp
   byte_set.cpp
   callbacks.cpp
@@ -11,8 +12,10 @@ add_library(weft_runtime OBJECT
   device_list.cpp
   device_state.cpp
   disk_cache.cpp
+  driver_scope.cpp
   errors.cpp
   faults.cpp
+  float_modes.cpp
   flow/arrangement.cpp
   flow/bindings.cpp
   flow/dependencies.cpp
@@ -37,6 +40,9 @@ add_library(weft_runtime OBJECT
   parallel.cpp
   pending_faults.cpp
   platform.cpp
+  platform/cgroup.cpp
+  platform/cores.cpp
+  platform/images.cpp
   printer.cpp
   profiler.cpp
   program.cpp
@@ -46,9 +52,11 @@ add_library(weft_runtime OBJECT
   routine.cpp
   routine_cache.cpp
   scheduler.cpp
+  signals.cpp
   staging.cpp
   stream.cpp
   text.cpp
+  thread_pool.cpp
   tiling.cpp
   trace.cpp
   transfer.cpp
@@ -63,16 +71,12 @@ if(APPLE)
   # The sanitizers' functions are weak, and Apple's linker leaves them undefined only if told to.
   target_link_options(weft PRIVATE LINKER:-undefined,dynamic_lookup)
 else()
-  # The library leaves a handler for the exit, so `dlclose` must not unload it.
+  # The pool's threads and a handler for the exit stay, so `dlclose` must not unload their code.
   target_link_options(weft PRIVATE LINKER:-Bsymbolic-functions LINKER:-z,nodelete)
-endif()
-if(WEFT_SANITIZE MATCHES "thread")
-  # oneTBB's library is not instrumented, so its templates would seem to race with it.
-  set_source_files_properties(parallel.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=thread)
 endif()
 set_source_files_properties(disk_cache.cpp PROPERTIES
   COMPILE_DEFINITIONS "WEFT_VERSION=\"${weft_VERSION}\"")
 target_include_directories(weft_runtime SYSTEM PRIVATE ${WEFT_XXHASH_INCLUDE_DIR})
 target_link_libraries(weft_runtime PRIVATE
-  fmt::fmt nlohmann_json::nlohmann_json TBB::tbb Threads::Threads ${WEFT_XXHASH_LIBRARY})
+  fmt::fmt nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS} ${WEFT_XXHASH_LIBRARY})
 target_link_libraries(weft PRIVATE weft_runtime)

@@ -4,9 +4,10 @@
 #include <array>
 #include <atomic>
 #include <cstring>
+#include <exception>
 
-#include <oneapi/tbb/parallel_for.h>
-#include <oneapi/tbb/task_arena.h>
+#include "runtime/allotment.hpp"
+#include "runtime/thread_pool.hpp"
 
 // Defined only where ThreadSanitizer is linked, be it by the program alone.
 extern "C" {
@@ -19,8 +20,8 @@ extern "C" {
 namespace weft::detail {
 namespace {
 
-/// Tells ThreadSanitizer of an order between threads that oneTBB keeps out of its sight, by
-/// calling `enter(start)` now and `leave(end)` when the scope ends.
+/// Tells ThreadSanitizer of an order between threads, which it can't see if Weft is built without
+/// it, by calling `enter(start)` now and `leave(end)` when the scope ends.
 class Handover {
 public:
     using Signal = void (*)(void*);
@@ -87,9 +88,7 @@ private:
 
 }  // namespace
 
-std::size_t host_threads() {
-    return static_cast<std::size_t>(tbb::this_task_arena::max_concurrency());
-}
+std::size_t host_threads() { return allotment().threads; }
 
 void parallel_for(std::size_t count, std::size_t grain,
                   FunctionRef<void(std::size_t, std::size_t)> body) {
@@ -103,21 +102,24 @@ void parallel_for(std::size_t count, std::size_t grain,
     char fork = 0;
     char join = 0;
     const Handover caller(__tsan_release, &fork, __tsan_acquire, &join);
-    // While it waits, the caller must not pick up a task of the program's own, which may use Weft.
-    tbb::this_task_arena::isolate([&] {
-        // Nor may the program, by cancelling its tasks, leave this loop half done.
-        tbb::task_group_context context(tbb::task_group_context::isolated);
-        const auto run = [&](std::size_t /*task*/) {
-            const Handover worker(__tsan_acquire, &fork, __tsan_release, &join);
-            const auto thread =
-                static_cast<std::size_t>(tbb::this_task_arena::current_thread_index());
+    std::atomic<bool> failed = false;
+    std::exception_ptr failure;
+    work_together(threads, [&](std::size_t thread) {
+        const Handover worker(__tsan_acquire, &fork, __tsan_release, &join);
+        try {
             shares.take_all(thread, [&](std::size_t first, std::size_t end) {
                 body(first * grain, std::min(end * grain, count));
-                return !context.is_group_execution_cancelled();
+                return !failed.load(std::memory_order_relaxed);
             });
-        };
-        tbb::parallel_for(std::size_t{0}, threads, run, tbb::static_partitioner(), context);
+        } catch (...) {
+            if (!failed.exchange(true)) {
+                failure = std::current_exception();
+            }
+        }
     });
+    if (failure) {
+        std::rethrow_exception(failure);
+    }
 }
 
 void parallel_copy(void* to, const void* from, std::size_t bytes) {

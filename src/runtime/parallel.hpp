@@ -1,4 +1,4 @@
-// The host's threads. This is the only place that knows which library provides them.
+// Loops that the host's threads share.
 #pragma once
 
 #include <cstddef>

@@ -2,9 +2,11 @@
 
 #include <dlfcn.h>
 
+#include <algorithm>
 #include <string>
 #include <vector>
 
+#include "runtime/driver_scope.hpp"
 #include "runtime/errors.hpp"
 #include "runtime/platform.hpp"
 
@@ -16,6 +18,13 @@ public:
     /// Each throws `DeviceError` with the loader's reason for the first name that it tried.
     explicit SharedLibrary(platform::Library library) { open(platform::names_of(library)); }
     explicit SharedLibrary(const char* name) { open({name}); }
+
+    /// Whether the program, or another of its libraries, has brought it already.
+    static bool is_loaded(platform::Library library) {
+        return std::ranges::any_of(platform::names_of(library), [](const char* name) {
+            return dlopen(name, RTLD_LAZY | RTLD_NOLOAD) != nullptr;
+        });
+    }
 
     /// Null if it is missing.
     template <class Function>
@@ -34,6 +43,7 @@ public:
 
 private:
     void open(const std::vector<const char*>& names) {
+        const DriverScope scope;
         std::string reason;
         for (const char* name : names) {
             handle_ = dlopen(name, RTLD_LAZY | RTLD_LOCAL);

@@ -6,7 +6,9 @@
 #include <thread>
 #include <utility>
 
+#include "runtime/driver_scope.hpp"
 #include "runtime/errors.hpp"
+#include "runtime/float_modes.hpp"
 #include "window/screen.hpp"
 
 namespace weft::detail {
@@ -134,6 +136,7 @@ public:
     }
 
     void present(const Array& image) {
+        const FloatModes modes;
         glfwMakeContextCurrent(handle());
         screen_.set_image(image);
         draw();
@@ -185,6 +188,7 @@ private:
     }
 
     void draw() {
+        const FloatModes modes;
         glfwMakeContextCurrent(handle());
         screen_.draw(width, height);
         glfwSwapBuffers(handle());
@@ -210,6 +214,7 @@ Window::Window(const std::string& title, std::size_t width, std::size_t height) 
         detail::fail<InvalidArgument>("Window: expected 1 to {} pixels a side, got {} x {}",
                                       detail::max_window_side, width, height);
     }
+    const detail::DriverScope scope;
     state_ = std::make_unique<detail::WindowState>(title, int(width), int(height));
 }
 

@@ -1,4 +1,5 @@
 // The parts of the CUDA back end that need no GPU.
+#include <csignal>
 #include <cstddef>
 
 #include "backends/cuda/driver.hpp"
@@ -42,6 +43,25 @@ TEST(Nvrtc, HonoursTheArchitectureAndTheFloatMode) {
     source.text.insert(0, "#line 77 \"/home/user/main.cpp\"\n");
     EXPECT_TRUE(ptx_has(ir::FloatMode::contract, "\"/home/user/main.cpp\""))
         << "profilers find source lines by it";
+}
+
+TEST(Nvrtc, LeavesAHandlerItsFlags) {
+    try {
+        nvrtc_version();
+    } catch (const DeviceError& error) {
+        GTEST_SKIP() << error.what();
+    }
+    // It touches handlers at its first compilation only, so this needs a fresh process.
+    const auto body = [] {
+        struct sigaction action{};
+        action.sa_sigaction = [](int, siginfo_t*, void*) {};
+        action.sa_flags = SA_SIGINFO;
+        sigaction(SIGTERM, &action, nullptr);
+        compile_with_nvrtc({.text = "__global__ void f() {}"}, {90, true});
+        sigaction(SIGTERM, nullptr, &action);
+        std::exit((action.sa_flags & (SA_SIGINFO | SA_RESTART)) == SA_SIGINFO ? 0 : 1);
+    };
+    EXPECT_EXIT(body(), testing::ExitedWithCode(0), "");
 }
 
 TEST(Driver, OurDeclarationsMatchTheToolkits) {

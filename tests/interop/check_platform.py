@@ -1,4 +1,4 @@
-"""Checks that only one source file knows of Linux.
+"""Checks that only the platform's source files know of Linux.
 
 check_platform.py ROOT
 """
@@ -7,7 +7,7 @@ import re
 import sys
 from pathlib import Path
 
-PLATFORM_FILE = "src/runtime/platform.cpp"
+PLATFORM = "src/runtime/platform"
 
 # Headers of Linux and glibc, library names, paths, and calls and flags that POSIX lacks.
 LINUX = re.compile(
@@ -32,9 +32,9 @@ def main(root: Path) -> None:
         for number, line in enumerate(path.read_text().splitlines(), 1)
         if LINUX.search(line)
     ]
-    strays = [line for line in found if not line.startswith(PLATFORM_FILE)]
-    assert len(strays) < len(found), f"the search finds nothing even in {PLATFORM_FILE}"
-    assert not strays, "\n".join([f"these belong in {PLATFORM_FILE}:", *strays])
+    strays = [line for line in found if not line.startswith((f"{PLATFORM}.cpp", f"{PLATFORM}/"))]
+    assert len(strays) < len(found), f"the search finds nothing even in {PLATFORM}.cpp"
+    assert not strays, "\n".join([f"these belong in {PLATFORM}.cpp or {PLATFORM}/:", *strays])
 
 
 if __name__ == "__main__":

@@ -25,9 +25,9 @@ def check_plan(build: Path) -> None:
 
 
 def check_missing_dependencies(build: Path) -> None:
-    hidden = [f"-DCMAKE_DISABLE_FIND_PACKAGE_{name}=ON" for name in ["TBB", "MPI"]]
+    hidden = [f"-DCMAKE_DISABLE_FIND_PACKAGE_{name}=ON" for name in ["hwy", "MPI"]]
     output = run("cmake", build, *hidden, "-DWEFT_WITH_MPI=ON", fails=True)
-    for part in ["TBB MPI", "apt install libtbb-dev libopenmpi-dev", "tbb-devel openmpi"]:
+    for part in ["hwy MPI", "apt install libhwy-dev libopenmpi-dev", "libhwy openmpi"]:
         expect(part in output, f"an error with '{part}'", output)
     expect(output.count("CMake Error") == 1, "one error", output)
 

@@ -49,7 +49,15 @@ weft_add_test(runtime_unit_test
   SOURCES byte_set_test.cpp cache_test.cpp device_list_test.cpp tiling_test.cpp
   LIBRARIES weft::weft fmt::fmt)
 
+# Weft as a guest in the program's process.
+weft_add_test(guest_test PER_API KERNELS SOURCES float_modes_test.cpp signal_test.cpp
+  LIBRARIES ${CMAKE_DL_LIBS})
+weft_add_test(allotment_test SOURCES cgroup_test.cpp threads_test.cpp
+  LIBRARIES weft::weft ${CMAKE_DL_LIBS})
+
 # They wait on devices, so optimising them would only lengthen the build.
 target_compile_options(runtime_test PRIVATE -O0)
 target_compile_options(intercepted_test PRIVATE -O0)
 target_compile_options(runtime_unit_test PRIVATE -O0)
+target_compile_options(guest_test PRIVATE -O0)
+target_compile_options(allotment_test PRIVATE -O0)

@@ -1,12 +1,14 @@
 // The cpu device's products of floats, through a CBLAS that is opened at run time.
 #include "algorithms/matmul/blas.hpp"
 
+#include <algorithm>
 #include <climits>
 #include <optional>
 #include <string>
 #include <tuple>
 
 #include "algorithms/table.hpp"
+#include "runtime/parallel.hpp"
 #include "runtime/shared_library.hpp"
 
 namespace weft::detail::matmul {
@@ -31,10 +33,26 @@ struct Routines {
     Gemv* gemv;
 };
 
+/// OpenBLAS counts the cores of the affinity mask, but knows of no quota. Where it is built on
+/// OpenMP, its number of threads is the program's setting.
+void limit_threads(const SharedLibrary& library) {
+    constexpr int own_threads = 1;
+    auto* const threading = library.find<int()>("openblas_get_parallel");
+    if (threading != nullptr && threading() == own_threads) {
+        const int found = library.require<int()>("openblas_get_num_threads")();
+        library.require<void(int)>("openblas_set_num_threads")(
+            std::min(found, static_cast<int>(host_threads())));
+    }
+}
+
 struct Blas {
     Blas() {
         try {
+            const bool is_programs = SharedLibrary::is_loaded(platform::Library::cblas);
             const SharedLibrary library{platform::Library::cblas};
+            if (!is_programs) {
+                limit_threads(library);
+            }
             routines.emplace(Routines<float>(library, "cblas_sgemm", "cblas_sgemv"),
                              Routines<double>(library, "cblas_dgemm", "cblas_dgemv"));
         } catch (const DeviceError& error) {

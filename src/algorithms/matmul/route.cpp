@@ -7,6 +7,7 @@
 #include "algorithms/matmul/cuda/products.hpp"
 #include "algorithms/matmul/tail.hpp"
 #include "runtime/errors.hpp"
+#include "runtime/float_modes.hpp"
 #include "runtime/text.hpp"
 
 namespace weft::detail::matmul {
@@ -98,6 +99,7 @@ bool prefers_cublas(Device device, DType input, const Sizes& sizes, Maker maker)
 }
 
 void multiply(Product product) {
+    const FloatModes modes;
     if (product.sizes.outputs() == 0) {
         return;
     }

@@ -13,6 +13,7 @@
 #include "backends/cpu/interpreted_kernel.hpp"
 #include "backends/cpu/native_kernel.hpp"
 #include "runtime/errors.hpp"
+#include "runtime/float_modes.hpp"
 #include "runtime/hardware.hpp"
 #include "runtime/instruction_set.hpp"
 #include "runtime/parallel.hpp"
@@ -131,12 +132,13 @@ public:
 
     Executable build(const KernelSite& site, const ir::Kernel& kernel,
                      const ir::Specialization& facts) override {
+        const FloatModes modes;
         std::unique_ptr<HostKernel> built;
         // Some of the library's own kernels have only a native form, and some only IR.
         if (site.run_on_cpu == nullptr || (facts.checked && site.table != nullptr)) {
             built = std::make_unique<InterpretedKernel>(kernel, facts);
         } else {
-            built = std::make_unique<NativeKernel>(site, facts);
+            built = std::make_unique<NativeKernel>(site, facts, kernel.float_mode);
         }
         return {built->layout(), std::move(built)};
     }

@@ -3,6 +3,7 @@
 
 #include "backends/cpu/host_kernel.hpp"
 #include "ir/interpreter/interpreter.hpp"
+#include "runtime/float_modes.hpp"
 #include "runtime/parallel.hpp"
 
 namespace weft::detail::cpu {
@@ -14,6 +15,7 @@ public:
 
 private:
     void run_space(const CpuWork& all) const override {
+        const FloatModes modes;
         const ir::Invocation invocation{all.extents, all.data, all.counts};
         const Extents tiles = script_.tiles(all.extents);
         const std::size_t count = tiles[0] * tiles[1] * tiles[2];

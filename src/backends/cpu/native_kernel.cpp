@@ -6,6 +6,7 @@
 
 #include "backends/cpu/kernel_scope.hpp"
 #include "backends/cpu/tile_runner.hpp"
+#include "runtime/float_modes.hpp"
 #include "runtime/instruction_set.hpp"
 #include "runtime/parallel.hpp"
 #include "runtime/routine.hpp"
@@ -21,8 +22,11 @@ constexpr std::size_t max_fibers = 16384;
 
 }  // namespace
 
-NativeKernel::NativeKernel(const KernelSite& site, const ir::Specialization& facts)
-    : HostKernel(site.parameters, facts), site_(site) {
+NativeKernel::NativeKernel(const KernelSite& site, const ir::Specialization& facts,
+                           ir::FloatMode float_mode)
+    : HostKernel(site.parameters, facts),
+      site_(site),
+      fast_math_(float_mode == ir::FloatMode::fast) {
     const bool aliased = std::ranges::any_of(
         facts.arguments,
         [](const ir::ArgumentFacts& argument) { return argument.same_as.has_value(); });
@@ -30,6 +34,8 @@ NativeKernel::NativeKernel(const KernelSite& site, const ir::Specialization& fac
 }
 
 void NativeKernel::run_space(const CpuWork& space) const {
+    // Denormals are slow on some processors, so a kernel that may lose them follows its caller.
+    const FloatModes modes(fast_math_ ? FloatModes::denormals() : Denormals::kept);
     CpuWork all = space;
     all.instruction_set = instruction_set_;
     if (site_.cooperative) {

@@ -12,7 +12,7 @@ namespace weft::detail::cpu {
 
 class NativeKernel final : public HostKernel {
 public:
-    NativeKernel(const KernelSite& site, const ir::Specialization& facts);
+    NativeKernel(const KernelSite& site, const ir::Specialization& facts, ir::FloatMode float_mode);
 
 private:
     void run_space(const CpuWork& space) const override;
@@ -26,6 +26,8 @@ private:
 
     const KernelSite& site_;
     InstructionSet instruction_set_;
+    /// Whether it was built with -ffast-math, and so may lose denormals.
+    bool fast_math_;
     /// What an item cost last time; negative until it has run.
     mutable std::atomic<double> seconds_per_item_ = -1;
 };

@@ -69,6 +69,8 @@ void TileRunner::resume_waiting() {
 }
 
 void TileRunner::work() {
+    // A fiber keeps the modes of the launch that made it.
+    const FloatModes modes(denormals_);
     Worker& worker = *running_;
     std::size_t progress = 0;
     CpuWork work = work_;

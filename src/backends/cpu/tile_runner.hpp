@@ -12,6 +12,7 @@
 
 #include "backends/cpu/fiber.hpp"
 #include "backends/cpu/kernel_scope.hpp"
+#include "runtime/float_modes.hpp"
 
 namespace weft::detail::cpu {
 
@@ -45,6 +46,7 @@ private:
     const KernelSite& site_;
     CpuWork work_;
     std::size_t size_;
+    Denormals denormals_ = FloatModes::denormals();
     std::deque<Worker> workers_;
     Worker* running_ = nullptr;
     std::size_t next_thread_ = 0;

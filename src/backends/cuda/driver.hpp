@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <memory>
 
+#include "runtime/float_modes.hpp"
 #include "runtime/shared_library.hpp"
 
 namespace weft::detail::cuda {
@@ -141,7 +142,8 @@ inline void check(Result result, const char* doing) {
     }
 }
 
-/// Makes a context current, and gives the thread back the one that it had, if it had any.
+/// Makes a context current, and gives the thread back the one that it had, if it had any. The
+/// driver computes with floats, so the program's traps are off meanwhile.
 class CurrentContext {
 public:
     explicit CurrentContext(ContextHandle context) noexcept {
@@ -162,6 +164,7 @@ public:
     }
 
 private:
+    FloatModes modes_;
     ContextHandle previous_ = nullptr;
 };
 

@@ -4,6 +4,7 @@
 #include <memory>
 #include <vector>
 
+#include "runtime/driver_scope.hpp"
 #include "runtime/errors.hpp"
 #include "runtime/shared_library.hpp"
 #include "runtime/text.hpp"
@@ -120,6 +121,7 @@ Architecture architecture_for(int capability) {
 }
 
 std::string compile_with_nvrtc(const Source& source, Architecture architecture) {
+    const DriverScope scope;
     const Nvrtc& api = nvrtc();
     ProgramHandle program = nullptr;
     // A kernel's name may hold characters that the assembler refuses in a file's.

@@ -11,6 +11,7 @@
 #include "backends/opencl/queue.hpp"
 #include "runtime/errors.hpp"
 #include "runtime/files.hpp"
+#include "runtime/float_modes.hpp"
 #include "runtime/hardware.hpp"
 #include "runtime/platform.hpp"
 
@@ -76,6 +77,7 @@ public:
     }
 
     std::unique_ptr<Memory> allocate(std::size_t bytes, Placement placement) override {
+        const FloatModes modes;
         const bool staging = placement == Placement::staging;
         cl_int status = CL_SUCCESS;
         cl_mem buffer = cl().clCreateBuffer(
@@ -150,6 +152,7 @@ public:
 
 private:
     OwnedQueue create_queue() const {
+        const FloatModes modes;
         return OwnedQueue(create("creating a queue", cl().clCreateCommandQueue, context_.get(),
                                  device_, CL_QUEUE_PROFILING_ENABLE));
     }
@@ -183,8 +186,11 @@ Adapter inspect(cl_device_id device, const std::string& platform) {
     const bool nvidia = platform.starts_with("NVIDIA") && has("cl_nv_device_attribute_query");
     const cl_uint major =
         nvidia ? property<cl_uint>(device, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV) : 0;
+    const bool software =
+        (property<cl_device_type>(device, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU) != 0;
     const ir::Target target{
         .language = ir::Language::opencl,
+        .division_traps = software,
         .max_direct_bytes = std::min<std::size_t>(
             property<std::size_t>(device, CL_DEVICE_MAX_PARAMETER_SIZE), 4096),
         .subgroup_size = nvidia ? 32U : 1U,
@@ -199,7 +205,7 @@ Adapter inspect(cl_device_id device, const std::string& platform) {
         .vendor = vendor_from_pci(property<cl_uint>(device, CL_DEVICE_VENDOR_ID)),
         .api = Api::opencl,
         .driver = fmt::format("{} {}", platform, property<std::string>(device, CL_DRIVER_VERSION)),
-        .software = (property<cl_device_type>(device, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU) != 0,
+        .software = software,
         .memory = property<cl_ulong>(device, CL_DEVICE_GLOBAL_MEM_SIZE),
         .max_buffer = property<cl_ulong>(device, CL_DEVICE_MAX_MEM_ALLOC_SIZE),
         .compute_units = property<cl_uint>(device, CL_DEVICE_MAX_COMPUTE_UNITS),

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "runtime/driver_scope.hpp"
 #include "runtime/errors.hpp"
+#include "runtime/float_modes.hpp"
 #include "runtime/text.hpp"
 
 namespace weft::detail::opencl {
@@ -55,6 +57,7 @@ public:
     OpenclProgram(cl_program program, cl_device_id device, const std::string& name,
                   const std::string& options)
         : program_(program), device_(device) {
+        const DriverScope scope;
         const cl_int status =
             cl().clBuildProgram(program, 1, &device, options.c_str(), nullptr, nullptr);
         if (!succeeded(status, "building a program")) {
@@ -101,6 +104,8 @@ public:
     }
 
     std::string binary() const override {
+        // This is where PoCL generates code.
+        const DriverScope scope;
         std::string bytes(
             query<std::size_t>(cl().clGetProgramInfo, program_.get(), CL_PROGRAM_BINARY_SIZES),
             '\0');
@@ -113,6 +118,7 @@ public:
 
 private:
     std::unique_ptr<OpenclKernel> create_kernel(const std::string& name) const {
+        const FloatModes modes;
         auto kernel = std::make_unique<OpenclKernel>();
         kernel->handle.reset(
             create("creating a kernel", cl().clCreateKernel, program_.get(), name.c_str()));
@@ -155,6 +161,7 @@ std::shared_ptr<Module> compile_program(cl_context context, cl_device_id device,
 
 std::shared_ptr<Module> load_program(cl_context context, cl_device_id device,
                                      std::string_view binary) {
+    const FloatModes modes;
     // Drivers take a text binary, such as PTX, to end with a zero.
     const std::string terminated(binary);
     const auto* bytes = reinterpret_cast<const unsigned char*>(terminated.c_str());

@@ -4,6 +4,7 @@
 
 #include "backends/opencl/program.hpp"
 #include "runtime/errors.hpp"
+#include "runtime/float_modes.hpp"
 
 namespace weft::detail::opencl {
 namespace {
@@ -35,6 +36,7 @@ public:
     }
 
     void wait() const override {
+        const FloatModes modes;
         cl_event event = handle();
         check(cl().clWaitForEvents(1, &event), "running a queue's work");
     }
@@ -59,6 +61,8 @@ public:
     explicit OpenclQueue(OwnedQueue queue) : queue_(std::move(queue)) {}
 
     void execute(const Command& command) override {
+        // A driver may compile or run a kernel on the thread that enqueues, flushes or waits.
+        const FloatModes modes;
         std::visit([&](const auto& alternative) { enqueue(alternative); }, command);
     }
 
@@ -80,6 +84,7 @@ public:
     }
 
     void flush() override {
+        const FloatModes modes;
         check(cl().clFlush(queue_.get()), "flushing a queue");
         launched_ = false;
     }

@@ -6,12 +6,14 @@
 #include <spirv-tools/libspirv.hpp>
 
 #include "runtime/errors.hpp"
+#include "runtime/float_modes.hpp"
 #include "runtime/text.hpp"
 
 namespace weft::detail::vulkan {
 
 std::vector<std::uint32_t> compile_glsl(const std::string& name, const std::string& text,
                                         const std::string& preamble) {
+    const FloatModes modes;
     [[maybe_unused]] static const bool started = glslang::InitializeProcess();
     constexpr auto rules = static_cast<EShMessages>(EShMsgSpvRules | EShMsgVulkanRules);
     // The device's own limits are checked at the launch.

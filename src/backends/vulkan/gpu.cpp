@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "runtime/float_modes.hpp"
+
 namespace weft::detail::vulkan {
 namespace {
 
@@ -38,6 +40,7 @@ VkQueue Gpu::queue(std::size_t number) const {
 }
 
 void Gpu::submit(VkQueue queue, const VkSubmitInfo& info) {
+    const FloatModes modes;
     const std::scoped_lock lock(submit_mutex_);
     check(vkQueueSubmit(queue, 1, &info, nullptr), "submitting work");
 }

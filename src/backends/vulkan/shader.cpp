@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "backends/vulkan/reflection.hpp"
+#include "runtime/driver_scope.hpp"
 #include "runtime/errors.hpp"
 
 namespace weft::detail::vulkan {
@@ -41,6 +42,7 @@ public:
 
     std::unique_ptr<DeviceKernel> kernel(const std::string& name,
                                          const TileExtents& tile) const override {
+        const DriverScope scope;
         const EntryPoint& entry = reflection_.entry_points.at(name);
         if (entry.shared_bytes > gpu_.physical.limits().maxComputeSharedMemorySize) {
             fail<InvalidArgument>(

@@ -34,6 +34,11 @@ public:
     MathLowering(const Target& target, FloatMode mode) : target_(&target), mode_(mode) {}
 
     Value lower(Builder& b, const Instruction& in) {
+        const bool divides =
+            in.op == Op::udiv || in.op == Op::urem || in.op == Op::sdiv || in.op == Op::srem;
+        if (divides && target_->division_traps) {
+            return divide_without_trap(b, in);
+        }
         if (target_->language == Language::opencl) {
             // NVIDIA's takes twice as long as ours. Its other functions are as quick as CUDA's.
             const bool is_slow = in.op == Op::math && in.type == Type::f32 &&
@@ -71,6 +76,22 @@ private:
             operand = operand == no_value ? no_value : b.op(Op::fext, operand);
         }
         return b.op(Op::ftrunc, b.emit(in));
+    }
+
+    /// Divides by 1 where the result is undefined, so that the thread goes on as on a GPU.
+    static Value divide_without_trap(Builder& b, Instruction in) {
+        const Value x = in.operands[0];
+        const Value y = in.operands[1];
+        Value undefined = b.op_with(Op::eq, y, 0);
+        if (in.op == Op::sdiv || in.op == Op::srem) {
+            const std::uint64_t least = std::uint64_t{1} << (in.type == Type::u64 ? 63 : 31);
+            const std::uint64_t minus_one = least | (least - 1);
+            const Value overflows =
+                b.op(Op::bit_and, b.op_with(Op::eq, x, least), b.op_with(Op::eq, y, minus_one));
+            undefined = b.op(Op::bit_or, undefined, overflows);
+        }
+        in.operands[1] = b.select(undefined, b.constant(in.type, 1), y);
+        return b.emit(in);
     }
 
     /// Drivers divide 64-bit numbers in a long routine, though most are indices that fit in 32.

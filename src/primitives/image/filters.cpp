@@ -9,6 +9,7 @@
 #include "array/access.hpp"
 #include "primitives/image/stencil.hpp"
 #include "runtime/errors.hpp"
+#include "runtime/float_modes.hpp"
 
 namespace weft::detail::imaging {
 namespace {
@@ -106,6 +107,7 @@ namespace weft::image {
 namespace imaging = detail::imaging;
 
 Array gaussian_blur(const Array& image, double sigma, Edge edge) {
+    const detail::FloatModes modes;
     const imaging::Line line = imaging::gaussian_line(sigma);
     return imaging::separable(imaging::stencil_of("image::gaussian_blur", image, line.size(), edge,
                                                   imaging::Meaning::value),
@@ -113,6 +115,7 @@ Array gaussian_blur(const Array& image, double sigma, Edge edge) {
 }
 
 Array box_blur(const Array& image, Size size, Edge edge) {
+    const detail::FloatModes modes;
     return imaging::evenly(
         imaging::stencil_of("image::box_blur", image, size, edge, imaging::Meaning::value));
 }

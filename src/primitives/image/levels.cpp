@@ -12,6 +12,7 @@
 #include "array/access.hpp"
 #include "primitives/image/geometry.hpp"
 #include "runtime/errors.hpp"
+#include "runtime/float_modes.hpp"
 
 namespace weft::detail::imaging {
 namespace {
@@ -40,6 +41,7 @@ Array threshold(const Array& image, double level) {
 }
 
 Array threshold(const Array& image, double level, double value) {
+    const detail::FloatModes modes;
     detail::imaging::geometry_of("image::threshold", image);
     if (std::isnan(level)) {
         detail::fail<InvalidArgument>("image::threshold: expected a level, got NaN");
@@ -57,6 +59,7 @@ Array histogram(const Array& image, std::size_t bins) {
 }
 
 Array histogram(const Array& image, std::size_t bins, double low, double high) {
+    const detail::FloatModes modes;
     const int channels = detail::imaging::geometry_of("image::histogram", image).channels;
     const Array pixels = image.rank() == 2 ? image.expand_dims(2) : image;
     std::vector<Array> rows;

@@ -39,7 +39,7 @@ Array relu6(Array x) {
 }
 
 Array hardtanh(Array x, double low, double high) {
-    if (!(low <= high)) {
+    if (!std::islessequal(low, high)) {
         detail::fail<InvalidArgument>("hardtanh: expected low <= high, got {} and {}", low, high);
     }
     return activate("hardtanh", x, [&](const Array& v) { return clip(v, low, high); });

@@ -11,6 +11,7 @@
 #include "primitives/nn/memory_order.hpp"
 #include "primitives/nn/operands.hpp"
 #include "runtime/errors.hpp"
+#include "runtime/float_modes.hpp"
 #include "runtime/storage.hpp"
 
 namespace weft::detail::layers {
@@ -169,7 +170,10 @@ Options checked(const char* operation, const Array& parameter, const Options& op
     return options;
 }
 
-float narrowed(double value) { return static_cast<float>(value); }
+float narrowed(double value) {
+    const FloatModes modes;
+    return static_cast<float>(value);
+}
 
 Array state_for(const Array& parameter) {
     const MemoryOrder order(parameter);
@@ -220,6 +224,7 @@ RmsProp::RmsProp(Array updated, const RmsPropOptions& options)
       velocity_(layers::state_if(options_.momentum != 0, parameter())) {}
 
 void RmsProp::step(const Array& gradient) const {
+    const detail::FloatModes modes;
     const layers::Update update("RmsProp::step", parameter(), gradient);
     const layers::RmsPropRule rule{layers::Decay(options_.alpha), narrowed(options_.epsilon),
                                    narrowed(options_.weight_decay), narrowed(options_.momentum)};
@@ -235,6 +240,7 @@ Adam::Adam(Array updated, const AdamOptions& options)
       steps_(zeros({}, DType::i64, parameter().device())) {}
 
 void Adam::step(const Array& gradient) const {
+    const detail::FloatModes modes;
     const layers::Update update("Adam::step", parameter(), gradient);
     const Array corrections({DType::f32, {2}}, parameter().device());
     launch<layers::count_adam_step>(1, steps_, corrections, narrowed(std::log(options_.beta1)),
