@@ -7,6 +7,8 @@
 #include <string>
 #include <string_view>
 
+#include <weft/detail/abi.hpp>
+
 namespace weft {
 
 /// A way to reach a processor.

@@ -8,6 +8,7 @@
 #include <string>
 #include <type_traits>
 
+#include <weft/detail/abi.hpp>
 #include <weft/half.hpp>
 
 namespace weft {

@@ -2,6 +2,8 @@
 
 #include <stdexcept>
 
+#include <weft/detail/abi.hpp>
+
 namespace weft {
 
 /// The base of every failure that Weft reports.

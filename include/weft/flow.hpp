@@ -4,6 +4,7 @@
 #include <memory>
 #include <string>
 
+#include <weft/detail/abi.hpp>
 #include <weft/detail/function_ref.hpp>
 
 namespace weft {

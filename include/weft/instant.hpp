@@ -4,6 +4,8 @@
 #include <memory>
 #include <utility>
 
+#include <weft/detail/abi.hpp>
+
 namespace weft {
 namespace detail {
 

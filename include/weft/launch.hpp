@@ -1,6 +1,7 @@
 #pragma once
 
 #include <weft/constant.hpp>
+#include <weft/detail/abi.hpp>
 #include <weft/detail/launcher.hpp>
 #include <weft/space.hpp>
 

@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include <weft/detail/abi.hpp>
+
 namespace weft::profile {
 
 struct Row {

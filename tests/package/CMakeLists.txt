@@ -3,6 +3,7 @@ find_program(WEFT_TEST_CLANGXX NAMES clang++-19 clang++ REQUIRED)
 
 weft_add_script_test(mismatches.gcc check_mismatches.py ${WEFT_TEST_GXX})
 weft_add_script_test(mismatches.clang check_mismatches.py ${WEFT_TEST_CLANGXX})
+weft_add_script_test(package.abi check_abi.py ${WEFT_TEST_GXX})
 weft_add_script_test(package.subproject check_subproject.py)
 if(CMAKE_BUILD_TYPE STREQUAL "Release" AND NOT WEFT_SANITIZE)
   weft_add_script_test(package.size check_size.py ${CMAKE_STRIP} $<TARGET_FILE:weft>)
