@@ -4,6 +4,7 @@
 #include <array>
 
 #include "runtime/errors.hpp"
+#include "runtime/switches.hpp"
 #include "runtime/text.hpp"
 
 namespace weft {
@@ -153,11 +154,8 @@ void apply_overrides(DeviceInfo& info) {
     } else if (!info.cores) {
         info.cores = known_core_count(info.name);
     }
-    const std::string setting = lower_case(environment("WEFT_MATRIX_UNITS"));
-    if (setting == "off") {
+    if (!is_switched_on("WEFT_MATRIX_UNITS", true)) {
         info.matrix_units = {false, "WEFT_MATRIX_UNITS=off"};
-    } else if (!setting.empty() && setting != "on") {
-        fail<InvalidArgument>("WEFT_MATRIX_UNITS: expected on or off, and got \"{}\"", setting);
     }
 }
 

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "runtime/errors.hpp"
-#include "runtime/text.hpp"
+#include "runtime/switches.hpp"
 
 namespace weft::detail {
 namespace {
@@ -23,7 +23,7 @@ InstructionSet widest_supported() {
 }
 
 InstructionSet widest_allowed() {
-    const std::string name = environment("WEFT_CPU_INSTRUCTIONS");
+    const std::string name = setting_of("WEFT_CPU_INSTRUCTIONS");
     if (name.empty() || name == "avx512") {
         return InstructionSet::avx512;
     }

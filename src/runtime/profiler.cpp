@@ -12,6 +12,7 @@
 #include "runtime/device_state.hpp"
 #include "runtime/errors.hpp"
 #include "runtime/operation.hpp"
+#include "runtime/switches.hpp"
 #include "runtime/text.hpp"
 #include "runtime/trace.hpp"
 
@@ -59,12 +60,12 @@ struct Capture {
 
 struct Profiler {
     Profiler() {
-        const std::string setting = environment("WEFT_PROFILE");
-        by_shape = setting == "shapes";
-        print_at_exit = enabled = by_shape || setting == "1";
-        if (!enabled && !setting.empty() && setting != "0") {
-            fmt::print(stderr, "weft: WEFT_PROFILE: expected 0, 1 or shapes, and got \"{}\"\n",
-                       setting);
+        by_shape = setting_of("WEFT_PROFILE") == "shapes";
+        try {
+            print_at_exit = enabled = by_shape || is_switched_on("WEFT_PROFILE");
+        } catch (const InvalidArgument& error) {
+            // While the library is being loaded, nothing could catch it.
+            fmt::print(stderr, "weft: {}; it may also be shapes\n", error.what());
         }
         update();
     }

@@ -120,7 +120,7 @@ TEST(Cores, ComeFromTheEnvironmentTheArchitectureOrTheName) {
     EXPECT_EQ(info.cores, 1280);
 
     const ScopedVariable custom("WEFT_CUSTOM_GPU", "My GPU:12, h100:7");
-    const ScopedVariable units("WEFT_MATRIX_UNITS", "off");
+    const ScopedVariable units("WEFT_MATRIX_UNITS", "False");
     apply_overrides(info);
     EXPECT_EQ(info.cores, 7);
     EXPECT_EQ(to_string(info.matrix_units), "off: WEFT_MATRIX_UNITS=off");

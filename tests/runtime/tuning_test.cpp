@@ -128,9 +128,20 @@ TEST(Tuner, FindsAWinnerOnDiskOnlyForTheSameKernelAndFacts) {
     EXPECT_EQ(later.recall(device, "facts"), offered[2]);
 }
 
-TEST(Tuner, RefusesASettingThatIsNeitherOnNorOff) {
-    const ScopedVariable variable("WEFT_TUNE", "yes");
-    EXPECT_TRUE(throws<InvalidArgument>([] { is_switched_on("WEFT_TUNE"); }, {"WEFT_TUNE", "yes"}));
+TEST(Switches, TakeEverySpellingOfOnAndOff) {
+    const auto read = [](const char* value, bool if_unset) {
+        const ScopedVariable variable("WEFT_TUNE", value);
+        return is_switched_on("WEFT_TUNE", if_unset);
+    };
+    for (const char* on : {"1", "true", "ON", "Yes", "True\r"}) {
+        EXPECT_TRUE(read(on, false)) << on;
+    }
+    for (const char* off : {"0", "FALSE", "off", " no"}) {
+        EXPECT_FALSE(read(off, true)) << off;
+    }
+    EXPECT_TRUE(read("", true));
+    EXPECT_FALSE(read("", false));
+    EXPECT_TRUE(throws<InvalidArgument>([&] { read("maybe", false); }, {"WEFT_TUNE", "maybe"}));
 }
 
 }  // namespace

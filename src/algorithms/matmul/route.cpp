@@ -8,7 +8,7 @@
 #include "algorithms/matmul/tail.hpp"
 #include "runtime/errors.hpp"
 #include "runtime/float_modes.hpp"
-#include "runtime/text.hpp"
+#include "runtime/switches.hpp"
 
 namespace weft::detail::matmul {
 namespace {
@@ -74,7 +74,7 @@ void simplify(Product& product, Tail* tail) {
 }  // namespace
 
 Maker chosen_maker() {
-    const std::string choice = environment("WEFT_MATMUL");
+    const std::string choice = setting_of("WEFT_MATMUL");
     if (!choice.empty() && choice != "own" && choice != "vendor") {
         fail<InvalidArgument>("WEFT_MATMUL: expected own or vendor, got '{}'", choice);
     }
