@@ -11,6 +11,7 @@
 #include <vector>
 
 #include <weft/detail/binding.hpp>
+#include <weft/detail/number_kind.hpp>
 #include <weft/device.hpp>
 #include <weft/space.hpp>
 
@@ -77,7 +78,8 @@ public:
 
     /// Runs whole tiles over `space`. A const `Vec` or a `Slice<const T>` must only be read. Values
     /// are passed as they are, with no conversion. Throws `InvalidArgument` if the arguments don't
-    /// suit each other, or as much of the kernel's signature as the API reveals.
+    /// suit each other, or as much of the kernel's signature as the API reveals. That includes a
+    /// number that the kernel would read as another, such as an `int` given for a `float`.
     template <class... Arguments>
     void launch(std::string_view kernel, const Space& space, Arguments&&... arguments) const {
         launch_slots<decltype(detail::raw_slot<std::remove_reference_t<Arguments>>())...>(
@@ -94,12 +96,15 @@ private:
                       const Converted&... converted) const {
         static constexpr std::array<detail::Parameter, sizeof...(Slots)> parameters{
             Slots::parameter...};
+        static constexpr std::array<detail::NumberKind, sizeof...(Slots)> numbers{
+            detail::number_kind_of<typename Slots::Data>...};
         std::array<detail::Argument, sizeof...(Slots)> described{Slots::describe(converted)...};
-        submit(kernel, space, parameters, described);
+        submit(kernel, space, parameters, numbers, described);
     }
 
     void submit(std::string_view kernel, const Space& space,
                 std::span<const detail::Parameter> parameters,
+                std::span<const detail::NumberKind> numbers,
                 std::span<detail::Argument> arguments) const;
 
     std::shared_ptr<detail::ProgramState> state_;

@@ -18,8 +18,10 @@ if(WEFT_WITH_CUDA)
     cuda/cuda_backend.cpp
     cuda/driver.cpp
     cuda/graph.cpp
+    cuda/marked_headers.cpp
     cuda/module.cpp
     cuda/nvrtc.cpp
+    cuda/ptx.cpp
     cuda/queue.cpp)
 endif()
 
@@ -29,6 +31,7 @@ if(WEFT_WITH_OPENCL)
   target_sources(weft_backends PRIVATE
     opencl/loader.cpp
     opencl/opencl_backend.cpp
+    opencl/parameter_types.cpp
     opencl/program.cpp
     opencl/queue.cpp)
 endif()

@@ -16,6 +16,7 @@
 #include <vector>
 
 #include <weft/detail/kernel_site.hpp>
+#include <weft/detail/number_kind.hpp>
 #include <weft/device_info.hpp>
 #include <weft/error.hpp>
 #include <weft/native.hpp>
@@ -61,6 +62,7 @@ struct KernelSignature {
         enum class Kind : std::uint8_t { unknown, bytes, value, buffer, tile_memory };
 
         Kind kind = Kind::bytes;
+        NumberKind number = NumberKind::other;
         /// Where it is in the argument block, if the API has one.
         std::optional<std::uint32_t> offset;
         /// 0 where unknown.

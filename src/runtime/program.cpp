@@ -62,12 +62,17 @@ std::string preamble_for(Api api, const ProgramOptions& options) {
 
 std::shared_ptr<ProgramState> compile(Device device, const std::string& name, std::string_view text,
                                       const ProgramOptions& options) {
-    if (const std::size_t zero = trim(text).find('\0'); zero != std::string_view::npos) {
+    if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
+        fail<CompileError>("{} is UTF-16 or UTF-32 text; save it as UTF-8", name);
+    }
+    // A compiler would stop reading at a zero. Those at the end, as of a C array, hide nothing.
+    if (const std::size_t zero = text.find('\0');
+        zero != std::string_view::npos && !trim(text.substr(zero)).empty()) {
         fail<CompileError>("{} is not source text: it holds a zero byte", name);
     }
     const Source source{.name = name,
                         .preamble = preamble_for(device.api(), options),
-                        .text = std::string(text),
+                        .text = std::string(without_byte_order_mark(text)),
                         .options = options.options,
                         .raw = true};
     return std::make_shared<ProgramState>(device.state(),
@@ -175,8 +180,9 @@ Program Program::from_source(Device device, std::string_view text, const Program
 Program Program::from_file(Device device, const std::string& path, const ProgramOptions& options) {
     const std::string bytes = detail::read_file(path);
     constexpr std::array binaries{".ptx", ".cubin", ".fatbin", ".spv", ".bin"};
+    const std::string name = detail::lower_case(path);
     if (std::ranges::none_of(binaries,
-                             [&](const char* ending) { return path.ends_with(ending); })) {
+                             [&](const char* ending) { return name.ends_with(ending); })) {
         return Program(detail::compile(device, path, bytes, options));
     }
     if (!options.defines.empty() || !options.options.empty()) {
@@ -186,6 +192,7 @@ Program Program::from_file(Device device, const std::string& path, const Program
 }
 
 Program Program::from_binary(Device device, std::string_view bytes) {
+    bytes = detail::without_byte_order_mark(bytes);  // PTX is text.
     return Program(std::make_shared<detail::ProgramState>(
         device.state(), detail::RawModule(device.state().context().backend->load(bytes, true))));
 }
@@ -208,6 +215,7 @@ Device Program::device() const { return Device(state_->device); }
 
 void Program::submit(std::string_view kernel, const Space& space,
                      std::span<const detail::Parameter> parameters,
+                     std::span<const detail::NumberKind> numbers,
                      std::span<detail::Argument> arguments) const {
     using namespace detail;
     const auto found = state_->kernels.find(kernel);
@@ -224,6 +232,7 @@ void Program::submit(std::string_view kernel, const Space& space,
     check_overlaps(call);
     const std::shared_ptr<const Routine> routine = find_routine(
         *state_, found->second, call, choose_tile(call, space, signature, state_->device));
+    check_raw_numbers(call, numbers, signature);
     if (space.size() == 0) {
         return;
     }

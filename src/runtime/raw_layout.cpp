@@ -34,6 +34,35 @@ bool accepts(const Expected& expected, Kind kind, std::uint32_t size) {
     }
 }
 
+const char* describe_number(NumberKind number) {
+    switch (number) {
+    case NumberKind::signed_integer: return "a signed integer";
+    case NumberKind::unsigned_integer: return "an unsigned integer";
+    case NumberKind::real: return "a floating-point number";
+    default: return "an integer";
+    }
+}
+
+void check_number(const Call& call, std::size_t index, NumberKind given, NumberKind expected) {
+    if (given == expected || given == NumberKind::other || expected == NumberKind::other) {
+        return;
+    }
+    const Argument& argument = call.arguments[index];
+    const char* reason = "";
+    if (given != NumberKind::real && expected != NumberKind::real) {
+        // Signed and unsigned integers agree while the top bit is clear.
+        const auto* bytes = static_cast<const unsigned char*>(argument.value);
+        const bool agree = argument.cell == nullptr && bytes[call.parameters[index].size - 1] < 128;
+        if (agree || expected == NumberKind::integer) {
+            return;
+        }
+        reason = argument.cell == nullptr ? ", which can't hold its value"
+                                          : ", which can't hold every value of that Param";
+    }
+    fail<InvalidArgument>("launch of {}: argument {} is {}, but the kernel takes {}{}", call.name,
+                          index + 1, describe_number(given), describe_number(expected), reason);
+}
+
 class Layouter {
 public:
     Layouter(const Call& call, const KernelSignature& signature)
@@ -132,6 +161,21 @@ RawLayout lay_out_raw(const Call& call, const KernelSignature& signature,
                               call.name, bytes, max_block_bytes);
     }
     return layout;
+}
+
+void check_raw_numbers(const Call& call, std::span<const NumberKind> given,
+                       const KernelSignature& signature) {
+    std::size_t buffers = 0;
+    std::size_t next = 0;
+    for (std::size_t i = 0; i < given.size(); ++i) {
+        if (call.parameters[i].is_buffer()) {
+            next += ++buffers > signature.descriptors ? 1 : 0;
+        } else if (call.parameters[i].binding == Binding::tile_memory) {
+            next += signature.tile_memory_parameters ? 1 : 0;
+        } else {
+            check_number(call, i, given[i], signature.parameters[next++].number);
+        }
+    }
 }
 
 }  // namespace weft::detail

@@ -12,18 +12,20 @@ namespace {
 
 bool may_include(const Source& source) {
     const auto mentions = [](const std::string& text) {
-        return text.find("include") != std::string::npos;
+        return std::ranges::any_of(std::array{"include", "import", "imacros"},
+                                   [&](const char* word) { return text.find(word) != text.npos; });
     };
     return mentions(source.text) || std::ranges::any_of(source.options, mentions);
 }
 
-/// An OpenCL binary may reveal less than its source did. So an entry is a line with each
-/// parameter's kind and size, and then the binary.
+/// A binary may reveal less than its source did. So an entry is a line with each parameter's
+/// kinds and size, and then the binary.
 std::string write_entry(const RawModule& raw) {
     std::string entry;
     for (const auto& [name, signature] : raw.signatures) {
         for (const KernelSignature::Parameter& parameter : signature.parameters) {
-            entry += fmt::format("{} {} ", static_cast<int>(parameter.kind), parameter.size);
+            entry += fmt::format("{} {} {} ", static_cast<int>(parameter.kind),
+                                 static_cast<int>(parameter.number), parameter.size);
         }
     }
     return entry + '\n' + raw.module->binary();
@@ -37,7 +39,9 @@ RawModule read_entry(Backend& backend, const std::string& entry) {
     for (auto& [name, signature] : raw.signatures) {
         for (KernelSignature::Parameter& parameter : signature.parameters) {
             int kind = 0;
-            line >> kind >> parameter.size;
+            int number = 0;
+            line >> kind >> number >> parameter.size;
+            parameter.number = static_cast<NumberKind>(number);
             parameter.kind = static_cast<KernelSignature::Parameter::Kind>(kind);
         }
     }
@@ -57,7 +61,8 @@ RawModule compile_raw(Backend& backend, const Source& source) {
         return RawModule(compile_uncached(backend, source));
     }
     const DiskCache cache = DiskCache::standard();
-    const std::string key = "raw " + cache_key(backend.traits(), source);
+    // The number is that of the entries' format.
+    const std::string key = "raw 2 " + cache_key(backend.traits(), source);
     std::optional<RawModule> raw;
     if (!load_cached(cache, key, source,
                      [&](const std::string& entry) { raw = read_entry(backend, entry); })) {

@@ -15,6 +15,13 @@ std::string lower_case(std::string_view text);
 
 std::string_view trim(std::string_view text);
 
+/// UTF-8's, which some editors put at the start of a file.
+inline constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+
+inline std::string_view without_byte_order_mark(std::string_view text) {
+    return text.substr(text.starts_with(byte_order_mark) ? byte_order_mark.size() : 0);
+}
+
 /// The parts between separators, trimmed, without the empty ones.
 std::vector<std::string> split(std::string_view text, char separator);
 

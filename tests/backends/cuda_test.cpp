@@ -1,9 +1,11 @@
 // The parts of the CUDA back end that need no GPU.
 #include <csignal>
 #include <cstddef>
+#include <fstream>
 
 #include "backends/cuda/driver.hpp"
 #include "backends/cuda/nvrtc.hpp"
+#include "backends/cuda/ptx.hpp"
 #include "runtime/support.hpp"
 
 #if __has_include(<cuda.h>)
@@ -22,12 +24,18 @@ TEST(Nvrtc, ANewerGpuGetsPtxForTheNewestKnownArchitecture) {
     EXPECT_TRUE(throws<DeviceError>([&] { choose_architecture(61, known); }, {"6.1"}));
 }
 
-TEST(Nvrtc, HonoursTheArchitectureAndTheFloatMode) {
-    try {
-        nvrtc_version();
-    } catch (const DeviceError& error) {
-        GTEST_SKIP() << error.what();
+class InstalledNvrtc : public testing::Test {
+protected:
+    void SetUp() override {
+        try {
+            nvrtc_version();
+        } catch (const DeviceError& error) {
+            GTEST_SKIP() << error.what();
+        }
     }
+};
+
+TEST_F(InstalledNvrtc, HonoursTheArchitectureAndTheFloatMode) {
     Source source{.text =
                       "__global__ void f(float* x) { x[0] = x[1] * x[2] + x[3] / x[4] * x[5]; }"};
     const Architecture future = architecture_for(990);
@@ -62,6 +70,45 @@ TEST(Nvrtc, LeavesAHandlerItsFlags) {
         std::exit((action.sa_flags & (SA_SIGINFO | SA_RESTART)) == SA_SIGINFO ? 0 : 1);
     };
     EXPECT_EXIT(body(), testing::ExitedWithCode(0), "");
+}
+
+TEST_F(InstalledNvrtc, TellsFloatParametersFromIntegers) {
+    std::string ptx;
+    compile_with_nvrtc({.name = "source",
+                        .text = R"(struct Pair { float a, b; };
+                            extern "C" __global__ void none() {}
+                            extern "C" __global__ void f(int, float, Pair, double, char) {})",
+                        .raw = true},
+                       {90, true}, &ptx);
+    using enum NumberKind;
+    EXPECT_EQ(parameter_kinds(ptx, "f"), (std::vector{integer, real, other, real, integer}));
+    EXPECT_TRUE(parameter_kinds(ptx, "none").empty());
+}
+
+TEST_F(InstalledNvrtc, TakesHeadersWithAByteOrderMark) {
+    const test::ScratchFolder folder;
+    const auto write = [&](const char* name, const std::string& text) {
+        std::filesystem::create_directories((folder.path() / name).parent_path());
+        std::ofstream(folder.path() / name) << text;
+    };
+    const std::string mark = "\xEF\xBB\xBF";
+    write("a/outer.h", mark + "#pragma once\r\n#include \"plain.h\"\r\nconst int v = 1000 * W;");
+    write("a/plain.h", " # include \"inner.h\"\n");
+    write("a/inner.h", mark + "#define W 123\n");
+    write("b/other.h", "#include \"inner.h\"\n");
+    write("b/inner.h", "#undef W\n#define W 5\n");
+    const auto build = [&](const std::string& includes) {
+        return compile_with_nvrtc({.name = "source",
+                                   .text = includes + "__global__ void f(int* y) { *y = v + W; }",
+                                   .options = {"-I" + folder.path().string()},
+                                   .raw = true},
+                                  {90, false});
+    };
+    EXPECT_NE(build("#include <a/outer.h>\n#include \"a/./outer.h\"\n").find("123123"),
+              std::string::npos);
+    EXPECT_TRUE(throws<CompileError>([&] { build("#include <a/outer.h>\n#include <b/other.h>\n"); },
+                                     {"a/inner.h"}))
+        << "one inner.h must not stand in for the other";
 }
 
 TEST(Driver, OurDeclarationsMatchTheToolkits) {

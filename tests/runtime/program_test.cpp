@@ -118,6 +118,56 @@ TEST_F(RawProgram, ChecksArgumentsAgainstTheSignature) {
     EXPECT_EQ(y.to_vector(), Words(3));
 }
 
+TEST_F(RawProgram, RefusesANumberThatTheKernelWouldMisread) {
+    const char* source = glsl ? R"(#version 460
+        layout(binding = 0) buffer Y { float y[]; };
+        layout(push_constant) uniform Arguments { float scale; int count; uint step; };
+        void main() { y[0] = scale * count + step; })"
+                              : R"(
+        typedef float real;
+        typedef int count_t;
+        WEFT_KERNEL void mix_words(WEFT_GLOBAL float* y, real scale, count_t count, unsigned step) {
+            *y = scale * count + step;
+        })";
+    for (const char* from : {"the compiler", "the cache"}) {
+        SCOPED_TRACE(from);
+        const Program program = Program::from_source(device, source);
+        Vec<float> y(1);
+        const auto refuses = [&](const char* words, auto... values) {
+            return throws<InvalidArgument>(
+                [&] { program.launch(name, Space(1).tile(1), y, values...); }, {words});
+        };
+        EXPECT_TRUE(refuses("argument 2 is a signed integer", 2, 3, 4U));
+        EXPECT_TRUE(refuses("argument 2 is a value of 8 bytes", 2.0, 3, 4U));
+        EXPECT_TRUE(refuses("argument 3 is a floating-point", 2.0F, 3.0F, 4U));
+        EXPECT_TRUE(refuses("argument 3 is a value of 8 bytes", 2.0F, std::int64_t{3}, 4U));
+        // CUDA doesn't reveal which integers are signed.
+        if (device.api() != Api::cuda) {
+            EXPECT_TRUE(refuses("can't hold its value", 2.0F, 3'000'000'000U, 4U));
+            EXPECT_TRUE(refuses("can't hold its value", 2.0F, 3, -4));
+            EXPECT_TRUE(refuses("Param", 2.0F, 3, Param<int>(4)));
+        }
+        program.launch(name, Space(1).tile(1), y, 2.0F, 3U, 4);
+        EXPECT_EQ(y.get(0), 10);
+    }
+}
+
+TEST_F(RawProgram, TakesSourceWithAByteOrderMark) {
+    const std::string mark = "\xEF\xBB\xBF";
+    const std::string source = mark + raw_mix_source(device.api());
+    const ScratchFolder folder;
+    std::ofstream(folder.path() / "mix.txt") << source;
+    expect_mixes(Program::from_source(device, source, raw_mix_options));
+    expect_mixes(Program::from_file(device, folder.path() / "mix.txt", raw_mix_options));
+    if (!glsl) {
+        expect_mixes(Program::from_source(
+            device, mark + "#include \"mix.txt\"",
+            {.defines = raw_mix_options.defines, .options = {"-I" + folder.path().string()}}));
+    }
+    EXPECT_TRUE(throws<CompileError>(
+        [&] { Program::from_source(device, std::string("\xFF\xFE#\0", 4)); }, {"UTF-16"}));
+}
+
 TEST_F(RawProgram, AFailedBuildCarriesTheLogEachTime) {
     for (int attempt = 0; attempt < 3; ++attempt) {
         EXPECT_TRUE(throws<CompileError>(

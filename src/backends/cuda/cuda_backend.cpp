@@ -110,7 +110,9 @@ public:
     }
 
     std::shared_ptr<Module> compile(const Source& source) override {
-        return load(compile_with_nvrtc(source, architecture_), source.raw);
+        std::string ptx;
+        std::string binary = compile_with_nvrtc(source, architecture_, source.raw ? &ptx : nullptr);
+        return load_module(context_, std::move(binary), most_shared_memory_, std::move(ptx));
     }
 
     std::shared_ptr<Module> load(std::string_view binary, bool /*raw*/) override {

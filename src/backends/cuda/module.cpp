@@ -4,6 +4,7 @@
 #include <array>
 #include <vector>
 
+#include "backends/cuda/ptx.hpp"
 #include "runtime/errors.hpp"
 #include "runtime/text.hpp"
 
@@ -70,8 +71,12 @@ std::string source_name(const std::string& symbol) {
 
 class CudaModule final : public Module {
 public:
-    CudaModule(ContextHandle context, std::string binary, std::size_t most_shared_memory)
-        : context_(context), binary_(std::move(binary)), most_shared_memory_(most_shared_memory) {
+    CudaModule(ContextHandle context, std::string binary, std::size_t most_shared_memory,
+               std::string ptx)
+        : context_(context),
+          binary_(std::move(binary)),
+          ptx_(std::move(ptx)),
+          most_shared_memory_(most_shared_memory) {
         if (is_truncated(binary_)) {
             fail<CompileError>("CUDA can't load the binary: it is cut short at {} bytes",
                                binary_.size());
@@ -117,18 +122,21 @@ public:
         check(driver().cuFuncSetAttribute(function, FunctionAttribute::max_dynamic_shared_memory,
                                           static_cast<int>(signature.max_tile_memory)),
               "allowing a kernel its shared memory");
+        const std::vector<NumberKind> numbers = number_kinds(function);
         while (true) {
+            const std::size_t index = signature.parameters.size();
             std::size_t offset = 0;
             std::size_t size = 0;
-            const Result result =
-                driver().cuFuncGetParamInfo(function, signature.parameters.size(), &offset, &size);
+            const Result result = driver().cuFuncGetParamInfo(function, index, &offset, &size);
             // Nothing else tells how many there are.
             if (result == Result::invalid_value) {
                 return signature;
             }
             check(result, "inspecting a kernel");
-            signature.parameters.push_back({.offset = static_cast<std::uint32_t>(offset),
-                                            .size = static_cast<std::uint32_t>(size)});
+            signature.parameters.push_back(
+                {.number = index < numbers.size() ? numbers[index] : NumberKind::other,
+                 .offset = static_cast<std::uint32_t>(offset),
+                 .size = static_cast<std::uint32_t>(size)});
         }
     }
 
@@ -141,6 +149,15 @@ public:
     std::string binary() const override { return binary_; }
 
 private:
+    std::vector<NumberKind> number_kinds(FunctionHandle function) const {
+        if (ptx_.empty()) {
+            return {};
+        }
+        const char* symbol = nullptr;
+        check(driver().cuFuncGetName(&symbol, function), "inspecting a kernel");
+        return parameter_kinds(ptx_, symbol);
+    }
+
     std::vector<std::string> symbols() const {
         if (driver().cuModuleEnumerateFunctions == nullptr) {
             fail<DeviceError>("raw CUDA programs need a driver for CUDA 12.4 or later");
@@ -178,6 +195,7 @@ private:
 
     ContextHandle context_;
     std::string binary_;
+    std::string ptx_;
     std::size_t most_shared_memory_;
     Owned<ModuleHandle, &Driver::cuModuleUnload> module_;
 };
@@ -185,8 +203,9 @@ private:
 }  // namespace
 
 std::shared_ptr<Module> load_module(ContextHandle context, std::string binary,
-                                    std::size_t most_shared_memory) {
-    return std::make_shared<CudaModule>(context, std::move(binary), most_shared_memory);
+                                    std::size_t most_shared_memory, std::string ptx) {
+    return std::make_shared<CudaModule>(context, std::move(binary), most_shared_memory,
+                                        std::move(ptx));
 }
 
 }  // namespace weft::detail::cuda

@@ -19,8 +19,9 @@ struct CudaKernel final : DeviceKernel {
     std::function<void(const Dispatch&, StreamHandle)> enqueue;
 };
 
-/// From PTX, a cubin or a fatbin. Throws `CompileError`.
+/// From PTX, a cubin or a fatbin. Throws `CompileError`. With the `ptx` that NVRTC made it from,
+/// signatures say which parameters are floats.
 std::shared_ptr<Module> load_module(ContextHandle context, std::string binary,
-                                    std::size_t most_shared_memory);
+                                    std::size_t most_shared_memory, std::string ptx = "");
 
 }  // namespace weft::detail::cuda

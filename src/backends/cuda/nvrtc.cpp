@@ -4,6 +4,7 @@
 #include <memory>
 #include <vector>
 
+#include "backends/cuda/marked_headers.hpp"
 #include "runtime/driver_scope.hpp"
 #include "runtime/errors.hpp"
 #include "runtime/shared_library.hpp"
@@ -91,6 +92,41 @@ std::vector<std::string> options_for(const Source& source, Architecture architec
     return options;
 }
 
+struct Attempt {
+    std::unique_ptr<OpaqueProgram, DestroyProgram> program;
+    int result = 0;
+    /// Empty unless it failed.
+    std::string log;
+};
+
+Attempt attempt_build(const Source& source, Architecture architecture,
+                      const std::map<std::string, std::string>& headers) {
+    const Nvrtc& api = nvrtc();
+    std::vector<const char*> header_names;
+    std::vector<const char*> header_texts;
+    for (const auto& [name, text] : headers) {
+        header_names.push_back(name.c_str());
+        header_texts.push_back(text.c_str());
+    }
+    ProgramHandle program = nullptr;
+    // A kernel's name may hold characters that the assembler refuses in a file's.
+    const char* file = source.raw ? source.name.c_str() : "kernel.cu";
+    const std::string text = source.preamble + source.text;
+    check(api.nvrtcCreateProgram(&program, text.c_str(), file, static_cast<int>(headers.size()),
+                                 header_texts.data(), header_names.data()));
+    Attempt attempt;
+    attempt.program.reset(program);
+
+    const std::vector<std::string> options = options_for(source, architecture);
+    std::vector<const char*> texts(options.size());
+    std::ranges::transform(options, texts.begin(), &std::string::c_str);
+    attempt.result = api.nvrtcCompileProgram(program, static_cast<int>(texts.size()), texts.data());
+    if (attempt.result != 0) {
+        attempt.log = fetch(program, api.nvrtcGetProgramLogSize, api.nvrtcGetProgramLog);
+    }
+    return attempt;
+}
+
 }  // namespace
 
 Architecture choose_architecture(int capability, std::span<const int> known) {
@@ -120,25 +156,20 @@ Architecture architecture_for(int capability) {
     return choose_architecture(capability, known);
 }
 
-std::string compile_with_nvrtc(const Source& source, Architecture architecture) {
+std::string compile_with_nvrtc(const Source& source, Architecture architecture, std::string* ptx) {
     const DriverScope scope;
     const Nvrtc& api = nvrtc();
-    ProgramHandle program = nullptr;
-    // A kernel's name may hold characters that the assembler refuses in a file's.
-    const char* file = source.raw ? source.name.c_str() : "kernel.cu";
-    const std::string text = source.preamble + source.text;
-    check(api.nvrtcCreateProgram(&program, text.c_str(), file, 0, nullptr, nullptr));
-    const std::unique_ptr<OpaqueProgram, DestroyProgram> owner(program);
-
-    const std::vector<std::string> options = options_for(source, architecture);
-    std::vector<const char*> texts(options.size());
-    std::ranges::transform(options, texts.begin(), &std::string::c_str);
-    const int result =
-        api.nvrtcCompileProgram(program, static_cast<int>(texts.size()), texts.data());
-    if (result != 0) {
-        fail<CompileError>(
-            "NVRTC can't build {}: {}\n{}", source.name, api.nvrtcGetErrorString(result),
-            trim(fetch(program, api.nvrtcGetProgramLogSize, api.nvrtcGetProgramLog)));
+    Attempt attempt = attempt_build(source, architecture, {});
+    if (source.raw && attempt.log.find(byte_order_mark) != std::string::npos) {
+        attempt = attempt_build(source, architecture, replace_marked_headers(source));
+    }
+    if (attempt.result != 0) {
+        fail<CompileError>("NVRTC can't build {}: {}\n{}", source.name,
+                           api.nvrtcGetErrorString(attempt.result), trim(attempt.log));
+    }
+    ProgramHandle program = attempt.program.get();
+    if (ptx != nullptr) {
+        *ptx = fetch(program, api.nvrtcGetPTXSize, api.nvrtcGetPTX);
     }
     std::string cubin = fetch(program, api.nvrtcGetCUBINSize, api.nvrtcGetCUBIN);
     return cubin.empty() ? fetch(program, api.nvrtcGetPTXSize, api.nvrtcGetPTX) : cubin;

@@ -29,7 +29,8 @@ Architecture choose_architecture(int capability, std::span<const int> known);
 std::array<int, 2> nvrtc_version();
 Architecture architecture_for(int capability);
 
-/// A cubin or PTX. A `CompileError` carries the log.
-std::string compile_with_nvrtc(const Source& source, Architecture architecture);
+/// A cubin or PTX. A `CompileError` carries the log. `ptx`, if given, gets the PTX either way.
+std::string compile_with_nvrtc(const Source& source, Architecture architecture,
+                               std::string* ptx = nullptr);
 
 }  // namespace weft::detail::cuda

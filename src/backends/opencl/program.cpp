@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "backends/opencl/parameter_types.hpp"
 #include "runtime/driver_scope.hpp"
 #include "runtime/errors.hpp"
 #include "runtime/float_modes.hpp"
@@ -12,22 +13,6 @@ namespace {
 
 using Kind = KernelSignature::Parameter::Kind;
 
-/// The size of a built-in type such as `uint` or `float4`; 0 for any other.
-std::uint32_t size_of_type(std::string_view type) {
-    constexpr std::pair<std::string_view, std::uint32_t> scalars[] = {
-        {"char", 1},  {"short", 2}, {"half", 2},  {"int", 4},
-        {"float", 4}, {"long", 8},  {"double", 8}};
-    type.remove_prefix(type.starts_with("unsigned ") ? 9 : type.starts_with('u') ? 1 : 0);
-    for (const auto& [scalar, size] : scalars) {
-        for (const std::uint32_t lanes : {1, 2, 3, 4, 8, 16}) {
-            if (type == (lanes == 1 ? std::string(scalar) : fmt::format("{}{}", scalar, lanes))) {
-                return size * (lanes == 3 ? 4 : lanes);
-            }
-        }
-    }
-    return 0;
-}
-
 /// Throws if the driver is to blame, and not the program.
 bool succeeded(cl_int status, const char* doing) {
     if (status == CL_OUT_OF_HOST_MEMORY || status == CL_OUT_OF_RESOURCES) {
@@ -36,7 +21,12 @@ bool succeeded(cl_int status, const char* doing) {
     return status == CL_SUCCESS;
 }
 
-KernelSignature::Parameter inspect_parameter(cl_kernel kernel, cl_uint number) {
+std::string type_name(cl_kernel kernel, cl_uint number) {
+    return query<std::string>(cl().clGetKernelArgInfo, kernel, number, CL_KERNEL_ARG_TYPE_NAME);
+}
+
+KernelSignature::Parameter inspect_parameter(cl_kernel kernel, cl_uint number,
+                                             const ParameterTypes& own_types) {
     cl_kernel_arg_address_qualifier space = 0;
     const cl_int status = cl().clGetKernelArgInfo(kernel, number, CL_KERNEL_ARG_ADDRESS_QUALIFIER,
                                                   sizeof(space), &space, nullptr);
@@ -47,9 +37,11 @@ KernelSignature::Parameter inspect_parameter(cl_kernel kernel, cl_uint number) {
     if (space != CL_KERNEL_ARG_ADDRESS_PRIVATE) {
         return {.kind = space == CL_KERNEL_ARG_ADDRESS_LOCAL ? Kind::tile_memory : Kind::buffer};
     }
-    return {.kind = Kind::value,
-            .size = size_of_type(query<std::string>(cl().clGetKernelArgInfo, kernel, number,
-                                                    CL_KERNEL_ARG_TYPE_NAME))};
+    const std::string type = type_name(kernel, number);
+    if (const auto own = own_types.find(type); own != own_types.end()) {
+        return own->second;
+    }
+    return built_in_type(type).value_or(KernelSignature::Parameter{.kind = Kind::value});
 }
 
 class OpenclProgram final : public Module {
@@ -91,7 +83,7 @@ public:
             .buffer_alignment = alignment_bits / 8};
         const auto count = query<cl_uint>(cl().clGetKernelInfo, kernel, CL_KERNEL_NUM_ARGS);
         for (cl_uint number = 0; number < count; ++number) {
-            signature.parameters.push_back(inspect_parameter(kernel, number));
+            signature.parameters.push_back(inspect_parameter(kernel, number, own_types));
         }
         signature.tile = query<Extents>(cl().clGetKernelWorkGroupInfo, kernel, device_,
                                         CL_KERNEL_COMPILE_WORK_GROUP_SIZE);
@@ -115,6 +107,23 @@ public:
               "fetching a binary");
         return bytes;
     }
+
+    /// The typedefs and structs that kernels take by value, and that `own_types` lacks.
+    std::set<std::string> unknown_types() const {
+        std::set<std::string> names;
+        for (const std::string& name : kernel_names()) {
+            const std::unique_ptr<OpenclKernel> kernel = create_kernel(name);
+            const std::vector<KernelSignature::Parameter> parameters = signature(name).parameters;
+            for (cl_uint number = 0; number < parameters.size(); ++number) {
+                if (parameters[number].kind == Kind::value && parameters[number].size == 0) {
+                    names.insert(type_name(kernel->handle.get(), number));
+                }
+            }
+        }
+        return names;
+    }
+
+    ParameterTypes own_types;
 
 private:
     std::unique_ptr<OpenclKernel> create_kernel(const std::string& name) const {
@@ -152,11 +161,24 @@ std::string options_for(cl_device_id device, const Source& source) {
 std::shared_ptr<Module> compile_program(cl_context context, cl_device_id device,
                                         const Source& source) {
     const std::string options = options_for(device, source);
-    std::array texts{source.preamble.c_str(), source.text.c_str()};
-    return std::make_shared<OpenclProgram>(
-        create("creating a program", cl().clCreateProgramWithSource, context, texts.size(),
-               texts.data(), nullptr),
-        device, source.name, options);
+    const auto build = [&](const std::string& text, const char* more_options) {
+        std::array texts{source.preamble.c_str(), text.c_str()};
+        return std::make_shared<OpenclProgram>(
+            create("creating a program", cl().clCreateProgramWithSource, context, texts.size(),
+                   texts.data(), nullptr),
+            device, source.name, options + more_options);
+    };
+    const std::shared_ptr<OpenclProgram> program = build(source.text, "");
+    if (const auto names = source.raw ? program->unknown_types() : std::set<std::string>();
+        !names.empty()) {
+        try {
+            const auto probes = build(source.text + type_probes(names), " -w");
+            program->own_types = read_type_probes(names, *probes);
+        } catch (const CompileError&) {
+            // The probes use extensions of C. The user's program is sound, and must still run.
+        }
+    }
+    return program;
 }
 
 std::shared_ptr<Module> load_program(cl_context context, cl_device_id device,

@@ -136,6 +136,15 @@ private:
         }
     }
 
+    static NumberKind number_kind(const Instruction& type) {
+        if (type.op == spv::OpTypeInt) {
+            return type.operands[2] != 0 ? NumberKind::signed_integer
+                                         : NumberKind::unsigned_integer;
+        }
+        return type.op == spv::OpTypeFloat && type.operands[1] > 16 ? NumberKind::real
+                                                                    : NumberKind::other;
+    }
+
     /// Without padding. An array whose length may be specialised counts as empty.
     std::uint64_t least_bytes(const Instruction& type) const {
         constexpr std::uint64_t most = UINT32_MAX;
@@ -167,7 +176,7 @@ private:
             for (std::uint32_t i = 0; i < members.size(); ++i) {
                 const Instruction& type = definition(members[i]);
                 point.push_constants.push_back(
-                    {type.op == spv::OpTypePointer ? Kind::buffer : Kind::bytes,
+                    {type.op == spv::OpTypePointer ? Kind::buffer : Kind::bytes, number_kind(type),
                      offsets_.at({block, i}), size_of(type)});
             }
             return;
