@@ -25,6 +25,7 @@ dependencies:
   - libpng
   - libtinyobjloader
   - libvulkan-headers
+  - libzip
   - nlohmann_json
   - opencl-headers
   - spirv-headers

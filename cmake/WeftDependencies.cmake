@@ -72,6 +72,11 @@ find_path(WEFT_XXHASH_INCLUDE_DIR xxhash.h)
 weft_expect(WEFT_XXHASH_INCLUDE_DIR libxxhash-dev xxhash)
 find_library(WEFT_XXHASH_LIBRARY xxhash)
 weft_expect(WEFT_XXHASH_LIBRARY libxxhash-dev xxhash)
+# libzip's own CMake package is an error unless its command-line tools are installed too.
+find_path(WEFT_ZIP_INCLUDE_DIR zip.h)
+weft_expect(WEFT_ZIP_INCLUDE_DIR libzip-dev libzip)
+find_library(WEFT_ZIP_LIBRARY zip)
+weft_expect(WEFT_ZIP_LIBRARY libzip-dev libzip)
 
 if(WEFT_WITH_OPENCL)
   find_path(WEFT_OPENCL_INCLUDE_DIR CL/cl.h)

@@ -1,23 +1,49 @@
-// Arrays in NumPy's `.npy` files and in `.safetensors` files. A file that can't be read or
-// written, or is malformed, is an `IoError`. A save that fails leaves the old file as it was.
+// Arrays in NumPy's `.npy` and `.npz` files, and in `.safetensors` files and the JSON index of a
+// model that has several. A file that can't be read or written, is malformed, or is written while
+// it is being read, is an `IoError`. A save that fails leaves the old file as it was. A save to a
+// name that promises another format, such as `x.csv`, is an `InvalidArgument`.
 #pragma once
 
 #include <map>
 #include <string>
+#include <vector>
 
 #include <weft/array.hpp>
 
 namespace weft {
 
-/// The array in a `.npy` file, or the only one in a file whose name ends in `.safetensors`.
+/// The only array in a file. The file's contents decide the format, whatever its name.
 [[nodiscard]] Array load(const std::string& path, Device device = Device::current());
 
-/// Writes a `.npy` file, unless the name ends in `.safetensors`; there the array is named `array`.
+/// One array of a `.npz` file, a `.safetensors` file or an index. The others are not read.
+[[nodiscard]] Array load(const std::string& path, const std::string& name,
+                         Device device = Device::current());
+
+/// The names that `load` takes for this file, sorted. A `.npy` file has none.
+[[nodiscard]] std::vector<std::string> array_names(const std::string& path);
+
+/// Writes `.npz` with the array named `arr_0`, or `.safetensors` with it named `array`, if the name
+/// ends so. For `.npy`, and an ending that belongs to no known format, it writes `.npy`.
 void save(const std::string& path, const Array& array);
 
+/// Every array of a `.npz` file. One that Weft can't read, such as an array of strings, is named on
+/// standard error. Its entry is a default-constructed `Array`, which throws when it is used.
+[[nodiscard]] std::map<std::string, Array> load_npz(const std::string& path,
+                                                    Device device = Device::current());
+
+/// As NumPy's `savez`. Throws `InvalidArgument` if a name is not UTF-8 text.
+void save_npz(const std::string& path, const std::map<std::string, Array>& arrays);
+
+/// As NumPy's `savez_compressed`.
+void save_npz_compressed(const std::string& path, const std::map<std::string, Array>& arrays);
+
+/// Every array of a `.safetensors` file, or of all the shards of an index such as
+/// `model.safetensors.index.json`. 8-bit floats become `bf16`, exactly. An array that Weft can't
+/// read is treated as in `load_npz`.
 [[nodiscard]] std::map<std::string, Array> load_safetensors(const std::string& path,
                                                             Device device = Device::current());
 
+/// The file's own texts. In an index, a value that is not a string is given as JSON.
 [[nodiscard]] std::map<std::string, std::string> load_safetensors_metadata(const std::string& path);
 
 /// Throws `InvalidArgument` if a text is not UTF-8, or an array is named `__metadata__`.

@@ -26,10 +26,19 @@ add_library(weft_array OBJECT
   cpu/block_function.cpp
   cpu/evaluator.cpp
   cpu/routines.cpp
+  files/array_file.cpp
   files/disk.cpp
-  files/files.cpp
+  files/elements.cpp
+  files/float8.cpp
+  files/formats.cpp
+  files/input_file.cpp
+  files/load.cpp
   files/npy.cpp
+  files/npz_reader.cpp
+  files/npz_writer.cpp
+  files/numpy_types.cpp
   files/safetensors.cpp
+  files/save.cpp
   gpu/elementwise.cpp
   gpu/emitter.cpp
   gpu/geometry.cpp
@@ -56,6 +65,9 @@ target_include_directories(weft_array SYSTEM PRIVATE ${WEFT_DLPACK_INCLUDE_DIR})
 set_property(SOURCE cpu/routines.cpp APPEND PROPERTY COMPILE_OPTIONS
   $<$<NOT:$<CONFIG:Release,RelWithDebInfo,MinSizeRel>>:-O1>)
 target_link_libraries(weft_array PRIVATE fmt::fmt hwy::hwy nlohmann_json::nlohmann_json)
+target_include_directories(weft_array SYSTEM PRIVATE
+  ${WEFT_XXHASH_INCLUDE_DIR} ${WEFT_ZIP_INCLUDE_DIR})
+target_link_libraries(weft_array PRIVATE ${WEFT_XXHASH_LIBRARY} ${WEFT_ZIP_LIBRARY})
 
 # Apart, so that weftc need not look at the rest.
 add_library(weft_array_kernels OBJECT indexing.cpp)

@@ -1,9 +1,11 @@
 #include "runtime/platform.hpp"
 
+#include <fcntl.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include <array>
+#include <cerrno>
 #include <cstdlib>
 #include <fstream>
 
@@ -76,6 +78,15 @@ void fail_exit_if(bool (*has_failed)()) {
     });
 }
 
+std::timespec time_of_last_write(const struct stat& status) { return status.st_mtimespec; }
+
+int open_unnamed_file(const std::string& /*folder*/, unsigned /*mode*/) { return -1; }
+
+bool name_file(int /*descriptor*/, const std::string& /*path*/) {
+    errno = ENOTSUP;
+    return false;
+}
+
 void* map_buffer(std::size_t bytes) { return map_pages(bytes, 0); }
 
 void* map_stack(std::size_t bytes) { return map_pages(bytes, 0); }
@@ -122,6 +133,20 @@ void fail_exit_if(bool (*has_failed)()) {
         }
     };
     on_exit(handler, reinterpret_cast<void*>(has_failed));
+}
+
+std::timespec time_of_last_write(const struct stat& status) { return status.st_mtim; }
+
+int open_unnamed_file(const std::string& folder, unsigned mode) {
+    // Without privileges, only this folder can give the file its name.
+    return access("/proc/self/fd", X_OK) != 0
+               ? -1
+               : open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, mode);
+}
+
+bool name_file(int descriptor, const std::string& path) {
+    const std::string link = "/proc/self/fd/" + std::to_string(descriptor);
+    return linkat(AT_FDCWD, link.c_str(), AT_FDCWD, path.c_str(), AT_SYMLINK_FOLLOW) == 0;
 }
 
 void* map_buffer(std::size_t bytes) {

@@ -1,8 +1,11 @@
 // All that Weft asks of an operating system beyond POSIX. Linux and macOS each have their answers.
 #pragma once
 
+#include <sys/stat.h>
+
 #include <cstddef>
 #include <cstdint>
+#include <ctime>
 #include <string>
 #include <vector>
 
@@ -31,6 +34,14 @@ bool on_main_thread();
 /// Asks `has_failed` at exit, after the handlers that are registered later. If it says so, a status
 /// of 0 becomes 1, and the remaining handlers still run.
 void fail_exit_if(bool (*has_failed)());
+
+std::timespec time_of_last_write(const struct stat& status);
+
+/// Opens a new file in `folder` for writing. It has no name, so it vanishes with the process.
+/// Returns -1 if that fails, as it does where the system or the file system has no such files.
+int open_unnamed_file(const std::string& folder, unsigned mode);
+/// Gives such a file a name that is not yet taken. If it can't, `errno` says why.
+bool name_file(int descriptor, const std::string& path);
 
 // These return zeroed pages for `munmap` to free, or null with `errno` set.
 

@@ -7,6 +7,9 @@ weft_add_test(array_interchange_test SOURCES interchange_test.cpp onnx_test.cpp 
 target_compile_definitions(array_interchange_test PRIVATE ONNX_ML ONNX_NAMESPACE=onnx)
 target_compile_options(array_interchange_test PRIVATE -O0)
 
+weft_add_test(array_files_test SOURCES disk_test.cpp files_test.cpp PER_API LIBRARIES fmt::fmt)
+target_compile_options(array_files_test PRIVATE -O0)
+
 if(NOT WEFT_NUMPY_PYTHON)
   message(STATUS "WEFT_NUMPY_PYTHON is not set, so the comparison with NumPy will be skipped")
   add_test(NAME array_numpy_test COMMAND ${CMAKE_COMMAND} -E echo "skipped: no WEFT_NUMPY_PYTHON")

@@ -47,7 +47,11 @@ function(weft_add_fuzzer name)
 endfunction()
 
 weft_add_fuzzer(ir SOURCES ir/kernel.cpp ir/serialize.cpp ir/verify.cpp)
-weft_add_fuzzer(arrays SOURCES array/files/npy.cpp array/files/safetensors.cpp)
+weft_add_fuzzer(arrays
+  SOURCES array/files/float8.cpp array/files/formats.cpp array/files/npy.cpp
+    array/files/npz_reader.cpp array/files/numpy_types.cpp array/files/safetensors.cpp
+    runtime/text.cpp
+  LIBRARIES ${WEFT_ZIP_LIBRARY})
 weft_add_fuzzer(cache SOURCES runtime/disk_cache.cpp LIBRARIES ${WEFT_XXHASH_LIBRARY})
 weft_add_fuzzer(selectors
   SOURCES runtime/device.cpp runtime/device_info.cpp runtime/device_list.cpp runtime/hardware.cpp

@@ -6,6 +6,8 @@
 #include <fstream>
 #include <span>
 
+#include <weft/array_files.hpp>
+
 #include "array/files/npy.hpp"
 #include "array/files/safetensors.hpp"
 #include "backends/vulkan/glsl.hpp"
@@ -72,6 +74,10 @@ int main(int argc, char** argv) {
     add(folder / "arrays", npy_header(array.dtype, array.shape) + elements);
     add(folder / "arrays",
         safetensors_header({{{"a", array}, {"b", array}}, {{"c", "d"}}}) + elements + elements);
+    add(folder / "arrays", R"({"metadata": {"size": 1}, "weight_map": {"a": "b/c"}})");
+    const weft::Array numbers = weft::Array::from({1, 2}, {2}, weft::Device::select("cpu"));
+    weft::save_npz(folder / "arrays/stored", {{"a", numbers}, {"b", numbers}});
+    weft::save_npz_compressed(folder / "arrays/compressed", {{"a", numbers}});
     add(folder / "cache", "\3key\6binary\2..\1.damage");
 #ifdef WEFT_WITH_VULKAN
     for (const std::string shader : shaders) {

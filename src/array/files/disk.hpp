@@ -1,44 +1,44 @@
-// Whole files, read through a memory map and written by rename. Failures are `IoError`s.
+// Whole files, written by rename. Failures are `IoError`s.
+//
+// Where the system allows, a draft has no name until it is whole, so a killed process leaves
+// nothing. Elsewhere it has a hidden name, and a later save into its folder removes it.
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <string>
 #include <string_view>
 
 namespace weft::detail {
 
-class MappedFile {
-public:
-    explicit MappedFile(const std::string& path);
-    MappedFile(const MappedFile&) = delete;
-    MappedFile& operator=(const MappedFile&) = delete;
-    ~MappedFile();
-
-    std::string_view bytes() const { return bytes_; }
-
-private:
-    std::string_view bytes_;
-};
-
 /// The next contents of a file, which keeps its old ones unless `commit` succeeds.
 class Replacement {
 public:
-    explicit Replacement(std::string path);
+    /// `named` is for tests of what other systems do.
+    enum class Draft : std::uint8_t { unnamed_if_possible, named };
+
+    explicit Replacement(std::string path, Draft draft = Draft::unnamed_if_possible);
     Replacement(const Replacement&) = delete;
     Replacement& operator=(const Replacement&) = delete;
     ~Replacement();
 
-    void append(std::string_view bytes);
+    void append(std::string_view bytes) { write_at(size_, bytes); }
+    void write_at(std::uint64_t offset, std::string_view bytes);
+    std::uint64_t size() const { return size_; }
     void commit();
 
 private:
+    void open_named_draft(unsigned mode);
     [[noreturn]] void refuse() const;
 
     std::string path_;
     /// Where `path_` leads, so that a symbolic link stays one.
     std::filesystem::path target_;
+    /// Empty while the draft has no name.
     std::filesystem::path draft_;
+    /// It is locked, which tells other saves that the draft's writer is alive.
     int descriptor_ = -1;
+    std::uint64_t size_ = 0;
 };
 
 }  // namespace weft::detail

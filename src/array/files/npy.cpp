@@ -1,21 +1,17 @@
 #include "array/files/npy.hpp"
 
 #include <algorithm>
-#include <array>
 #include <charconv>
 #include <set>
 
 #include <fmt/ranges.h>
 
+#include "array/files/numpy_types.hpp"
+
 namespace weft::detail {
 namespace {
 
-constexpr std::string_view magic = "\x93NUMPY";
 constexpr std::size_t max_header_bytes = 1 << 20;
-
-/// By `DType`. NumPy has no `bf16`, and writes that of the ml_dtypes package as two plain bytes.
-constexpr std::array<std::string_view, 13> codes{"b1", "i1", "i2", "i4", "i8", "u1", "u2",
-                                                 "u4", "u8", "f2", "V2", "f4", "f8"};
 
 /// Reads the few Python literals that a header is made of.
 class Literals {
@@ -55,6 +51,7 @@ public:
     }
 
     std::string_view text() {
+        accept("u");  // Python 2 wrote this.
         const char quote = accept("\"") ? '"' : (accept("'") ? '\'' : '\0');
         const std::size_t end = rest_.find(quote);
         if (quote == '\0' || end == std::string_view::npos) {
@@ -100,30 +97,25 @@ private:
 
 void read_dtype(Literals& header, Stored& array) {
     if (header.accept("[")) {
-        fail<IoError>("it holds a structured dtype, which Weft lacks");
+        fail<IoError>("it has a structured dtype, which Weft lacks");
     }
-    const std::string_view text = header.text();
-    const std::string_view code = text.substr(text.find_first_of("<>|=") == 0 ? 1 : 0);
-    const auto* const found = std::ranges::find(codes, code);
-    if (found == codes.end()) {
-        fail<IoError>("it holds the dtype '{}', which Weft lacks", text.substr(0, 40));
-    }
-    array.dtype = static_cast<DType>(found - codes.begin());
-    array.big_endian = text.starts_with('>');
+    read_numpy_type(header.text(), array);
 }
 
 }  // namespace
 
-Stored parse_npy(std::string_view file) {
-    if (take_front(file, magic.size(), "the magic string") != magic) {
+Stored parse_npy(Reader& file) {
+    const std::uint64_t size = file.left();
+    if (size < npy_magic.size() || file.take(npy_magic.size(), "the magic string") != npy_magic) {
         fail<IoError>("it doesn't start as a .npy file does");
     }
-    const std::string_view version = take_front(file, 2, "the version");
+    const std::string version = file.take(2, "the version");
     if (version[0] < 1 || version[0] > 3 || version[1] != 0) {
         fail<IoError>("its version is {}.{}, and Weft reads 1.0 to 3.0", int{version[0]},
                       int{version[1]});
     }
-    Literals header(take_header(file, version[0] == 1 ? 2 : 4, max_header_bytes));
+    const std::string text = take_header(file, version[0] == 1 ? 2 : 4, max_header_bytes);
+    Literals header(text);
     Stored array;
     std::set<std::string_view> missing{"descr", "fortran_order", "shape"};
     header.list("{", "}", [&] {
@@ -144,18 +136,18 @@ Stored parse_npy(std::string_view file) {
     if (!missing.empty()) {
         fail<IoError>("its header lacks '{}'", *missing.begin());
     }
-    array.bytes = take_front(file, array.claimed_bytes(), "the array");
+    file.require(array.claimed_bytes(), "the array");
+    array.offset = size - file.left();
     return array;
 }
 
 std::string npy_header(DType dtype, const Shape& shape) {
     // Spelt exactly as NumPy does, since other readers of the format parse less than Python.
     std::string text =
-        fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}{}), }}",
-                    size_of(dtype) == 1 ? '|' : '<', codes.at(static_cast<std::size_t>(dtype)),
-                    fmt::join(shape, ", "), shape.size() == 1 ? "," : "");
+        fmt::format("{{'descr': '{}', 'fortran_order': False, 'shape': ({}{}), }}",
+                    numpy_type(dtype), fmt::join(shape, ", "), shape.size() == 1 ? "," : "");
     // The elements start at a multiple of 64 bytes.
-    const std::string start = std::string(magic) + '\1' + '\0';
+    const std::string start = std::string(npy_magic) + '\1' + '\0';
     text.append(63 - (start.size() + 2 + text.size()) % 64, ' ');
     return start + with_length(text + '\n', 2);
 }

@@ -8,7 +8,10 @@
 
 namespace weft::detail {
 
-Stored parse_npy(std::string_view file);
+inline constexpr std::string_view npy_magic = "\x93NUMPY";
+
+/// Reads up to the elements, and checks that they are all there.
+Stored parse_npy(Reader& file);
 
 /// All that comes before the elements of a row-major array.
 std::string npy_header(DType dtype, const Shape& shape);

@@ -3,7 +3,6 @@
 
 #include <map>
 #include <string>
-#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -17,7 +16,17 @@ struct Tensors {
     std::map<std::string, std::string> metadata;
 };
 
-Tensors parse_safetensors(std::string_view file);
+/// Reads the header, and checks that the arrays fill the rest of the file.
+Tensors parse_safetensors(Reader& file);
+
+/// The JSON file that says how a model is split into `.safetensors` files.
+struct ShardIndex {
+    /// For each array, its file, within the folder of the index.
+    std::map<std::string, std::string> shards;
+    std::map<std::string, std::string> metadata;
+};
+
+ShardIndex parse_shard_index(Reader& file);
 
 /// All that comes before the elements. It looks only at the arrays' dtypes and shapes.
 std::string safetensors_header(const Tensors& tensors);

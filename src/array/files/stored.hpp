@@ -1,37 +1,43 @@
-// What the two file formats have in common. Their parsers trust nothing, allocate in proportion to
-// the header alone, and throw an `IoError` that doesn't yet name the file.
+// What the file formats have in common. Their parsers trust nothing, allocate in proportion to the
+// header alone, and throw an `IoError` that doesn't yet name the file.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 #include <limits>
 #include <string>
-#include <string_view>
 
 #include <weft/dtype.hpp>
 #include <weft/shape.hpp>
 
+#include "array/files/float8.hpp"
+#include "array/files/input.hpp"
 #include "runtime/errors.hpp"
 
 namespace weft::detail {
 
 /// An array in a file.
 struct Stored {
+    /// What it is loaded as.
     DType dtype = DType::f32;
     Shape shape;
-    /// Exactly its elements.
-    std::string_view bytes;
+    /// Where its elements start, in the file or in its member of an archive.
+    std::uint64_t offset = 0;
     bool big_endian = false;
     bool column_major = false;
+    /// If set, each element is one byte in this format, and `dtype` is `bf16`.
+    const Float8* float8 = nullptr;
+    /// If not empty, the array can't be read for this reason, and the rest means nothing.
+    std::string problem;
 
     void add_axis(std::uint64_t extent) {
         if (shape.size() == max_rank) {
-            fail<IoError>("an array has more than {} axes", max_rank);
+            fail<IoError>("it has more than {} axes", max_rank);
         }
         shape.push_back(extent);
     }
 
-    /// How many bytes the dtype and shape call for.
+    /// How many bytes of the file the dtype and shape call for.
     std::size_t claimed_bytes() const {
         std::ptrdiff_t product = 1;
         for (const std::size_t extent : shape) {
@@ -40,32 +46,18 @@ struct Stored {
                 fail<IoError>("an array's shape has too many elements to address");
             }
         }
-        return shape.elements() * size_of(dtype);
+        return shape.elements() * (float8 != nullptr ? 1 : size_of(dtype));
     }
 };
 
-/// Takes `count` bytes off the front of `rest`.
-inline std::string_view take_front(std::string_view& rest, std::size_t count, const char* what) {
-    if (count > rest.size()) {
-        fail<IoError>("it is truncated: {} takes {} bytes, and {} are left", what, count,
-                      rest.size());
-    }
-    const std::string_view taken = rest.substr(0, count);
-    rest.remove_prefix(count);
-    return taken;
-}
-
 /// Takes a header that follows its little-endian length.
-inline std::string_view take_header(std::string_view& rest, std::size_t length_bytes,
-                                    std::size_t limit) {
+inline std::string take_header(Reader& file, std::size_t length_bytes, std::size_t limit) {
     std::uint64_t length = 0;
-    take_front(rest, length_bytes, "the header's length")
-        .copy(reinterpret_cast<char*>(&length), length_bytes);
-    const std::string_view header = take_front(rest, length, "the header");
+    file.read({reinterpret_cast<char*>(&length), length_bytes}, "the header's length");
     if (length > limit) {
-        fail<IoError>("its header has {} bytes, and the limit is {}", length, limit);
+        fail<IoError>("its header claims {} bytes, and the limit is {}", length, limit);
     }
-    return header;
+    return file.take(length, "the header");
 }
 
 /// `header`, after its length.

@@ -5,6 +5,7 @@
 #include <span>
 
 #include "array/files/disk.hpp"
+#include "array/files/input_file.hpp"
 #include "primitives/image/formats.hpp"
 #include "runtime/text.hpp"
 
@@ -58,9 +59,9 @@ Array Decoded::to(Device device) const {
 namespace weft::image {
 
 Array load(const std::string& path, Device device) {
-    const detail::MappedFile file(path);
+    const std::string file = detail::read_whole_file(path);
     try {
-        return detail::imaging::decode_file(file.bytes(), device);
+        return detail::imaging::decode_file(file, device);
     } catch (const IoError& error) {
         detail::fail<IoError>("can't load {}: {}", path, error.what());
     }

@@ -1,0 +1,89 @@
+#include "array/files/elements.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <memory>
+
+#include "array/access.hpp"
+#include "runtime/operation.hpp"
+#include "runtime/parallel.hpp"
+#include "runtime/profiler.hpp"
+#include "runtime/storage.hpp"
+
+namespace weft::detail {
+namespace {
+
+/// The most of an array that a load holds on the host.
+constexpr std::size_t load_piece_bytes = std::size_t{16} << 20;
+constexpr std::size_t conversion_grain = std::size_t{64} << 10;
+
+void widen_float8(const Float8& format, Reader& elements, std::span<char> piece) {
+    const std::string narrow = elements.take(piece.size() / 2, "the array");
+    parallel_for(narrow.size(), conversion_grain, [&](std::size_t begin, std::size_t end) {
+        for (std::size_t i = begin; i < end; ++i) {
+            std::memcpy(&piece[2 * i], &format.widened[static_cast<unsigned char>(narrow[i])], 2);
+        }
+    });
+}
+
+/// Fills `piece` with the next elements, as a device holds them.
+void read_piece(const Stored& stored, Reader& elements, std::span<char> piece) {
+    if (stored.float8 != nullptr) {
+        widen_float8(*stored.float8, elements, piece);
+        return;
+    }
+    elements.read(piece, "the array");
+    if (stored.dtype == DType::bool_) {
+        std::ranges::transform(piece, piece.begin(), [](char byte) { return char{byte != 0}; });
+    } else if (stored.big_endian) {
+        const std::size_t size = size_of(stored.dtype);
+        for (std::size_t i = 0; i < piece.size(); i += size) {
+            std::ranges::reverse(piece.subspan(i, size));
+        }
+    }
+}
+
+}  // namespace
+
+Array load_elements(const Stored& stored, Reader& elements, Device device) {
+    Shape shape = stored.shape;
+    if (stored.column_major) {
+        std::ranges::reverse(shape);
+    }
+    const Array array(ArrayDescriptor(stored.dtype, shape), device);
+    const BufferRange range = place("load", array, true).range;
+    // Nothing else knows of the new memory yet, so the cpu device's is filled in place. A flow must
+    // see the upload, to repeat it.
+    const bool in_place = device.api() == Api::cpu && Recorder::current() == nullptr;
+    const auto between = std::make_unique_for_overwrite<char[]>(
+        in_place ? 0 : std::min(range.bytes, load_piece_bytes));
+    for (std::size_t done = 0; done < range.bytes; done += load_piece_bytes) {
+        const BufferRange piece = part(range, done, std::min(range.bytes - done, load_piece_bytes));
+        if (in_place) {
+            const HostSpan span("upload", piece.bytes);
+            std::byte* memory = piece.storage->memory()->host + piece.offset;
+            read_piece(stored, elements, {reinterpret_cast<char*>(memory), piece.bytes});
+        } else {
+            read_piece(stored, elements, {between.get(), piece.bytes});
+            upload("load", piece, between.get());
+        }
+    }
+    return stored.column_major ? array.transpose() : array;
+}
+
+Array admit_for_saving(const Array& array) {
+    const Array dense = array.contiguous();
+    place("save", dense, false);
+    return dense;
+}
+
+Reader elements_to_save(const Array& array) {
+    const Array dense = admit_for_saving(array);
+    return {dense.nbytes(), [dense, done = std::size_t{0}](std::span<char> bytes) mutable {
+                const BufferRange range = place("save", dense, false).range;
+                download("save", bytes.data(), part(range, done, bytes.size()));
+                done += bytes.size();
+            }};
+}
+
+}  // namespace weft::detail
