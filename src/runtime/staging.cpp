@@ -118,15 +118,22 @@ std::optional<Scheduler::Claim> Staging::claim_if_divided(const Access& access) 
 }
 
 void Staging::upload(StreamState& stream, const BufferRange& to, const void* from) {
+    const auto* next = static_cast<const char*>(from);
+    upload(stream, to, [&](std::span<char> piece) {
+        parallel_copy(piece.data(), std::exchange(next, next + piece.size()), piece.size());
+    });
+}
+
+void Staging::upload(StreamState& stream, const BufferRange& to, ProduceBytes produce) {
     const Access access = access_to(to, true);
     const std::optional<Scheduler::Claim> claim = claim_if_divided(access);
     if (backend_.traits().host) {
-        parallel_copy(to.storage->memory()->host + to.offset, from, to.bytes);
+        produce({reinterpret_cast<char*>(to.storage->memory()->host + to.offset), to.bytes});
         return;
     }
     for (std::size_t done = 0; done < to.bytes; done += large_chunk_bytes) {
         const Lease lease(*this, std::min(large_chunk_bytes, to.bytes - done));
-        parallel_copy(lease.data(), static_cast<const std::byte*>(from) + done, lease.bytes());
+        produce({reinterpret_cast<char*>(lease.data()), lease.bytes()});
         const Ticket ticket = lease.transfer(stream, part(to, done, lease.bytes()), true);
         if (to.bytes > large_chunk_bytes) {
             // Asking plants a fence here, so that reusing this chunk won't wait for later ones.

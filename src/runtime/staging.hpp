@@ -9,6 +9,7 @@
 #include <weft/detail/buffer_range.hpp>
 
 #include "runtime/backend.hpp"
+#include "runtime/produced_upload.hpp"
 #include "runtime/scheduler.hpp"
 
 namespace weft::detail {
@@ -19,6 +20,8 @@ public:
 
     /// Returns once `from` may be reused, which is usually before the device has the bytes.
     void upload(StreamState& stream, const BufferRange& to, const void* from);
+    /// The same, with bytes that `produce` writes into each piece in turn, which saves a copy.
+    void upload(StreamState& stream, const BufferRange& to, ProduceBytes produce);
     void download(StreamState& stream, void* to, const BufferRange& from);
 
     std::size_t wired() const;

@@ -32,7 +32,8 @@ void copy_apart(const BufferRange& to, const BufferRange& from) {
     });
 }
 
-void write_now(const BufferRange& to, const void* from) {
+/// `from` is the bytes, or a `ProduceBytes`.
+void write_now(const BufferRange& to, const auto& from) {
     before_write(to);
     Context& context = to.storage->device.context();
     const HostSpan span("upload", to.bytes);
@@ -94,7 +95,7 @@ void copy_across(const char* operation, const BufferRange& to, const BufferRange
         for_each_piece(to.bytes, piece, [&](std::size_t offset, std::size_t bytes) {
             read_now(host.data(), part(from, offset, bytes));
             source.faults.throw_for(access_to(part(from, offset, bytes), false));
-            write_now(part(to, offset, bytes), host.data());
+            write_now(part(to, offset, bytes), static_cast<const void*>(host.data()));
         });
     };
     // Copies in both directions claim the two devices in one order.
@@ -159,6 +160,17 @@ void upload(const char* operation, const BufferRange& to, const void* from) {
     if (to.bytes != 0) {
         overwrite(operation, to, {}, [&] { write_values(to, from); });
     }
+}
+
+void upload_produced(const char* operation, const BufferRange& to, ProduceBytes produce) {
+    if (to.bytes == 0 || Recorder::current() != nullptr) {
+        std::vector<char> values(to.bytes);
+        produce(values);
+        upload(operation, to, values.data());
+        return;
+    }
+    check_fresh(operation, to);
+    overwrite(operation, to, {}, [&] { write_now(to, produce); });
 }
 
 void download(const char* operation, void* to, const BufferRange& from) {

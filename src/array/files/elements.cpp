@@ -2,13 +2,10 @@
 
 #include <algorithm>
 #include <cstring>
-#include <memory>
 
 #include "array/access.hpp"
-#include "runtime/operation.hpp"
 #include "runtime/parallel.hpp"
-#include "runtime/profiler.hpp"
-#include "runtime/storage.hpp"
+#include "runtime/produced_upload.hpp"
 
 namespace weft::detail {
 namespace {
@@ -52,22 +49,12 @@ Array load_elements(const Stored& stored, Reader& elements, Device device) {
     }
     const Array array(ArrayDescriptor(stored.dtype, shape), device);
     const BufferRange range = place("load", array, true).range;
-    // Nothing else knows of the new memory yet, so the cpu device's is filled in place. A flow must
-    // see the upload, to repeat it.
-    const bool in_place = device.api() == Api::cpu && Recorder::current() == nullptr;
-    const auto between = std::make_unique_for_overwrite<char[]>(
-        in_place ? 0 : std::min(range.bytes, load_piece_bytes));
-    for (std::size_t done = 0; done < range.bytes; done += load_piece_bytes) {
-        const BufferRange piece = part(range, done, std::min(range.bytes - done, load_piece_bytes));
-        if (in_place) {
-            const HostSpan span("upload", piece.bytes);
-            std::byte* memory = piece.storage->memory()->host + piece.offset;
-            read_piece(stored, elements, {reinterpret_cast<char*>(memory), piece.bytes});
-        } else {
-            read_piece(stored, elements, {between.get(), piece.bytes});
-            upload("load", piece, between.get());
+    upload_produced("load", range, [&](std::span<char> bytes) {
+        for (std::size_t done = 0; done < bytes.size(); done += load_piece_bytes) {
+            read_piece(stored, elements,
+                       bytes.subspan(done, std::min(bytes.size() - done, load_piece_bytes)));
         }
-    }
+    });
     return stored.column_major ? array.transpose() : array;
 }
 
