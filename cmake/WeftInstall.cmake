@@ -4,6 +4,7 @@
 # and one for each optional library.
 include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
+include(${CMAKE_CURRENT_LIST_DIR}/WeftLicences.cmake)
 
 # Kernels are compiled against the library's internals, which any minor version may change.
 set(weft_abi_version ${weft_VERSION_MAJOR}.${weft_VERSION_MINOR})
@@ -27,6 +28,34 @@ function(weft_install_library target runtime development)
   install(FILES ${weft_BINARY_DIR}/${name}.pc
     DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig COMPONENT ${development})
 endfunction()
+
+# The code that is linked statically, may be so, or comes from headers. The licences come first, so
+# that no binary is installed without them.
+weft_install_licence_of(Boost::headers boost runtime boost/version.hpp)
+weft_install_licence_of(fmt::fmt fmt runtime fmt/core.h)
+weft_install_licence_of(hwy::hwy highway runtime hwy/highway.h)
+weft_install_licence_of(nlohmann_json::nlohmann_json nlohmann-json runtime nlohmann/json.hpp)
+weft_install_licence_of(TBB::tbb tbb runtime oneapi/tbb.h)
+weft_install_licence(dlpack runtime ${WEFT_DLPACK_INCLUDE_DIR}/dlpack/dlpack.h)
+weft_install_licence(libclc runtime ${WEFT_LIBCLC})
+weft_install_licence(xxhash runtime ${WEFT_XXHASH_INCLUDE_DIR}/xxhash.h)
+if(WEFT_WITH_OPENCL)
+  weft_install_licence(opencl-headers runtime ${WEFT_OPENCL_INCLUDE_DIR}/CL/cl.h)
+endif()
+if(WEFT_WITH_VULKAN)
+  weft_install_licence_of(glslang::glslang glslang runtime glslang/Public/ShaderLang.h)
+  weft_install_licence_of(SPIRV-Tools-opt spirv-tools runtime spirv-tools/optimizer.hpp)
+  weft_install_licence(spirv-headers runtime ${WEFT_SPIRV_INCLUDE_DIR}/spirv/unified1/spirv.hpp)
+  weft_install_licence(vulkan-headers runtime ${WEFT_VULKAN_INCLUDE_DIR}/vulkan/vulkan_core.h)
+endif()
+weft_install_licence_of(CLI11::CLI11 cli11 development CLI/CLI.hpp)
+weft_install_licence(llvm development ${LLVM_INCLUDE_DIR}/llvm/IR/Module.h)
+if(window IN_LIST weft_components)
+  weft_install_licence_of(glfw glfw window GLFW/glfw3.h)
+  if(NOT APPLE)
+    weft_install_licence(opengl-headers window ${WEFT_GL_INCLUDE_DIR}/GL/glcorearb.h)
+  endif()
+endif()
 
 weft_install_library(weft runtime development)
 foreach(component IN LISTS weft_components)

@@ -16,6 +16,8 @@ if(WEFT_INSTALL)
   weft_add_script_test(package.clang.debug.make check_consumer.py
     ${weft_BINARY_DIR} ${probe} ${WEFT_TEST_CLANGXX} Debug "Unix Makefiles")
 
+  weft_add_script_test(package.licences check_licences.py ${weft_BINARY_DIR})
+
   set(route_arguments ${weft_BINARY_DIR} ${weft_components})
   weft_add_script_test(package.route.make check_route.py make ${route_arguments})
   # These take minutes together, so they run only with `scripts/test -C Thorough`.
