@@ -21,9 +21,8 @@ dependencies:
   - libclc
   - libgl-devel  # On macOS, leave this out.
   - libhwy
-  - libjpeg-turbo
-  - libpng
   - libtinyobjloader
+  - libvips  # Opened at run time, for image files.
   - libvulkan-headers
   - libzip
   - nlohmann_json

@@ -35,5 +35,5 @@ if(NOT WEFT_SANITIZE)
 endif()
 
 if(WEFT_BUILD_TESTS)
-  weft_register_test(raymarch COMMAND raymarch PER_API)
+  weft_register_test(raymarch COMMAND raymarch --compare PER_API)
 endif()

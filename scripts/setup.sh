@@ -12,7 +12,7 @@ declare -A packages=(
     [build]="g++ cmake ninja-build pkg-config clang-19 llvm-19-dev libclc-19
              libboost-context-dev glslang-dev glslang-tools spirv-tools libfmt-dev libxxhash-dev
              nlohmann-json3-dev libcli11-dev opencl-c-headers libvulkan-dev libglm-dev
-             libhwy-dev libdlpack-dev spirv-headers libpng-dev libjpeg-dev
+             libhwy-dev libdlpack-dev spirv-headers libvips42
              libglfw3-dev libgl-dev libtinyobjloader-dev libzip-dev"
     [test]="make python3 python3-venv locales libgtest-dev libgmock-dev libeigen3-dev
             libclang-rt-19-dev libonnx-dev libonnx-testdata libprotobuf-dev

@@ -19,7 +19,7 @@ jobs:
     timeout-minutes: 60
     env:
       # The runner has no GPU, so these are PoCL and lavapipe.
-      WEFT_TEST_REQUIRE: cpu,opencl,vulkan
+      WEFT_TEST_REQUIRE: cpu,opencl,vulkan,libvips
     steps:
       - uses: actions/checkout@v4
       - run: scripts/test

@@ -26,9 +26,11 @@ Array prepare(Array photo) {
         const std::size_t margin = (photo.shape()[axis] - side) / 2;
         photo = photo.slice(axis, margin, margin + side);
     }
+    const weft::DType dtype = photo.dtype();
+    const int white = dtype == weft::DType::u8 ? 255 : dtype == weft::DType::u16 ? 65535 : 1;
     photo = weft::image::resize(photo, 224, 224, weft::image::Interpolation::lanczos);
     const Array colours = photo.slice(2, 0, photo.shape()[2] < 3 ? 1 : 3).astype(weft::DType::f32);
-    const Array scaled = (colours / 255 - Array::from({0.485F, 0.456F, 0.406F})) /
+    const Array scaled = (colours / white - Array::from({0.485F, 0.456F, 0.406F})) /
                          Array::from({0.229F, 0.224F, 0.225F});
     return scaled.permute({2, 0, 1}).expand_dims(0);
 }

@@ -20,13 +20,20 @@ namespace image = weft::image;
 using weft::Array;
 using weft::DType;
 
+double white_of(DType dtype) {
+    if (dtype != DType::u8 && dtype != DType::u16 && dtype != DType::f32) {
+        throw weft::InvalidArgument("expected a picture of u8, u16 or f32");
+    }
+    return dtype == DType::f32 ? 1 : dtype == DType::u8 ? 255 : 65535;
+}
+
 /// Lays a picture with alpha on white, since no step should filter alpha as if it were a colour.
-Array flatten(const Array& picture) {
+Array flatten(const Array& picture, double white) {
     if (picture.rank() == 2 || picture.shape()[2] == 3) {
         return picture;
     }
-    const Array alpha = picture.slice(2, -1, 4) / 255;
-    const Array colours = picture.slice(2, 0, -1) * alpha + 255 * (1 - alpha);
+    const Array alpha = picture.slice(2, -1, 4) / white;
+    const Array colours = picture.slice(2, 0, -1) * alpha + white * (1 - alpha);
     return colours.shape()[2] == 1 ? colours.squeeze(2) : colours;
 }
 
@@ -52,12 +59,14 @@ int main(int argc, char** argv) try {
                                                    {"mirror", image::Edge::mirror}};
 
     CLI::App app("Filters a photograph. Steps run in the order given, and may be repeated.");
-    app.add_option("input", input, "A PNG or JPEG file")->required();
-    app.add_option("output", output, "A name that ends in .png or .jpg")->required();
+    app.add_option("input", input, "An image file")->required();
+    app.add_option("output", output, "A name such as a.png, of a format that holds its dtype")
+        ->required();
     app.add_option("--border", edge_name, "What lies outside it")->check(CLI::IsMember(edges));
     app.add_option("--quality", quality, "JPEG's, from 1 to 100");
 
     Array picture;
+    double white = 0;
     image::Edge edge{};
     std::vector<std::function<Array()>> steps;
     const auto with_number = [&]<class T>(const char* name, T, const char* help, auto filter) {
@@ -86,19 +95,23 @@ int main(int argc, char** argv) try {
                 [&](int size) { return image::erode(picture, size, edge); });
     with_number("--dilate", 0, "Its maximum",
                 [&](int size) { return image::dilate(picture, size, edge); });
-    with_number("--threshold", 0.0, "White above this level of 255, else black",
-                [&](double level) { return image::threshold(picture, level, 255); });
+    with_number("--threshold", 0.0, "White above this level, else black",
+                [&](double level) { return image::threshold(picture, level, white); });
     with_flag("--edges", "Sobel's gradient", [&] { return image::sobel(picture, edge); });
     with_flag("--grey", "Drop the colour", [&] { return to_grey(picture); });
     CLI11_PARSE(app, argc, argv);
 
     // In f32 the steps lose nothing to rounding.
-    picture = flatten(image::load(input).astype(DType::f32));
+    picture = image::load(input);
+    const DType dtype = picture.dtype();
+    white = white_of(dtype);
+    picture = flatten(picture.astype(DType::f32), white);
     edge = edges.at(edge_name);
     for (const auto& step : steps) {
         picture = step();
     }
-    image::save(output, rint(clip(picture, 0, 255)).astype(DType::u8), quality);
+    picture = dtype == DType::f32 ? picture : rint(clip(picture, 0, white)).astype(dtype);
+    image::save(output, picture, quality);
     std::printf("wrote %s: %s, filtered on %s\n", output.c_str(),
                 to_string(picture.shape()).c_str(), to_string(picture.device()).c_str());
     return 0;

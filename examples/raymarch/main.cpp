@@ -1,6 +1,7 @@
 // Renders a scene on the best device and natively, compares the two and writes a PNG.
 //
 //   raymarch [picture.png]
+//   raymarch --compare         only compares, and writes no file
 //   raymarch --window          shows it live instead
 #include <chrono>
 #include <cstdint>
@@ -81,8 +82,11 @@ int main(int argc, char** argv) try {
     std::printf("%zu of %zu pixels differ by more than 2/255\n", difference.differing,
                 difference.pixels);
 
-    weft::image::save(path, weft::Array::view(picture, 0, {weft::DType::u8, {height, width, 4}}));
-    std::printf("wrote %s\n", path);
+    if (path != std::string_view("--compare")) {
+        const weft::ArrayDescriptor rgba{weft::DType::u8, {height, width, 4}};
+        weft::image::save(path, weft::Array::view(picture, 0, rgba));
+        std::printf("wrote %s\n", path);
+    }
     return difference.is_acceptable() ? 0 : 1;
 } catch (const weft::Error& error) {
     std::fprintf(stderr, "raymarch: %s\n", error.what());

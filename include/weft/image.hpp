@@ -1,7 +1,7 @@
-// Filters for images: arrays of `u8`, `f16` or `f32`, of shape (height, width) or (height, width,
-// 1 to 4 channels). Each treats the channels alike and apart, and returns a new array, of the same
-// dtype unless it says otherwise. Sums are taken in `f32`; for `u8` they are then rounded to
-// nearest even, and held within 0 to 255. Misuse throws `InvalidArgument`.
+// Filters for images: arrays of `u8`, `u16`, `f16` or `f32`, of shape (height, width) or (height,
+// width, 1 to 4 channels). Each treats the channels alike and apart, and returns a new array, of
+// the same dtype unless it says otherwise. Sums are taken in `f32`; for integers they are then
+// rounded to nearest even, and held within the dtype's range. Misuse throws `InvalidArgument`.
 #pragma once
 
 #include <concepts>
@@ -43,6 +43,13 @@ struct Size {
     std::ptrdiff_t width;
 };
 
+/// A whole number, given in any type. A function refuses one with a fraction, such as `5 * 0.5`.
+struct Whole {
+    Whole(const std::convertible_to<double> auto& number) : value(static_cast<double>(number)) {}
+
+    double value;
+};
+
 /// As `scipy.ndimage.gaussian_filter`, whose window reaches `int(4 * sigma + 0.5)` pixels each way.
 [[nodiscard]] Array gaussian_blur(const Array& image, double sigma, Edge edge = Edge::clamp);
 
@@ -59,34 +66,37 @@ struct Size {
 /// A true convolution, as `scipy.ndimage.convolve`: `weights`, a matrix of any dtype, is flipped.
 [[nodiscard]] Array convolve(const Array& image, const Array& weights, Edge edge = Edge::clamp);
 
-/// Sobel's derivative down the image (axis 0) or across it (axis 1). Of `u8` it is `f32`.
-[[nodiscard]] Array sobel(const Array& image, std::ptrdiff_t axis, Edge edge = Edge::clamp);
+/// Sobel's derivative down the image (axis 0) or across it (axis 1). Of integers it is `f32`.
+[[nodiscard]] Array sobel(const Array& image, Whole axis, Edge edge = Edge::clamp);
 
-/// The length of the gradient that those two form. Of `u8` it is `f32`.
+/// The length of the gradient that those two form. Of integers it is `f32`.
 [[nodiscard]] Array sobel(const Array& image, Edge edge = Edge::clamp);
 
 /// The same picture in `height` rows of `width` pixels. The two images' outer borders coincide.
-[[nodiscard]] Array resize(const Array& image, std::size_t height, std::size_t width,
+[[nodiscard]] Array resize(const Array& image, Whole height, Whole width,
                            Interpolation interpolation = Interpolation::bilinear,
                            Edge edge = Edge::clamp);
 
-/// `value` where the image is above `level`, else 0. By default it is white: 255, or for floats 1.
+/// `value` where the image is above `level`, else 0. By default it is white: 255 for `u8`, 65,535
+/// for `u16`, and 1 for floats.
 [[nodiscard]] Array threshold(const Array& image, double level);
 [[nodiscard]] Array threshold(const Array& image, double level, double value);
 
 /// The `i64` counts of equal bins from `low` to `high`, of shape (bins) or (channels, bins). As in
 /// NumPy, the last bin includes `high`. Other values and NaN are left out.
-[[nodiscard]] Array histogram(const Array& image, std::size_t bins, double low, double high);
+[[nodiscard]] Array histogram(const Array& image, Whole bins, double low, double high);
 
-/// The same from 0 to 256, or for floats from 0 to 1.
-[[nodiscard]] Array histogram(const Array& image, std::size_t bins = 256);
+/// The same from 0 to 256 for `u8`, to 65,536 for `u16`, and to 1 for floats.
+[[nodiscard]] Array histogram(const Array& image, Whole bins = 256);
 
-/// A PNG or JPEG file as `u8`: of rank 2 if it is grey, else with the channels grey and alpha, RGB
-/// or RGBA. A JPEG is turned upright, as its EXIF says. Throws `IoError` if the file is damaged.
+/// A PNG, JPEG, TIFF, WebP, BMP, PGM, PPM or HDR file, in the dtype that it stores: of rank 2 if it
+/// is grey, else with the channels grey and alpha, RGB or RGBA. CMYK becomes RGB, and a photograph
+/// is turned upright. Throws `IoError` if the file is damaged, or if libvips is not installed.
 [[nodiscard]] Array load(const std::string& path, Device device = Device::current());
 
-/// Writes a `u8` image in the format that the name ends in: `.png`, `.jpg` or `.jpeg`. `quality`,
+/// Writes the format that the name ends in: `.png`, `.jpg`, `.tif`, `.webp`, `.bmp`, `.pgm`, `.ppm`
+/// or `.hdr`. Throws `InvalidArgument` if that can't hold the image's dtype or channels. `quality`,
 /// from 1 to 100, is JPEG's. A failure leaves the old file as it was.
-void save(const std::string& path, const Array& image, int quality = 95);
+void save(const std::string& path, const Array& image, Whole quality = 95);
 
 }  // namespace weft::image

@@ -5,6 +5,7 @@
 #include <memory>
 #include <new>
 
+#include <weft/detail/abi.hpp>
 #include <weft/device_copyable.hpp>
 
 namespace weft {

@@ -8,6 +8,8 @@
 #include <string>
 #include <type_traits>
 
+#include <weft/detail/abi.hpp>
+
 namespace weft {
 
 /// The most axes that an array has.

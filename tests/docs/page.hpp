@@ -21,6 +21,7 @@
 #include <weft/weft.hpp>
 
 #include "runtime/support.hpp"
+#include "support/image_files.hpp"
 
 /// Runs a page in an empty folder, collects what it prints, and undoes its settings.
 class Page : public testing::Test {

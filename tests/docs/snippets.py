@@ -105,6 +105,8 @@ def translate(path: Path, absent: list[str]) -> tuple[str, str]:
     for component in absent:
         if f"<weft/{component}.hpp>" in page.includes:
             return "", f'TEST_F(Page, {name}) {{ GTEST_SKIP() << "no weft::{component}"; }}\n'
+    if re.search(r"image::(load|save)\(", page.body):
+        page.body = "NEED_IMAGE_FILES();\n" + page.body
     ends = "}" * page.body.count(OPEN)
     test = f"TEST_F(Page, {name}) {{\n{page.body}weft::Device::current().wait();\n{ends}}}\n"
     return page.includes, f"namespace page_{name} {{\n{page.definitions}{test}}}\n"

@@ -53,7 +53,7 @@ def check_needs_no_toolkit(app: Path) -> None:
     output = run(app, env={"LD_DEBUG": "files", "WEFT_DEVICE": "cpu", "PATH": ""})
     loaded = re.findall(r"calling init: .*/(.+)", output)
     expect(any(name.startswith("libweft.") for name in loaded), "a list of libraries", output)
-    unwanted = re.compile("lib(LLVM|clang|cuda|cublas|nvrtc|OpenCL|vulkan|mpi|glfw)")
+    unwanted = re.compile("lib(LLVM|clang|cuda|cublas|nvrtc|OpenCL|vulkan|mpi|glfw|vips|png|jpeg)")
     expect(not any(map(unwanted.match, loaded)), "no compiler, driver or component", loaded)
 
     output = run(app, env=NO_DRIVERS)

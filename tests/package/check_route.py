@@ -85,6 +85,10 @@ def by_deb(build: Path, project: Path) -> Path:
         expect("libstdc++" in depends, f"the libraries that {package.name} links", depends)
         has_compiler = re.search("clang|llvm", depends) is not None
         expect(has_compiler == is_development, "LLVM for libweft-dev alone", depends)
+        if re.match(r"libweft\d", package.name):
+            expect("libvips" in depends, "libvips, for image files", depends)
+            files = run("dpkg-deb", "--contents", package)
+            expect("licences/nlohmann-json/copyright" in files, "the embedded licences", files)
         run("dpkg-deb", "--extract", package, project)
     with_cmake(project, f"-DCMAKE_PREFIX_PATH={project}/usr")
     return project / "usr"

@@ -1,7 +1,8 @@
 add_library(weft_image OBJECT
-  exif.cpp files.cpp filters.cpp geometry.cpp jpeg.cpp levels.cpp png.cpp)
+  files/load.cpp files/save.cpp files/screening.cpp files/vips.cpp
+  filters.cpp geometry.cpp levels.cpp)
 weft_internal_target(weft_image)
-target_link_libraries(weft_image PRIVATE fmt::fmt JPEG::JPEG PNG::PNG)
+target_link_libraries(weft_image PRIVATE fmt::fmt ${CMAKE_DL_LIBS})
 
 # Apart, so that weftc need not look at the rest.
 add_library(weft_image_kernels OBJECT resize.cpp stencil.cpp)

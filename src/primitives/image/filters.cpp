@@ -95,7 +95,7 @@ Line gaussian_line(double sigma) {
 
 Stencil sobel_stencil(const Array& image, Edge edge) {
     Stencil stencil = stencil_of("image::sobel", image, 3, edge, Meaning::value);
-    stencil.result = image.dtype() == DType::u8 ? DType::f32 : image.dtype();
+    stencil.result = holds_integers(image.dtype()) ? DType::f32 : image.dtype();
     return stencil;
 }
 
@@ -152,15 +152,10 @@ Array convolve(const Array& image, const Array& weights, Edge edge) {
     return imaging::run_weighted(stencil, weights.flip(0).flip(1).astype(DType::f32).contiguous());
 }
 
-Array sobel(const Array& image, std::ptrdiff_t axis, Edge edge) {
+Array sobel(const Array& image, Whole axis, Edge edge) {
     const imaging::Stencil stencil = imaging::sobel_stencil(image, edge);
-    if (axis != 0 && axis != 1) {
-        detail::fail<InvalidArgument>("image::sobel: expected the axis 0 or 1, got {}", axis);
-    }
-    const imaging::Line difference{-1, 0, 1};
-    const imaging::Line smoothing{1, 2, 1};
-    return axis == 0 ? imaging::separable(stencil, difference, smoothing)
-                     : imaging::separable(stencil, smoothing, difference);
+    return imaging::run_derivative(stencil,
+                                   imaging::whole_from("image::sobel", "an axis", axis, 0, 1));
 }
 
 Array sobel(const Array& image, Edge edge) {

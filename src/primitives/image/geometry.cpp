@@ -1,6 +1,7 @@
 #include "primitives/image/geometry.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "runtime/errors.hpp"
 
@@ -22,11 +23,23 @@ Geometry geometry_of(const char* operation, const Shape& shape) {
 
 Geometry geometry_of(const char* operation, const Array& image) {
     const DType dtype = image.dtype();
-    if (dtype != DType::u8 && dtype != DType::f16 && dtype != DType::f32) {
-        fail<InvalidArgument>("{}: expected an image of u8, f16 or f32, got {}", operation,
+    if (!holds_integers(dtype) && dtype != DType::f16 && dtype != DType::f32) {
+        fail<InvalidArgument>("{}: expected an image of u8, u16, f16 or f32, got {}", operation,
                               to_string(dtype));
     }
     return geometry_of(operation, image.shape());
+}
+
+std::size_t whole_from(const char* operation, const char* what, image::Whole number,
+                       std::size_t least, std::size_t most) {
+    const double value = number.value;
+    if (value != std::floor(value) || value < static_cast<double>(least) ||
+        value > static_cast<double>(most)) {
+        fail<InvalidArgument>("{}: expected {}, a whole number from {} to {}, got {}", operation,
+                              what, least, most == max_extent ? "2^30" : std::to_string(most),
+                              value);
+    }
+    return static_cast<std::size_t>(value);
 }
 
 }  // namespace weft::detail::imaging

@@ -23,4 +23,16 @@ struct Geometry {
 Geometry geometry_of(const char* operation, const Shape& shape);
 Geometry geometry_of(const char* operation, const Array& image);
 
+constexpr bool holds_integers(DType dtype) { return dtype == DType::u8 || dtype == DType::u16; }
+
+/// The value of a white pixel.
+constexpr int white_of(DType dtype) {
+    return holds_integers(dtype) ? (1 << 8 * size_of(dtype)) - 1 : 1;
+}
+
+/// Throws `InvalidArgument`, naming `operation` and `what`, for a fraction or a number out of
+/// range.
+std::size_t whole_from(const char* operation, const char* what, image::Whole number,
+                       std::size_t least, std::size_t most);
+
 }  // namespace weft::detail::imaging

@@ -1,7 +1,9 @@
 // The operations that look at one pixel at a time.
 #include <weft/image.hpp>
 
+#include <algorithm>
 #include <cmath>
+#include <limits>
 #include <vector>
 
 #include <weft/elementwise.hpp>
@@ -17,18 +19,68 @@
 namespace weft::detail::imaging {
 namespace {
 
+constexpr std::size_t most_bins = std::size_t{1} << 24;
+
 bool is_whole(double number, double most) {
     return number >= 0 && number <= most && number == std::floor(number);
 }
 
-/// Without `high`.
-Vec<std::uint64_t> count_plane(const Array& plane, std::size_t bins, double low, double high) {
-    if (plane.dtype() == DType::u8 && is_whole(low, 256) && is_whole(high, 256)) {
-        return histogram(plane.contiguous().as_slice<const std::uint8_t>(), bins,
-                         static_cast<std::int64_t>(low), static_cast<std::int64_t>(high));
+/// Infinities and NaN fit too.
+bool fits_floats(double number, DType dtype) {
+    const double most = dtype == DType::f16 ? 65504 : std::numeric_limits<float>::max();
+    return !std::isfinite(number) || std::abs(number) <= most;
+}
+
+struct EqualBins {
+    double edge(std::size_t bin) const {
+        return low + static_cast<double>(bin) * ((high - low) / static_cast<double>(count));
     }
-    return histogram(converted(plane, DType::f32).contiguous().as_slice<const float>(), bins,
-                     static_cast<float>(low), static_cast<float>(high));
+
+    /// The bin of each integer up to `white`, or -1. Unlike `f32`, this keeps all the limits'
+    /// digits.
+    std::vector<std::int32_t> table(int white) const {
+        std::vector<std::int32_t> bins(white + 1, -1);
+        std::size_t bin = 0;
+        for (int value = 0; value <= white && value <= high; ++value) {
+            while (bin + 1 < count && value >= edge(bin + 1)) {
+                ++bin;
+            }
+            bins[value] = value < low ? -1 : static_cast<std::int32_t>(bin);
+        }
+        return bins;
+    }
+
+    std::size_t count;
+    double low;
+    double high;
+};
+
+template <class T>
+Array count_between(const Array& plane, std::size_t bins, double low, double high) {
+    return Array::view(histogram(plane.contiguous().as_slice<const T>(), bins,
+                                 static_cast<BinLimit<T>>(low), static_cast<BinLimit<T>>(high)))
+        .astype(DType::i64);
+}
+
+Array count_plane(const Array& plane, EqualBins bins) {
+    const DType dtype = plane.dtype();
+    const int white = white_of(dtype);
+    const auto [count, low, high] = bins;
+    if (holds_integers(dtype) && !(is_whole(low, white + 1) && is_whole(high, white + 1))) {
+        const Array places = take(Array::from(bins.table(white), plane.device()), plane);
+        return count_between<std::int32_t>(places, count, 0, static_cast<double>(count));
+    }
+    Array counts;
+    switch (dtype) {
+    case DType::u8: counts = count_between<std::uint8_t>(plane, count, low, high); break;
+    case DType::u16: counts = count_between<std::uint16_t>(plane, count, low, high); break;
+    default: counts = count_between<float>(converted(plane, DType::f32), count, low, high);
+    }
+    if (!holds_integers(dtype) || high <= white) {
+        const Array last = counts.slice(0, -1, static_cast<std::ptrdiff_t>(count));
+        last.assign(last + sum(plane.astype(DType::f32) == high));
+    }
+    return counts;
 }
 
 }  // namespace
@@ -36,42 +88,56 @@ Vec<std::uint64_t> count_plane(const Array& plane, std::size_t bins, double low,
 
 namespace weft::image {
 
+namespace imaging = detail::imaging;
+
 Array threshold(const Array& image, double level) {
-    return threshold(image, level, image.dtype() == DType::u8 ? 255 : 1);
+    return threshold(image, level, imaging::white_of(image.dtype()));
 }
 
 Array threshold(const Array& image, double level, double value) {
     const detail::FloatModes modes;
-    detail::imaging::geometry_of("image::threshold", image);
+    imaging::geometry_of("image::threshold", image);
+    const DType dtype = image.dtype();
     if (std::isnan(level)) {
         detail::fail<InvalidArgument>("image::threshold: expected a level, got NaN");
     }
-    if (image.dtype() == DType::u8 && !detail::imaging::is_whole(value, 255)) {
-        detail::fail<InvalidArgument>(
-            "image::threshold: expected a whole value from 0 to 255 for u8, got {}", value);
+    if (imaging::holds_integers(dtype)) {
+        const int white = imaging::white_of(dtype);
+        imaging::whole_from("image::threshold", "a value", value, 0, white);
+        // As `f32`, a level just under a whole number would become that number.
+        level = std::clamp<double>(std::floor(level), -1, white);
+    } else if (!imaging::fits_floats(value, dtype)) {
+        detail::fail<InvalidArgument>("image::threshold: expected a value that {} holds, got {}",
+                                      to_string(dtype), value);
+    } else if (!imaging::fits_floats(level, DType::f32)) {
+        level = level > 0 ? std::numeric_limits<float>::max()
+                          : -std::numeric_limits<double>::infinity();
     }
-    return where(image.astype(DType::f32) > level, full({}, value, image.dtype(), image.device()),
-                 0);
+    return where(image.astype(DType::f32) > level, full({}, value, dtype, image.device()), 0);
 }
 
-Array histogram(const Array& image, std::size_t bins) {
-    return histogram(image, bins, 0, image.dtype() == DType::u8 ? 256 : 1);
+Array histogram(const Array& image, Whole bins) {
+    const DType dtype = image.dtype();
+    return histogram(image, bins, 0,
+                     imaging::holds_integers(dtype) ? imaging::white_of(dtype) + 1 : 1);
 }
 
-Array histogram(const Array& image, std::size_t bins, double low, double high) {
+Array histogram(const Array& image, Whole bins, double low, double high) {
     const detail::FloatModes modes;
-    const int channels = detail::imaging::geometry_of("image::histogram", image).channels;
+    constexpr const char* operation = "image::histogram";
+    const int channels = imaging::geometry_of(operation, image).channels;
+    const std::size_t count =
+        imaging::whole_from(operation, "a count of bins", bins, 1, imaging::most_bins);
+    if (!(low < high) || std::max(-low, high) > std::numeric_limits<float>::max()) {
+        detail::fail<InvalidArgument>("{}: expected low < high, finite as f32, got {} and {}",
+                                      operation, low, high);
+    }
     const Array pixels = image.rank() == 2 ? image.expand_dims(2) : image;
     std::vector<Array> rows;
+    rows.reserve(channels);
     for (int channel = 0; channel < channels; ++channel) {
-        const Array plane = pixels.slice(2, channel, channel + 1);
-        Array counts =
-            Array::view(detail::imaging::count_plane(plane, bins, low, high)).astype(DType::i64);
-        if (image.dtype() != DType::u8 || static_cast<float>(high) <= 255) {
-            const Array last = counts.slice(0, -1, static_cast<std::ptrdiff_t>(bins));
-            last.assign(last + sum(plane.astype(DType::f32) == high));
-        }
-        rows.push_back(std::move(counts));
+        rows.push_back(
+            imaging::count_plane(pixels.slice(2, channel, channel + 1), {count, low, high}));
     }
     return image.rank() == 2 ? rows.front() : stack(rows);
 }

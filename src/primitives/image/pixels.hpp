@@ -6,6 +6,7 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 #include <span>
 
 #include <weft/detail/algorithms/items.hpp>
@@ -36,26 +37,34 @@ struct Format {
 inline float value_of(Word word) { return std::bit_cast<float>(word); }
 inline Word word_of(float value) { return std::bit_cast<Word>(value); }
 
-template <class Bits>
-struct ValueCodec {
-    using Stored = Bits;
+/// A dtype, as the unsigned type that is as wide.
+template <class Unsigned, bool IsFloat>
+struct Sample {
+    using Bits = Unsigned;
+    static constexpr bool is_float = IsFloat;
+};
 
-    static Word decode(Bits bits) {
-        if constexpr (sizeof(Bits) == 1) {
+template <class Sample>
+struct ValueCodec {
+    using Stored = typename Sample::Bits;
+
+    static Word decode(Stored bits) {
+        if constexpr (!Sample::is_float) {
             return word_of(static_cast<float>(bits));
-        } else if constexpr (sizeof(Bits) == 2) {
+        } else if constexpr (sizeof(Stored) == 2) {
             return word_of(half::from_bits(bits));
         } else {
             return bits;
         }
     }
 
-    static Bits encode(Word word) {
-        if constexpr (sizeof(Bits) == 1) {
+    static Stored encode(Word word) {
+        if constexpr (!Sample::is_float) {
             // From 2^23 on, a float's lowest bit counts ones. NaN becomes 0.
-            const float held = std::min(std::max(0.0F, value_of(word)), 255.0F);
-            return static_cast<Bits>(word_of(held + 0x1p23F));
-        } else if constexpr (sizeof(Bits) == 2) {
+            const float white = std::numeric_limits<Stored>::max();
+            const float held = std::min(std::max(0.0F, value_of(word)), white);
+            return static_cast<Stored>(word_of(held + 0x1p23F));
+        } else if constexpr (sizeof(Stored) == 2) {
             return half(value_of(word)).bits();
         } else {
             return word;
@@ -63,12 +72,14 @@ struct ValueCodec {
     }
 };
 
-template <class Bits>
+template <class Sample>
 class RankCodec {
+    using Bits = typename Sample::Bits;
+
 public:
     using Stored = Bits;
 
-    explicit RankCodec(bool reverse) : flip_(reverse ? (is_float ? sign : 0xFF) : 0) {}
+    explicit RankCodec(bool reverse) : flip_(reverse ? (is_float ? sign : 2 * sign - 1) : 0) {}
 
     Word decode(Bits bits) const {
         const Word word = bits ^ flip_;
@@ -81,7 +92,7 @@ public:
     }
 
 private:
-    static constexpr bool is_float = sizeof(Bits) > 1;
+    static constexpr bool is_float = Sample::is_float;
     static constexpr Word sign = Word{1} << (8 * sizeof(Bits) - 1);
     /// That many NaNs would come before minus infinity. Subtracting it wraps them round to the top.
     static constexpr Word nans = sizeof(Bits) == 2 ? 0x3FF : 0x7FFFFF;
@@ -89,22 +100,22 @@ private:
     Word flip_;
 };
 
-/// Calls `body` with a zero of the unsigned type that is as wide as `dtype`.
-void with_bits(DType dtype, const auto& body) {
+void with_sample(DType dtype, const auto& body) {
     switch (dtype) {
-    case DType::u8: return body(std::uint8_t{});
-    case DType::f16: return body(std::uint16_t{});
-    default: return body(std::uint32_t{});
+    case DType::u8: return body(Sample<std::uint8_t, false>{});
+    case DType::u16: return body(Sample<std::uint16_t, false>{});
+    case DType::f16: return body(Sample<std::uint16_t, true>{});
+    default: return body(Sample<std::uint32_t, true>{});
     }
 }
 
 /// Calls `body` with the format's codec. Loops go inside it, where the cpu device vectorises them.
 void with_codec(Format format, const auto& body) {
-    with_bits(format.dtype, [&]<class Bits>(Bits) {
+    with_sample(format.dtype, [&]<class Sample>(Sample) {
         if (format.meaning == Meaning::value) {
-            body(ValueCodec<Bits>{});
+            body(ValueCodec<Sample>{});
         } else {
-            body(RankCodec<Bits>(format.meaning == Meaning::reverse_rank));
+            body(RankCodec<Sample>(format.meaning == Meaning::reverse_rank));
         }
     });
 }

@@ -6,7 +6,7 @@
 #include <numbers>
 
 #include "primitives/image/geometry.hpp"
-#include "primitives/image/pixels.hpp"
+#include "primitives/image/windows.hpp"
 #include "runtime/errors.hpp"
 
 namespace weft::detail::imaging {
@@ -41,11 +41,12 @@ struct Scaling {
         if (interpolation != Interpolation::lanczos) {
             return taps == 1 ? 1 : 1 - distance;
         }
-        const float x =
-            distance * std::min(static_cast<float>(to) / static_cast<float>(from), 1.0F);
+        // With this factor the weights add up to about 1, so large pixels don't overflow their sum.
+        const float shrinking = std::min(static_cast<float>(to) / static_cast<float>(from), 1.0F);
+        const float x = distance * shrinking;
         const float angle = std::numbers::pi_v<float> * x;
         const float ripple = lobes * std::sin(angle) * std::sin(angle / lobes) / (angle * angle);
-        return x < 1e-4F ? 1 : x < lobes ? ripple : 0;
+        return x < lobes ? shrinking * (x < 1e-4F ? 1 : ripple) : 0;
     }
 
     int from;
@@ -89,22 +90,31 @@ void gather_element(const Thread& thread, std::span<const std::byte> in, std::si
     // Adding to it changes no value, not even the sign of a zero.
     float sum = -0.0F;
     float total = 0;
-    with_bits(how.in, [&]<class Bits>(Bits) {
-        const Bits* const channel = elements_of<ValueCodec<Bits>>(in) + x % how.channels;
+    float earlier_sum = -0.0F;
+    float earlier_total = 0;
+    const bool is_long = how.down * how.across > max_plain_sum;
+    with_sample(how.in, [&]<class Sample>(Sample) {
+        using Bits = typename Sample::Bits;
+        const Bits* const channel = elements_of<ValueCodec<Sample>>(in) + x % how.channels;
         for (int i = 0; i < how.down; ++i) {
             const Bits* const row = channel + std::max(down[i].source, 0) * pitch;
             for (int j = 0; j < how.across; ++j) {
                 const Bits bits = row[std::max(across[j].source, 0) * how.channels];
                 const bool counts = std::min(down[i].source, across[j].source) >= 0;
                 const float weight = down[i].weight * across[j].weight;
-                sum += weight * value_of(ValueCodec<Bits>::decode(counts ? bits : 0));
+                sum += weight * value_of(ValueCodec<Sample>::decode(counts ? bits : 0));
                 total += weight;
+                if (is_long && (i * how.across + j) % sum_block == 0) {
+                    carry(earlier_sum, sum);
+                    carry(earlier_total, total);
+                }
             }
         }
     });
-    with_bits(how.out, [&]<class Bits>(Bits) {
-        elements_of<ValueCodec<Bits>>(out)[thread.index()] =
-            ValueCodec<Bits>::encode(word_of(sum * (1 / total)));
+    const float mean = (earlier_sum + sum) * (1 / (earlier_total + total));
+    with_sample(how.out, [&]<class Sample>(Sample) {
+        elements_of<ValueCodec<Sample>>(out)[thread.index()] =
+            ValueCodec<Sample>::encode(word_of(mean));
     });
 }
 
@@ -134,12 +144,14 @@ Array resample(const Array& image, Scaling down, Scaling across, image::Edge edg
 }  // namespace
 }  // namespace weft::detail::imaging
 
-weft::Array weft::image::resize(const Array& image, std::size_t height, std::size_t width,
+weft::Array weft::image::resize(const Array& image, Whole height, Whole width,
                                 Interpolation interpolation, Edge edge) {
     using namespace detail::imaging;
     constexpr const char* operation = "image::resize";
     const Geometry from = geometry_of(operation, image);
-    const Shape shape = with_extents(image.shape(), height, width);
+    const std::size_t rows = whole_from(operation, "a height", height, 0, max_extent);
+    const std::size_t columns = whole_from(operation, "a width", width, 0, max_extent);
+    const Shape shape = with_extents(image.shape(), rows, columns);
     const Geometry to = geometry_of(operation, shape);
     if (shape.elements() == 0) {
         return Array(ArrayDescriptor(image.dtype(), shape), image.device());
@@ -152,8 +164,8 @@ weft::Array weft::image::resize(const Array& image, std::size_t height, std::siz
         refuse("it has no pixels");
     }
     if (interpolation == Interpolation::lanczos &&
-        (image.shape()[0] > height * max_lanczos_shrinking ||
-         image.shape()[1] > width * max_lanczos_shrinking)) {
+        (image.shape()[0] > rows * max_lanczos_shrinking ||
+         image.shape()[1] > columns * max_lanczos_shrinking)) {
         refuse(fmt::format("lanczos shrinks at most {} times", max_lanczos_shrinking));
     }
     const Scaling down(from.height, to.height, interpolation);
@@ -162,7 +174,7 @@ weft::Array weft::image::resize(const Array& image, std::size_t height, std::siz
         return resample(image, down, across, edge, image.dtype());
     }
     // An axis at a time takes far fewer taps. The order keeps the image between them small.
-    const bool rows_first = height * from.width <= width * from.height;
+    const bool rows_first = rows * from.width <= columns * from.height;
     const int between_height = rows_first ? to.height : from.height;
     const int between_width = rows_first ? from.width : to.width;
     const Array between = resample(image, {from.height, between_height, interpolation},

@@ -47,7 +47,12 @@ public:
         Coding into_words = coding_;
         into_words.out = {};
         for_each_band(pass, [&](const Band& band) {
-            constexpr auto run = run_pass<Accumulation, CpuLanes>;
+            const auto run = [&](const Band& part, Items<const float> weights, Pass line,
+                                 Coding coding) {
+                coding.in.meaning == Meaning::value&& line.reach.area() > max_plain_sum
+                    ? run_pass<LongAccumulation, CpuLanes>(part, weights, line, coding)
+                    : run_pass<Accumulation, CpuLanes>(part, weights, line, coding);
+            };
             run({band.rows, band.words, {columns.range}}, to_read(down_weights),
                 {{reach_.height, 1}, pass.pitch, pass.pitch}, into_words);
             run({band.rows, columns.read_only(), band.out}, to_read(across_weights),
@@ -65,12 +70,13 @@ public:
 
     Array weighted(Items<const float> weights) const {
         // Those of a tile fill 32 KiB, and their loop is unrolled.
-        const bool fits =
-            reach_.height <= tile_rows + 1 && halo() <= max_tile_halo && reach_.area() <= 15 * 15;
-        if (fits || !prefers_tiles(device_)) {
+        const bool fits = reach_.height <= tile_rows + 1 && halo() <= max_tile_halo;
+        // One pass may take more terms than each of a separable filter's two.
+        if (reach_.area() <= 15 * 15 && (fits || !prefers_tiles(device_))) {
             return small<Accumulation>(weights);
         }
-        filter_in_bands<Accumulation, GpuLanes>(weights);
+        prefers_tiles(device_) ? filter_in_bands<LongAccumulation, GpuLanes>(weights)
+                               : filter_in_bands<LongAccumulation, CpuLanes>(weights);
         return out_;
     }
 
@@ -231,6 +237,13 @@ Array run_separable(const Stencil& stencil, const std::vector<float>& down,
 Array run_weighted(const Stencil& stencil, const Array& weights) {
     return unless_empty(stencil,
                         [&] { return Job(stencil).weighted({bind_bytes(weights, false)}); });
+}
+
+Array run_derivative(const Stencil& stencil, std::size_t axis) {
+    return unless_empty(stencil, [&] {
+        const Job job(stencil);
+        return axis == 0 ? job.small<Derivative<0>>() : job.small<Derivative<1>>();
+    });
 }
 
 Array run_gradient(const Stencil& stencil) {

@@ -28,6 +28,7 @@ Array run_separable(const Stencil& stencil, const std::vector<float>& down,
 /// `weights` is contiguous `f32`, with one for each place in the window.
 Array run_weighted(const Stencil& stencil, const Array& weights);
 
+Array run_derivative(const Stencil& stencil, std::size_t axis);
 Array run_gradient(const Stencil& stencil);
 Array run_median(const Stencil& stencil);
 

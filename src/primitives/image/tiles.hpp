@@ -104,18 +104,33 @@ WEFT_DETAIL_GPU_KERNEL void filter_tile(const TileThread& thread, std::span<cons
     }
 }
 
-/// Accumulates a run of neighbouring windows of `length` along a line, and reads each word once.
-Run<tile_rows> slide(int length, Meaning meaning, const float* weights, const auto& line) {
-    Run<tile_rows> totals{};
+/// Calls `visit(number, words)` for each place in a run of neighbouring windows of `length` along a
+/// line, where `words(i)` is window `i`'s. It reads each word once.
+void visit_line(int length, const auto& line, const auto& visit) {
     Run<tile_rows> words{};
     repeat<tile_rows - 1>([&](int i) { words[i + 1] = line(i); });
     WEFT_DETAIL_UNROLL
     for (int number = 0; number < length; ++number) {
         repeat<tile_rows - 1>([&](int i) { words[i] = words[i + 1]; });
         words.back() = line(number + tile_rows - 1);
-        accumulate<tile_rows>(totals, meaning, weights, number, [&](int i) { return words[i]; });
+        visit(number, [&](int i) { return words[i]; });
     }
+}
+
+/// Accumulates those windows.
+Run<tile_rows> slide(int length, Meaning meaning, const float* weights, const auto& line) {
+    Run<tile_rows> totals{};
+    visit_line(length, line, [&](int number, const auto& words) {
+        accumulate<tile_rows>(totals, meaning, weights, number, words);
+    });
     return totals;
+}
+
+Run<tile_rows> slide_far(int length, const float* weights, const auto& line) {
+    LongSums<tile_rows> sums;
+    visit_line(length, line,
+               [&](int number, const auto& words) { sums.add(weights, number, words); });
+    return sums.results();
 }
 
 /// For a window of one column, of any height.
@@ -126,8 +141,11 @@ WEFT_DETAIL_GPU_KERNEL inline void column_tile(const TileThread& thread,
                                                Coding coding) {
     const Column column(thread, image, {height, 1, height / 2, 0}, coding, tile_columns);
     if (column.has_results()) {
-        const Run<tile_rows> totals = slide(height, coding.in.meaning, weights.data(),
-                                            [&](int row) { return column.load(in, row); });
+        const auto line = [&](int row) { return column.load(in, row); };
+        const Meaning meaning = coding.in.meaning;
+        const Run<tile_rows> totals = meaning == Meaning::value
+                                          ? slide_far(height, weights.data(), line)
+                                          : slide(height, meaning, weights.data(), line);
         repeat<tile_rows>([&](int row) { column.store(out, row, totals[row]); });
     }
 }

@@ -6,6 +6,7 @@
 #include <array>
 #include <cmath>
 #include <cstddef>
+#include <limits>
 #include <span>
 
 #include "primitives/image/pixels.hpp"
@@ -99,6 +100,45 @@ void accumulate(Run<Count>& totals, Meaning meaning, const float* weights, int n
     }
 }
 
+/// A longer sum of `f32` could drift by a level of `u16`, so it is compensated.
+inline constexpr int max_plain_sum = 128;
+
+/// A long sum is taken in blocks of this many terms, each of which ends in a `carry`.
+inline constexpr int sum_block = 32;
+
+/// Moves `recent` into `total`, but for what rounding would lose, as in Kahan's summation.
+inline void carry(float& total, float& recent) {
+    const float sum = total + recent;
+    recent = std::abs(sum) <= std::numeric_limits<float>::max() ? recent - (sum - total) : 0;
+    total = sum;
+}
+
+/// The weighted sums of a run, which don't drift however many terms they get.
+template <int Count>
+class LongSums {
+public:
+    void add(const float* weights, int number, const auto& words) {
+        accumulate<Count>(recent_, Meaning::value, weights, number, words);
+        if (number % sum_block == sum_block - 1) {
+            repeat<Count>([&](int i) {
+                float recent = value_of(recent_[i]);
+                carry(totals_[i], recent);
+                recent_[i] = word_of(recent);
+            });
+        }
+    }
+
+    Run<Count> results() const {
+        Run<Count> sums;
+        repeat<Count>([&](int i) { sums[i] = word_of(totals_[i] + value_of(recent_[i])); });
+        return sums;
+    }
+
+private:
+    Run<Count> recent_{};
+    std::array<float, Count> totals_{};
+};
+
 // Each of the following gives a run's results. `run_in_tile` is as long as a GPU's registers allow.
 
 /// A weighted sum, or a maximum.
@@ -115,6 +155,44 @@ struct Accumulation {
     }
 };
 
+/// A weighted sum over a large window.
+struct LongAccumulation {
+    template <int Count>
+    static Run<Count> of(const Windows<Count>& windows) {
+        LongSums<Count> sums;
+        windows.for_each([&](int number, const auto& words) {
+            sums.add(windows.weights.data(), number, words);
+        });
+        return sums.results();
+    }
+};
+
+/// Sobel's derivative. The differences come first, so that an offset in the pixels costs no digits.
+template <int Axis>
+struct Derivative {
+    static constexpr int run_in_tile = 8;
+
+    template <int Count>
+    static float at(const Windows<Count>& windows, int i) {
+        const auto pixel = [&](int along, int beside) {
+            return value_of(Axis == 0 ? windows.at(i, along, beside)
+                                      : windows.at(i, beside, along));
+        };
+        // The middle weight of 0 still passes on a NaN.
+        const auto rise = [&](int line) {
+            return pixel(2, line) - pixel(0, line) + 0 * pixel(1, line);
+        };
+        return rise(0) + 2 * rise(1) + rise(2);
+    }
+
+    template <int Count>
+    static Run<Count> of(const Windows<Count>& windows) {
+        Run<Count> slopes;
+        repeat<Count>([&](int i) { slopes[i] = word_of(at(windows, i)); });
+        return slopes;
+    }
+};
+
 /// The length of Sobel's gradient.
 struct Gradient {
     static constexpr int run_in_tile = 8;
@@ -123,13 +201,15 @@ struct Gradient {
     static Run<Count> of(const Windows<Count>& windows) {
         Run<Count> lengths;
         repeat<Count>([&](int i) {
-            const auto at = [&](int y, int x) { return value_of(windows.at(i, y, x)); };
-            // As in each derivative alone, the middle weight of 0 still passes on a NaN.
-            const auto rise = [&](int x) { return at(2, x) - at(0, x) + 0 * at(1, x); };
-            const auto slope = [&](int y) { return at(y, 2) - at(y, 0) + 0 * at(y, 1); };
-            const float down = rise(0) + 2 * rise(1) + rise(2);
-            const float across = slope(0) + 2 * slope(1) + slope(2);
-            lengths[i] = word_of(std::sqrt(down * down + across * across));
+            const float down = Derivative<0>::at(windows, i);
+            const float across = Derivative<1>::at(windows, i);
+            // A power of two keeps the squares from overflowing or vanishing.
+            const float larger = std::max(std::abs(down), std::abs(across));
+            float scale = larger > 0x1p50F ? 0x1p-90F : 1;
+            scale = larger < 0x1p-50F ? 0x1p90F : scale;
+            const float y = down * scale;
+            const float x = across * scale;
+            lengths[i] = word_of(std::sqrt(y * y + x * x) / scale);
         });
         return lengths;
     }

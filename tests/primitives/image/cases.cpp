@@ -44,10 +44,12 @@ testing::AssertionResult matches(const Array& actual, const Array& exact, double
     const std::vector<float> got = values_of(actual);
     const std::vector<float> wanted = values_of(exact);
     const double slack = error == 0 ? 0 : error * std::abs(std::ranges::max(wanted, {}, fabsf));
+    const DType dtype = actual.dtype();
+    const bool is_whole = dtype == DType::u8 || dtype == DType::u16;
+    const float white = dtype == DType::u8 ? 255 : 65535;
     for (std::size_t i = 0; i < got.size(); ++i) {
-        const bool is_byte = actual.dtype() == DType::u8;
-        const double value = is_byte ? std::clamp(wanted[i], 0.0F, 255.0F) : wanted[i];
-        const double step = is_byte ? 1 : actual.dtype() == DType::f16 ? std::abs(value) / 1024 : 0;
+        const double value = is_whole ? std::clamp(wanted[i], 0.0F, white) : wanted[i];
+        const double step = is_whole ? 1 : dtype == DType::f16 ? std::abs(value) / 1024 : 0;
         const bool same = got[i] == value || (std::isnan(got[i]) && std::isnan(value));
         if (!same && !(error != 0 && std::abs(got[i] - value) <= step / 2 + slack)) {
             return testing::AssertionFailure()

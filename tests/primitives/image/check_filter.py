@@ -11,7 +11,8 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 from scipy import ndimage
-from write_cases import decode, photograph
+from write_cases import photograph
+from write_files import decode
 
 with tempfile.TemporaryDirectory() as folder:
     photo, result = Path(folder, "cat.png"), Path(folder, "edges.png")
@@ -32,6 +33,12 @@ with tempfile.TemporaryDirectory() as folder:
     subprocess.run([sys.argv[1], photo, result, "--erode", "3"], check=True)
     expected = ndimage.minimum_filter(np.where(is_opaque[..., None], cat, 255), (3, 3, 1))
     np.testing.assert_array_equal(np.asarray(Image.open(result)), expected)
+
+    # Sixteen bits stay sixteen.
+    depths = cat[..., 0].astype(np.uint16) * 256 + cat[..., 1]
+    Image.fromarray(depths).save(photo)
+    subprocess.run([sys.argv[1], photo, result, "--dilate", "3"], check=True)
+    np.testing.assert_array_equal(np.asarray(Image.open(result)), ndimage.maximum_filter(depths, 3))
 
     refused = subprocess.run([sys.argv[1], photo, result, "--median", "0"], capture_output=True)
     assert refused.returncode == 1 and b"window size" in refused.stderr, refused

@@ -17,6 +17,7 @@
 #include <weft/random.hpp>
 
 #include "primitives/image/cases.hpp"
+#include "support/image_files.hpp"
 
 namespace weft::test {
 namespace {
@@ -68,7 +69,8 @@ struct Call {
     }
 
     DType result() const {
-        const bool widens = in.dtype() == DType::u8 && is_any_of({"sobel", "gradient"});
+        const bool is_whole = in.dtype() == DType::u8 || in.dtype() == DType::u16;
+        const bool widens = is_whole && is_any_of({"sobel", "gradient"});
         return operation == "histogram" ? DType::i64 : widens ? DType::f32 : in.dtype();
     }
 
@@ -86,7 +88,8 @@ protected:
         const int step = Device::current().info().software ? 3 : 1;
         int count = 0;
         for (const auto& [text, expected] : stored()) {
-            if (text.starts_with(GetParam() + " ") && count++ % step == 0) {
+            const bool is_deep = text.find(".u16") != std::string::npos;
+            if (text.starts_with(GetParam() + " ") && (is_deep || count++ % step == 0)) {
                 const Call call(text);
                 const bool exact =
                     call.is_any_of({"median", "erode", "dilate", "nearest", "histogram"});
@@ -120,6 +123,7 @@ TEST(Image, FiltersAWholePhotographWithTheDefaults) {
     if (checked_mode()) {
         GTEST_SKIP() << "it is too large to check";
     }
+    NEED_IMAGE_FILES();
     const Array rocket = image::load(write_file({}, "rocket.jpg", stored_bytes("rocket.jpg")));
     const auto sample = [](const Array& all) {
         return all.slice(0, 0, 999, 7).slice(1, 0, 999, 7);

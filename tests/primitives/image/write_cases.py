@@ -6,16 +6,16 @@ A result is named by its call: the operation, the input, the edge and then any n
 """
 
 import importlib.metadata
-import io
 import itertools
 import sys
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL import Image, ImageOps, PngImagePlugin
+from PIL import Image
 from safetensors.numpy import save_file
 from scipy import ndimage
+from write_files import add_files, decode
 
 MODES = {"clamp": "nearest", "zero": "constant", "mirror": "mirror"}
 PADDING = {"clamp": "edge", "zero": "constant", "mirror": "reflect"}
@@ -28,10 +28,6 @@ arrays: dict[str, Any] = {}
 def photograph(name: str) -> bytes:
     package = importlib.metadata.distribution("scikit-image")
     return Path(str(package.locate_file(f"skimage/data/{name}"))).read_bytes()
-
-
-def decode(file: bytes) -> Any:
-    return np.asarray(Image.open(io.BytesIO(file)))
 
 
 def add_inputs() -> None:
@@ -51,6 +47,7 @@ def add_inputs() -> None:
     }
     for name, crop in crops.items():
         arrays[f"{name}.u8"] = crop
+        arrays[f"{name}.u16"] = crop.astype(np.uint16) * 256 + crop[::-1]
         arrays[f"{name}.f32"] = (crop / 255 - 0.3).astype(np.float32)
         arrays[f"{name}.f16"] = (crop / 255 - 0.3).astype(np.float16)
 
@@ -124,6 +121,21 @@ def add_filters() -> None:
             add_case(operation, f"{LAYOUTS[n % 5]}.{DTYPES[n % 3]}", edge, *numbers)
 
 
+def add_sixteen_bits() -> None:
+    add_case("gaussian_blur", "rgb.u16", "mirror", 2)
+    add_case("box_blur", "grey.u16", "zero", 3, 150)
+    add_case("median", "two.u16", "clamp", 3, 3)
+    add_case("median", "one.u16", "zero", 2, 4)
+    add_case("erode", "rgba.u16", "zero", 3, 2)
+    add_case("dilate", "grey.u16", "mirror", 2, 3)
+    add_case("convolve", "rgb.u16", "clamp", 3, 3)
+    add_case("sobel", "two.u16", "mirror", 1)
+    add_case("gradient", "one.u16", "clamp")
+    add_case("nearest", "rgb.u16", "clamp", 9, 128)
+    add_case("bilinear", "rgba.u16", "zero", 11, 30)
+    add_case("lanczos", "grey.u16", "mirror", 7, 9)
+
+
 def add_large_windows() -> None:
     for edge in MODES:
         add_case("gaussian_blur", "small.f32", edge, 300)
@@ -142,6 +154,8 @@ def add_histograms() -> None:
         ("rgb.u8", 256, 0, 256),
         ("grey.u8", 8, 22, 150),
         ("one.u8", 5, 10.5, 170.5),
+        ("rgb.u16", 256, 0, 65536),
+        ("grey.u16", 7, -0.5, 40000.25),
         ("rgba.f32", 16, -0.25, 0.25),
         ("grey.f16", 256, 0, 1),
     ]:
@@ -151,48 +165,8 @@ def add_histograms() -> None:
         arrays[call] = counts[0] if arrays[name].ndim == 2 else counts
 
 
-def add_file(name: str, file: bytes, pixels: Any) -> None:
-    arrays[f"file.{name}"] = np.frombuffer(file, np.uint8)
-    arrays[f"pixels.{name}"] = pixels
-
-
-def encode(image: Image.Image, kind: str, **options: Any) -> bytes:
-    file = io.BytesIO()
-    image.save(file, kind, **options)
-    return file.getvalue()
-
-
-def add_files() -> None:
-    for layout in ["grey", "two", "rgb", "rgba"]:
-        pixels = arrays[f"{layout}.u8"]
-        add_file(f"{layout}.png", encode(Image.fromarray(pixels), "PNG"), pixels)
-    grey, rgb = Image.fromarray(arrays["grey.u8"]), Image.fromarray(arrays["rgb.u8"])
-    palette, bits = rgb.quantize(16), grey.convert("1")
-    deep = Image.fromarray(arrays["grey.u8"].astype(np.uint16) * 257)
-    add_file("palette.png", encode(palette, "PNG"), np.asarray(palette.convert("RGB")))
-    add_file("bits.png", encode(bits, "PNG"), np.asarray(bits.convert("L")))
-    add_file("deep.png", encode(deep, "PNG"), arrays["grey.u8"])
-    clear = encode(palette, "PNG", transparency=3)
-    add_file("clear.png", clear, np.asarray(Image.open(io.BytesIO(clear)).convert("RGBA")))
-    linear = PngImagePlugin.PngInfo()
-    linear.add(b"gAMA", (100_000).to_bytes(4, "big"))
-    add_file("linear.png", encode(rgb, "PNG", pnginfo=linear), arrays["rgb.u8"])
-    for orientation in range(1, 9):
-        exif = Image.Exif()
-        exif.endian = "<>"[orientation % 2]
-        exif.update({0x10F: "a camera", 0x112: orientation})
-        file = encode(rgb.crop((0, 0, 9, 5)), "JPEG", exif=exif)
-        upright = ImageOps.exif_transpose(Image.open(io.BytesIO(file)))
-        add_file(f"turned{orientation}.jpg", file, np.asarray(upright))
-    arrays["cmyk.jpg"] = np.frombuffer(encode(rgb.convert("CMYK"), "JPEG"), np.uint8)
-    for name, file in {
-        "grey.jpg": encode(grey, "JPEG", quality=95),
-        "rgb.jpg": encode(rgb, "JPEG", quality=95),
-        "progressive.jpg": encode(rgb, "JPEG", progressive=True, subsampling=0),
-    }.items():
-        add_file(name, file, decode(file))
-
-    # A whole photograph, of whose results every seventh row and column is kept.
+def add_photograph() -> None:
+    """A whole one, of whose results every seventh row and column is kept."""
     rocket = photograph("rocket.jpg")
     blurred = ndimage.gaussian_filter(decode(rocket) / 1.0, (2, 2, 0), mode="nearest")
     median = ndimage.median_filter(decode(rocket), (3, 3, 1), mode="nearest")
@@ -204,7 +178,9 @@ def add_files() -> None:
 if __name__ == "__main__":
     add_inputs()
     add_filters()
+    add_sixteen_bits()
     add_large_windows()
     add_histograms()
-    add_files()
+    add_files(arrays)
+    add_photograph()
     save_file({name: np.ascontiguousarray(array) for name, array in arrays.items()}, sys.argv[1])

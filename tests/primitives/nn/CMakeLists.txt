@@ -11,5 +11,6 @@ if(WEFT_BUILD_EXAMPLES AND WEFT_NUMPY_PYTHON AND NOT WEFT_SANITIZE)
   add_test(NAME classify
     COMMAND ${weft_SOURCE_DIR}/tests/support/run-test any
       ${WEFT_NUMPY_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/check_classify.py $<TARGET_FILE:classify>)
-  set_tests_properties(classify PROPERTIES LABELS any SKIP_RETURN_CODE 77 TIMEOUT 300)
+  set_tests_properties(classify PROPERTIES LABELS any SKIP_RETURN_CODE 77 TIMEOUT 300
+    SKIP_REGULAR_EXPRESSION "need libvips")
 endif()

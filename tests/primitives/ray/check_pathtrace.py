@@ -39,8 +39,8 @@ def render(mesh, samples="256"):
         picture = Path(folder, "scene.png")
         command = [*sys.argv[1:], Path(folder, "scene.obj"), picture, samples, str(WIDTH)]
         result = subprocess.run(command, capture_output=True, text=True)
-        if result.returncode == SKIPPED:
-            print(result.stdout)
+        if result.returncode == SKIPPED or "need libvips" in result.stderr:
+            print(result.stdout, result.stderr)
             sys.exit(SKIPPED)
         return result, np.asarray(Image.open(picture)) if picture.exists() else None
 
