@@ -22,7 +22,8 @@ void check_dtype(const char* operation, const Array& array, DType dtype) {
 
 Node& node_in(const ArrayState& state) {
     if (state.node == nullptr) {
-        fail<InvalidArgument>("Array: this one was default-constructed or moved from");
+        fail<InvalidArgument>(
+            "Array: this one was default-constructed, moved from, or unreadable in its file");
     }
     return *state.node;
 }

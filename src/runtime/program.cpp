@@ -135,6 +135,7 @@ std::shared_ptr<const Routine> find_routine(ProgramState& program, ProgramState:
             Executable{std::move(layout.program), program.module->kernel(call.name, tile)}, tile);
         routine->coverage = {tile[0], tile[1], tile[2]};
         routine->tile_memory_bytes = tile_memory;
+        routine->alignment = std::max(routine->alignment, kernel.signature.buffer_alignment);
         routine->operands = std::move(layout.operands);
         return routine;
     });

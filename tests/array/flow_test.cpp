@@ -1,7 +1,7 @@
 // Running a flow n times equals running its body n times, whatever that does to its arrays.
 #include <functional>
 
-#include <weft/flow.hpp>
+#include <weft/weft.hpp>
 
 #include "array/support.hpp"
 

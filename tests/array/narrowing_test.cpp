@@ -1,4 +1,6 @@
 // A number or a shape that doesn't fit is an error, never another value.
+#include <weft/weft.hpp>
+
 #include "array/support.hpp"
 
 namespace weft::test {

@@ -24,7 +24,6 @@ LICENCES = {
     "hwy": ("highway", "Apache License"),
     "llvm": ("llvm", "LLVM Exceptions"),
     "nlohmann": ("nlohmann-json", "Niels Lohmann"),
-    "oneapi": ("tbb", "Apache License"),
     "spirv": ("spirv-headers", "Khronos"),
     "spirv-tools": ("spirv-tools", "Apache License"),
     "vulkan": ("vulkan-headers", "Apache License"),

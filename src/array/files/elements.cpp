@@ -2,8 +2,12 @@
 
 #include <algorithm>
 #include <cstring>
+#include <memory>
+#include <optional>
 
 #include "array/access.hpp"
+#include "runtime/context.hpp"
+#include "runtime/device_state.hpp"
 #include "runtime/parallel.hpp"
 #include "runtime/produced_upload.hpp"
 
@@ -40,6 +44,38 @@ void read_piece(const Stored& stored, Reader& elements, std::span<char> piece) {
     }
 }
 
+/// Reads a contiguous array in pieces. Another thread's write waits from the first to the last, so
+/// that the file holds one step.
+class WholeDownload {
+public:
+    explicit WholeDownload(Array dense)
+        : dense_(std::move(dense)), range_(place("save", dense_, false).range) {}
+
+    void read(std::span<char> bytes) {
+        if (bytes.empty()) {
+            return;
+        }
+        if (done_ == 0) {
+            access_ = access_to(range_, false);
+            claim_.emplace(range_.storage->device.context().scheduler, std::span(&access_, 1));
+        }
+        const BufferRange piece = part(range_, done_, bytes.size());
+        download("save", bytes.data(), piece);
+        refuse_spoilt("save", piece);
+        done_ += bytes.size();
+        if (done_ == range_.bytes) {
+            claim_.reset();
+        }
+    }
+
+private:
+    Array dense_;
+    BufferRange range_;
+    std::size_t done_ = 0;
+    Access access_;
+    std::optional<Scheduler::Claim> claim_;
+};
+
 }  // namespace
 
 Array load_elements(const Stored& stored, Reader& elements, Device device) {
@@ -58,19 +94,9 @@ Array load_elements(const Stored& stored, Reader& elements, Device device) {
     return stored.column_major ? array.transpose() : array;
 }
 
-Array admit_for_saving(const Array& array) {
-    const Array dense = array.contiguous();
-    place("save", dense, false);
-    return dense;
-}
-
 Reader elements_to_save(const Array& array) {
-    const Array dense = admit_for_saving(array);
-    return {dense.nbytes(), [dense, done = std::size_t{0}](std::span<char> bytes) mutable {
-                const BufferRange range = place("save", dense, false).range;
-                download("save", bytes.data(), part(range, done, bytes.size()));
-                done += bytes.size();
-            }};
+    const auto download = std::make_shared<WholeDownload>(array.contiguous());
+    return {array.nbytes(), [download](std::span<char> bytes) { download->read(bytes); }};
 }
 
 }  // namespace weft::detail

@@ -10,11 +10,8 @@ namespace weft::detail {
 /// `elements` starts at those of `stored`.
 Array load_elements(const Stored& stored, Reader& elements, Device device);
 
-/// Every array that a save writes passes through here, while the old file is still in place.
-/// Returns it evaluated and in row-major order.
-Array admit_for_saving(const Array& array);
-
-/// The bytes of `array` in row-major order.
+/// The bytes of `array` in row-major order. Reading throws `KernelFault` if a fault has spoilt
+/// them.
 Reader elements_to_save(const Array& array);
 
 }  // namespace weft::detail

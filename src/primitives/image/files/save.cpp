@@ -146,7 +146,9 @@ void save_image(const std::string& path, const Array& image, image::Whole qualit
         request += ",bigtiff";
     }
     vips::with_element(dtype, [&]<class T>(T) {
-        const std::vector<T> pixels = image.to_vector<T>();
+        const Array dense = image.contiguous();
+        const std::vector<T> pixels = dense.to_vector<T>();
+        refuse_spoilt("image::save", bind_bytes(dense, false));
         if (ending == ".hdr") {
             std::ranges::for_each(pixels, check_radiance);
         }

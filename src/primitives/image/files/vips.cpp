@@ -12,6 +12,7 @@
 #include <sstream>
 #include <utility>
 
+#include "runtime/driver_scope.hpp"
 #include "runtime/errors.hpp"
 #include "runtime/shared_library.hpp"
 
@@ -70,6 +71,7 @@ Functions open_library() {
             "`conda install -c conda-forge libvips` or `brew install vips`",
             oldest_minor_version, error.what());
     }
+    const DriverScope scope;
     // Given a relative name, it might look for its modules near the working folder.
     if (functions.vips_init("/libweft") != 0) {
         throw IoError("libvips can't start");
