@@ -28,16 +28,17 @@ Process& process() {
     return instance;
 }
 
-void report_at_exit(const DeviceState& device, FunctionRef<void()> check) {
+/// Prints what `check` throws, and says whether it threw.
+bool reports(const DeviceState& device, FunctionRef<void()> check) {
     try {
         check();
-        return;
+        return false;
     } catch (const std::exception& error) {
         fmt::print(stderr, "weft: unreported on {}: {}\n", device.id, error.what());
     } catch (...) {
         fmt::print(stderr, "weft: unreported on {}: a callback threw\n", device.id);
     }
-    left_unreported = true;
+    return true;
 }
 
 std::vector<DeviceState*> usable_devices() {
@@ -51,17 +52,17 @@ std::vector<DeviceState*> usable_devices() {
 void finish_work() {
     for (DeviceState* device : usable_devices()) {
         Context& context = device->context();
-        const auto wait = [&] { context.wait(Scheduler::Reach::own_work); };
-        // A failure of the device that an earlier wait has thrown would only be repeated.
-        if (context.scheduler.has_failed() && !best_effort(wait)) {
-            continue;
-        }
-        report_at_exit(*device, [&] {
-            wait();
+        // A failure of the device comes again at each wait, though the program has dealt with it.
+        const bool was_thrown = context.scheduler.has_failed();
+        const auto wait = [&] {
+            context.wait(Scheduler::Reach::own_work);
             context.callbacks.wait(std::nullopt, {});
             context.printer.drain();
-            context.faults.throw_unreported();
-        });
+        };
+        if (reports(*device, wait) ? !was_thrown
+                                   : reports(*device, [&] { context.faults.throw_unreported(); })) {
+            left_unreported = true;
+        }
     }
     if (!exiting.exchange(true)) {
         finish_profile();
@@ -72,8 +73,9 @@ void finish_work() {
 /// which may still launch.
 bool has_left_fault() {
     for (DeviceState* device : usable_devices()) {
-        if (Context* context = device->context_if_usable()) {
-            report_at_exit(*device, [&] { context->faults.throw_unreported(); });
+        Context* const context = device->context_if_usable();
+        if (context != nullptr && reports(*device, [&] { context->faults.throw_unreported(); })) {
+            left_unreported = true;
         }
     }
     return left_unreported;

@@ -166,7 +166,7 @@ void Scheduler::limit_queue(std::unique_lock<std::mutex>& lock, StreamState& str
 }
 
 Ticket Scheduler::submit(StreamState& stream, std::span<const Access> accesses,
-                         FunctionRef<void(Queue&)> enqueue) {
+                         FunctionRef<void(Queue&)> enqueue) try {
     if (backend_.traits().host) {
         const Claim claim(*this, accesses);
         enqueue(*stream.queue);
@@ -193,6 +193,9 @@ Ticket Scheduler::submit(StreamState& stream, std::span<const Access> accesses,
     // shared queue must find it there.
     best_effort([&] { stream.shared ? stream.queue->flush() : stream.queue->commit(); });
     return ticket;
+} catch (const DeviceError&) {
+    has_failed_ = true;
+    throw;
 }
 
 Ticket Scheduler::end_of(StreamState& stream) {
@@ -280,7 +283,7 @@ bool Scheduler::done(Ticket ticket) {
     return ticket.known_done();
 }
 
-bool Scheduler::wait(Ticket ticket, Deadline deadline) {
+bool Scheduler::wait(Ticket ticket, Deadline deadline) try {
     if (deadline) {
         // CUDA and OpenCL have no timed wait.
         while (!done(ticket)) {
@@ -292,20 +295,17 @@ bool Scheduler::wait(Ticket ticket, Deadline deadline) {
         return true;
     }
     std::unique_lock lock(mutex_);
-    if (ticket.known_done()) {
-        return true;
-    }
-    try {
+    if (!ticket.known_done()) {
         const StreamState::Fence fence = fence_locked(ticket);
         lock.unlock();
         fence.event->wait();
         lock.lock();
         complete(*ticket.stream, fence.number);
-    } catch (const DeviceError&) {
-        has_failed_ = true;
-        throw;
     }
     return true;
+} catch (const DeviceError&) {
+    has_failed_ = true;
+    throw;
 }
 
 void Scheduler::wait(const Access& access) {

@@ -152,7 +152,7 @@ public:
 
     /// Waits for the work so far on those bytes.
     void wait(const Access& access);
-    /// Whether a wait has ever thrown.
+    /// Whether a submission or a wait has ever thrown a `DeviceError`.
     bool has_failed() const { return has_failed_; }
 
     /// Whether another library has ever had one of the queues.

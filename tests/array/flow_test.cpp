@@ -80,6 +80,21 @@ TEST(ArrayFlow, ACopyOfAResultThatHadNoValuesYetGetsEachOne) {
     }
 }
 
+TEST(ArrayFlow, RecordingLeavesAVariableItsValue) {
+    std::optional<Array> x = ones({2});
+    const Flow reset = record([&] { *x = zeros({2}); });
+    const Flow step = record([&] { *x = *x + 1; });
+    step.run();
+    EXPECT_EQ(floats(*x), Floats(2, 2));
+    reset.run();
+    step.run();
+    EXPECT_EQ(floats(*x), Floats(2, 1));
+
+    const Array copy = *x;
+    x.reset();
+    EXPECT_TRUE(throws<InvalidArgument>([&] { step.run(); }, {"copied and then destroyed"}));
+}
+
 TEST(ArrayFlow, AnyLayoutAtTheStartServes) {
     const Array all = counting({3, 4});
     for (const Array& start : {all.transpose(), all.slice(0, 1, 2).slice(1, 1, 4), all.flip(1)}) {
@@ -120,7 +135,7 @@ TEST(ArrayFlow, ProductsFollowTheirBuffers) {
     for (const char* route : {"own", "vendor"}) {
         const ScopedVariable variable("WEFT_MATMUL", route);
         // Whole blocks; rows that must be repacked; and an inner dimension that is split.
-        for (const auto [m, k] : {std::pair(256, 128), std::pair(70, 99), std::pair(32, 4096)}) {
+        for (const auto& [m, k] : {std::pair(256, 128), std::pair(70, 99), std::pair(32, 4096)}) {
             SCOPED_TRACE(testing::Message() << route << ' ' << m << ' ' << k);
             const Array w = (random::normal({k, 64}, 1) / std::sqrt(k)).astype(DType::bf16).eval();
             const Array back = (random::normal({64, k}, 2) / 8).astype(DType::bf16).eval();

@@ -103,17 +103,11 @@ bool Bindings::read_inputs(std::span<BufferRange> ranges) {
         now = Variable::clock;
         for (std::size_t i = 0; const FlowInput& input : recording_.inputs) {
             const std::shared_ptr<Variable>& variable = follow(input.variable, &input);
-            if (input.assigned && !variable->has_handle() && variable->sole_storage() == nullptr &&
-                recording_.slots[input.slot].range.bytes != 0) {
-                fail<InvalidArgument>(
-                    "Flow::run: the variable of {} was copied and then destroyed, and the copy "
-                    "would "
-                    "not get the flow's results; move it instead",
-                    recording_.first_use_of(input.slot));
-            }
             if (outer != nullptr || variable->changed_at != inputs_[i].changed_at) {
-                Change& change = changes.emplace_back(Change{
-                    i, variable, nullptr, variable->changed_at, variable->replaced_at > read_at_});
+                Change& change =
+                    changes.emplace_back(Change{i, variable, nullptr, variable->changed_at,
+                                                variable->replaced_at > read_at_ &&
+                                                    variable->replaced_at == variable->changed_at});
                 change.value = variable->get();
             }
             ++i;
@@ -127,10 +121,8 @@ bool Bindings::read_inputs(std::span<BufferRange> ranges) {
     // A swap among the inputs is the program's next step. One with other memory may instead be a
     // swap of two objects that each hold a flow and its variables.
     for (const Change& change : changes) {
-        const auto has_old_value = [&](const Change& other) {
-            return serial_of(other.range) == inputs_[change.input].serial;
-        };
-        if (change.replaced && std::ranges::none_of(changes, has_old_value)) {
+        if (change.replaced &&
+            std::ranges::count(inputs_, serial_of(change.range), &Seen::serial) == 0) {
             fail<InvalidArgument>(
                 "Flow::run: the value of {} was moved to another handle and replaced, so it is not "
                 "clear which the flow should use; record the flow again",
@@ -226,6 +218,16 @@ std::vector<Bindings::Assignment> Bindings::prepare_outputs(
             const std::shared_ptr<Variable>& variable = follow(output.variable, nullptr);
             const BufferRange range = output.slot ? range_of(output, ranges) : BufferRange{};
             const Seen& last = outputs_[i];
+            // Such a copy goes on seeing results only while they stay in its memory.
+            const bool moves_on =
+                output.is_input || (output.keeps_old_value && last.changed_at == 0);
+            if (moves_on && output.slot && !variable->has_handle() &&
+                variable->sole_storage() == nullptr) {
+                fail<InvalidArgument>(
+                    "Flow::run: an Array that the flow assigns was copied and then destroyed, and "
+                    "the "
+                    "copy would not get the results; move it instead");
+            }
             if (outer != nullptr || variable->changed_at != last.changed_at ||
                 serial_of(range) != last.serial || range.offset != last.offset ||
                 (output.slot && variable->sole_storage() == nullptr)) {

@@ -140,7 +140,11 @@ FlowOutput RecordedVariables::make_output(Met& met) {
         range.origin = 0;
         output.content.memory = Buffer(range);
     }
-    if (!met.needed) {
+    // Two Vecs must not hold one buffer, so an empty one waits for a run to get an input's.
+    const bool takes_input =
+        met.entry != nullptr && output.content.form.bytes != 0 && !slots_[*output.slot].is_made();
+    output.keeps_old_value = met.needed || met.had_elements || takes_input;
+    if (!output.keeps_old_value) {
         met.before_first_run = met.variable->make_value(output.content);
     }
     if (output.slot) {
@@ -204,7 +208,8 @@ void RecordedVariables::commit() noexcept {
     const VariablesLock lock;
     for (const Met& met : met_) {
         if (met.exit != nullptr) {
-            met.variable->exchange(met.needed ? *met.entry : *met.before_first_run);
+            met.variable->exchange(met.before_first_run != nullptr ? *met.before_first_run
+                                                                   : *met.entry);
         }
     }
     committed_ = true;

@@ -39,8 +39,8 @@ public:
 
     /// Lists the inputs and outputs. Throws `InvalidArgument` if a second run couldn't follow.
     void finish(Recording& recording);
-    /// Leaves the variables as they are before the first run. An input has its old value, and
-    /// another output the memory that the run will fill.
+    /// Leaves the variables as they are before the first run. Each has its old value, but one that
+    /// held nothing has the memory that the run will fill.
     void commit() noexcept;
 
 private:

@@ -74,6 +74,8 @@ struct FlowOutput {
     std::optional<std::size_t> bytes;
     Content content;
     bool is_input = false;
+    /// Until the first run.
+    bool keeps_old_value = false;
 };
 
 struct Recording {
