@@ -126,13 +126,19 @@ void multiply_matrices(const Plan<T>& plan, const T* a, const T* b, T* out) {
 #endif
 }
 
-/// As a kernel, the call keeps its place in streams and flows. A thread takes one of the batch.
+/// As a kernel, the call keeps its place in streams and flows. A thread takes one part of one
+/// product of the batch.
 template <class T>
 void multiply_by_blas(const Thread& thread, std::span<const T> a, std::span<const T> b,
                       std::span<T> out, const Plan<T>& plan) {
-    multiply_matrices(plan, &a[plan.a.start(plan.sizes, thread.index())],
-                      &b[plan.b.start(plan.sizes, thread.index())],
-                      &out[plan.out.start(plan.sizes, thread.index())]);
+    const std::size_t batch = thread.index() / plan.parts;
+    const std::size_t part = thread.index() % plan.parts;
+    const std::size_t first = part * plan.part_length;
+    Plan<T> own = plan;
+    own.sizes.k = lesser(plan.sizes.k - first, plan.part_length);
+    multiply_matrices(own, &a[plan.a.start(plan.sizes, batch) + first * plan.a.column],
+                      &b[plan.b.start(plan.sizes, batch) + first * plan.b.row],
+                      &out[plan.out.start(plan.sizes, batch) + part * plan.sizes.outputs()]);
 }
 
 }  // namespace
@@ -166,7 +172,8 @@ bool prefers_blas(Device device, DType input, const Sizes& sizes, Maker maker) {
 
 template <class T>
 void launch_blas(Items<const T> a, Items<const T> b, Items<T> out, const Plan<T>& plan) {
-    launch_threads<this_table, multiply_by_blas<T>>(plan.sizes.batches(), a, b, out, plan);
+    launch_threads<this_table, multiply_by_blas<T>>(plan.sizes.batches() * plan.parts, a, b, out,
+                                                    plan);
 }
 
 template void launch_blas(Items<const float>, Items<const float>, Items<float>, const Plan<float>&);

@@ -107,13 +107,15 @@ void pack_patches(Square<Sum>& square, Bytes bytes, DType dtype, const Plan<Sum>
     });
 }
 
-/// For the cpu device without CBLAS: a thread takes a square of the output, from copies that fit
-/// its cache, in rows that the compiler keeps in vector registers.
+/// For the cpu device without CBLAS: a thread takes one part of a square of the output, from copies
+/// that fit its cache, in rows that the compiler keeps in vector registers.
 template <class Sum, bool OfPatches>
 void multiply_squares(const Thread& thread, Bytes a, Bytes b, Bytes c, std::span<std::byte> out,
                       const Plan<Sum>& plan, Formats formats) {
     const Sizes& sizes = plan.sizes;
-    const Position at(thread.index(), divide_up(sizes.m, square_side),
+    const std::size_t part = thread.index() % plan.parts;
+    const std::size_t end = lesser(sizes.k, (part + 1) * plan.part_length);
+    const Position at(thread.index() / plan.parts, divide_up(sizes.m, square_side),
                       divide_up(sizes.n, square_side));
     const std::size_t top = at.row * square_side;
     const std::size_t side = at.column * square_side;
@@ -125,8 +127,8 @@ void multiply_squares(const Thread& thread, Bytes a, Bytes b, Bytes c, std::span
     Square<Sum> sums{};
     Square<Sum> left;
     Square<Sum> right;
-    for (std::size_t done = 0; done < sizes.k; done += square_side) {
-        const std::size_t steps = lesser(sizes.k - done, square_side);
+    for (std::size_t done = part * plan.part_length; done < end; done += square_side) {
+        const std::size_t steps = lesser(end - done, square_side);
         if constexpr (OfPatches) {
             pack_patches(left, a, formats.input, plan, a_start, top, done, rows, steps);
         } else {
@@ -143,7 +145,7 @@ void multiply_squares(const Thread& thread, Bytes a, Bytes b, Bytes c, std::span
             sums[row] = line;
         }
     }
-    const Epilogue<Sum> epilogue(plan, formats, c, out, at.batch, 0);
+    const Epilogue<Sum> epilogue(plan, formats, c, out, at.batch, part);
     for (std::size_t row = 0; row < rows; ++row) {
         for (std::size_t column = 0; column < columns; ++column) {
             epilogue.write(top + row, side + column, sums[row][column]);

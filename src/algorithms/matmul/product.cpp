@@ -2,6 +2,7 @@
 #include "algorithms/matmul/product.hpp"
 
 #include <algorithm>
+#include <bit>
 
 #include <weft/detail/algorithms/sums.hpp>
 
@@ -19,6 +20,8 @@ constexpr std::size_t max_tile_length = std::size_t{1} << 17;
 constexpr std::size_t max_parts_to_finish = 64;
 /// A shorter part would spend more on its results than on its sums.
 constexpr std::size_t min_tile_length = 256;
+/// A longer sum of `float` would drift, so it is split even where that gains no speed.
+constexpr std::size_t max_float_run = 8192;
 
 /// How to read a matrix whose columns are the inner dimension.
 Reading reading_of(const Matrix& matrix, std::size_t rows, std::size_t k) {
@@ -78,8 +81,11 @@ private:
     void by_blocks() const {
         if (!prefers_tiles(device_)) {
             const std::size_t squares = count_blocks(square_side, square_side);
-            return launch_threads<this_table, multiply_squares<Sum, OfPatches>>(
-                squares, a_, b_, direct_.c, direct_.out, direct_.plan, direct_.formats);
+            return in_parts(accurate_length(512), [&](const Target& target) {
+                launch_threads<this_table, multiply_squares<Sum, OfPatches>>(
+                    squares * target.plan.parts, a_, b_, target.c, target.out, target.plan,
+                    target.formats);
+            });
         }
         if constexpr (sizeof(Sum) == 4) {
             // Fewer blocks are enough where each can be shared out along the inner dimension. On
@@ -116,6 +122,15 @@ private:
     std::size_t affordable(std::size_t parts) const {
         const std::size_t most = (a_.range.bytes + b_.range.bytes) / sizeof(Sum) / sizes_.outputs();
         return std::max<std::size_t>(std::min(parts, most), 1);
+    }
+
+    /// The longest part of the inner dimension that keeps the sums from drifting. It grows with the
+    /// product's shorter side, so that the partial sums cost little beside the operands.
+    std::size_t accurate_length(std::size_t least, std::size_t most = max_float_run) const {
+        if (!std::is_same_v<Sum, float> || sizes_.k <= max_float_run) {
+            return sizes_.k;
+        }
+        return std::clamp(32 * std::bit_floor(std::min(sizes_.m, sizes_.n)), least, most);
     }
 
     /// Lets `launch(target)` leave the bare sums of each part in scratch memory, and finishes them.
@@ -162,12 +177,18 @@ private:
         const auto launch = [&](const Target& target) {
             launch_blas<Sum>({a_.range}, {b_.range}, {target.out.range}, target.plan);
         };
+        // Parts may be longer where CBLAS splits sums too: into blocks for large matrices, and
+        // among the lanes of its vectors where it multiplies dense lines with a vector.
+        const bool of_lines = (sizes_.n == 1 && direct_.plan.a.column == 1) ||
+                              (sizes_.m == 1 && direct_.plan.b.row == 1);
+        const std::size_t length =
+            accurate_length(of_lines ? max_float_run : 512, 8 * max_float_run);
         // With an alpha of 0, CBLAS would not let a NaN in the product through.
         if (direct_.formats.output == dtype_of<Sum> && direct_.formats.addend != Addend::separate &&
             direct_.plan.alpha != 0 && is_row_major(direct_.plan.out, sizes_.m, sizes_.n)) {
-            launch(direct_);
+            in_parts(length, launch);
         } else {
-            through_scratch(1, sizes_.k, launch);
+            through_scratch(divide_up(sizes_.k, length), length, launch);
         }
     }
 
@@ -179,7 +200,7 @@ private:
         const std::size_t parts = affordable(std::max<std::size_t>(enough, interleaved ? 32 : 1));
         const std::size_t length =
             std::clamp<std::size_t>(divide_up(sizes_.k, parts), 32, max_dot_length);
-        in_parts(length, [&](const Target& target) {
+        in_parts(std::min(length, accurate_length(512)), [&](const Target& target) {
             launch_threads<this_table, multiply_dots<Sum>>(sizes_.outputs() * target.plan.parts, a_,
                                                            b_, target.c, target.out, target.plan,
                                                            constant(target.formats), interleaved);
@@ -193,7 +214,7 @@ private:
         const std::size_t length = std::clamp<std::size_t>(
             divide_up(sizes_.k, parts * Depth) * Depth, min_tile_length, max_tile_length);
         const std::size_t line = OfPatches ? direct_.plan.patches.channels : sizes_.k;
-        in_parts(length, [&](const Target& target) {
+        in_parts(std::min(length, accurate_length(max_dot_length)), [&](const Target& target) {
             const Space space(divide_up(sizes_.n, Own::width) * tile_threads,
                               divide_up(sizes_.m, Own::height),
                               sizes_.batches() * target.plan.parts);
