@@ -3,8 +3,6 @@
 // axes in the shape, with extent 1.
 #pragma once
 
-#include <cstddef>
-
 #include <weft/array.hpp>
 
 namespace weft {
@@ -13,10 +11,10 @@ namespace weft {
 Array sum(const Array& x, const Axes& axes = Axes::all(), bool keepdims = false);
 Array prod(const Array& x, const Axes& axes = Axes::all(), bool keepdims = false);
 
-/// Of integers and booleans they are `f64`. `var` divides by the count less `ddof`.
+/// Of integers and booleans they are `f64`. `var` divides by the count less `ddof`, and is exactly
+/// 0 for equal elements. Neither overflows unless its result does.
 Array mean(const Array& x, const Axes& axes = Axes::all(), bool keepdims = false);
-Array var(const Array& x, const Axes& axes = Axes::all(), bool keepdims = false,
-          std::size_t ddof = 0);
+Array var(const Array& x, const Axes& axes = Axes::all(), bool keepdims = false, double ddof = 0);
 
 /// A NaN wins. Reducing no elements is an `InvalidArgument`.
 Array min(const Array& x, const Axes& axes = Axes::all(), bool keepdims = false);

@@ -15,16 +15,20 @@ add_library(weft_array OBJECT
   lower.cpp
   lower_operators.cpp
   matmul.cpp
+  moments.cpp
   node.cpp
   numbers.cpp
   plan.cpp
   print.cpp
   random.cpp
+  reducer.cpp
   reductions.cpp
   retention.cpp
   views.cpp
+  weak_numbers.cpp
   cpu/block_function.cpp
   cpu/evaluator.cpp
+  cpu/recipe_functions.cpp
   cpu/routines.cpp
   files/array_file.cpp
   files/disk.cpp

@@ -3,6 +3,7 @@
 
 #include "array/access.hpp"
 #include "array/numbers.hpp"
+#include "array/weak_numbers.hpp"
 #include "ir/instruction.hpp"
 #include "runtime/errors.hpp"
 
@@ -156,6 +157,9 @@ Array apply_binary(Binary operation, Term a, Term b) {
         if (to_double(b.number) == 2) {
             return square(converted(std::move(a.array), dtype));
         }
+    }
+    if (is_real(dtype) && (a.weak || b.weak)) {
+        return apply_with_number(name_of(operation), operation, dtype, std::move(a), std::move(b));
     }
     return defer(name_of(operation), {Kind::binary, operation}, compares ? DType::bool_ : dtype,
                  {{std::move(a), dtype}, {std::move(b), dtype}});

@@ -148,28 +148,27 @@ private:
     Overwrite overwrite_ = Overwrite::no;
 };
 
-/// If the formula has positions, they are its last input.
+/// If the reduction has a companion, that is the formula's last step.
 Reduced reduce(Device device, const Formula& formula, const Shape& shape, AxisSet axes,
                Reduction reduction) {
     const Shape kept = collapse(shape, axes);
-    const DType dtype =
-        formula.steps[formula.steps.size() - (finds_position(reduction) ? 2 : 1)].dtype;
+    const bool is_paired = has_companion(reduction);
+    const DType dtype = formula.steps[formula.steps.size() - (is_paired ? 2 : 1)].dtype;
     Job job(device, formula, Task::reduction,
             {std::nullopt, dtype, broadcast("reduce", row_major(kept), shape)}, axes);
     job.recipe.reduction = reduction;
     job.choose();
     const Shape partial{job.plan.splits, kept.elements()};
-    Reduced reduced{
-        {device, partial.elements() * size_of(dtype)},
-        {device, finds_position(reduction) ? partial.elements() * size_of(DType::i64) : 0}};
-    job.launch({reduced.values.range(), reduced.positions.range()});
+    Reduced reduced{{device, partial.elements() * size_of(dtype)},
+                    {device, is_paired ? partial.elements() * size_of(formula.dtype()) : 0}};
+    job.launch({reduced.values.range(), reduced.companions.range()});
     if (job.plan.splits == 1) {
         return reduced;
     }
     Formula joining;
     joining.add_input({reduced.values, dtype, row_major(partial)});
-    if (finds_position(reduction)) {
-        joining.add_input({reduced.positions, DType::i64, row_major(partial)});
+    if (is_paired) {
+        joining.add_input({reduced.companions, formula.dtype(), row_major(partial)});
     }
     return reduce(device, joining, partial, AxisSet(1), reduction);
 }

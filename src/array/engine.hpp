@@ -15,12 +15,13 @@ bool reads_elsewhere_in(const Formula& formula, const Region& output);
 /// The formula has the output's dtype and shape, and doesn't read elsewhere in it.
 void run_elementwise(Formula formula, const Region& output);
 
-/// The results of a reduction in row-major order, and for `argmin` and `argmax` their positions.
+/// The results of a reduction in row-major order, and their companions if it has any.
 struct Reduced {
     Buffer values;
-    Buffer positions;
+    Buffer companions;
 };
 
+/// For `two_sums`, the formula's last two steps give the terms.
 Reduced run_reduction(Device device, Formula formula, const Shape& shape, AxisSet axes,
                       Reduction reduction);
 

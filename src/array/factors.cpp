@@ -136,7 +136,11 @@ DType divides_for(std::span<const Formula::Step> steps) {
         };
         const bool is_function = step.verb.is_unary_function();
         if (is_function || is(Binary::divide) || is(Binary::floor_divide)) {
-            const bool is_short = is_function || (is(Binary::divide) && step.dtype == DType::f16);
+            // A C++ number is held as `f32`, even beside `f16`.
+            const auto is_half = [&](int i) {
+                return steps[step.operands.at(i)].dtype == DType::f16;
+            };
+            const bool is_short = is_function || (is(Binary::divide) && is_half(0) && is_half(1));
             common =
                 is_short && common.value_or(step.dtype) == step.dtype ? step.dtype : DType::f32;
         }

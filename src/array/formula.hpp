@@ -29,6 +29,8 @@ enum class Unary : std::uint8_t {
     isinf,
     isfinite,
     signbit,
+    /// The power of two that brings a float to from 1 up to 2, as nearly as a normal number can.
+    inverse_binade,
     rsqrt,
     sigmoid,
     silu,

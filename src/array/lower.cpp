@@ -1,6 +1,9 @@
 // Conversions, whole formulas and reductions. The operators are in lower_operators.cpp.
 #include "array/lower.hpp"
 
+#include <bit>
+#include <cmath>
+
 #include "array/numbers.hpp"
 #include "ir/bytes.hpp"
 
@@ -55,14 +58,21 @@ Value cast_to_real(Builder& b, DType from, DType to, Value value) {
     return lower_narrowing(b, to, value);
 }
 
-/// Like NumPy on most machines, it wraps a negative number into an unsigned dtype.
+/// It saturates, and a NaN gives 0. The IR's conversions leave those cases to the device.
 Value cast_real_to_integer(Builder& b, DType to, Value value) {
-    const Value whole = b.convert(Op::ftos, to == DType::u32 ? Type::u64 : bits_type(to), value);
-    if (to != DType::u64) {
-        return b.resize(whole, bits_type(to));
-    }
-    const Value negative = b.op(Op::flt, value, b.real(b.type(value), 0));
-    return b.select(negative, whole, b.convert(Op::ftou, Type::u64, value));
+    const Type real = b.type(value);
+    const Type integer = bits_type(to);
+    const Value whole = b.resize(b.convert(to == DType::u64 ? Op::ftou : Op::ftos,
+                                           to == DType::u32 ? Type::u64 : integer, value),
+                                 integer);
+    // Unlike the greatest integer, the power of two after it is a float.
+    const std::uint64_t highest = highest_bits(to);
+    const double limit = std::ldexp(1.0, std::popcount(highest));
+    const Value too_high = b.op(Op::fle, b.real(real, limit), value);
+    const Value above_lowest = b.op(Op::flt, b.real(real, is_signed(to) ? -limit : 0), value);
+    const Value lowest = b.constant(integer, is_signed(to) ? ~highest : 0);
+    const Value other = b.select(b.op(Op::is_nan, value), b.constant(integer, 0), lowest);
+    return b.select(too_high, b.constant(integer, highest), b.select(above_lowest, whole, other));
 }
 
 /// The first two words of Philox4x32-10, whose counter's upper half is 0.
@@ -111,7 +121,7 @@ Value lower_cast(Builder& b, DType from, DType to, Value value) {
         return cast_to_real(b, from, to, value);
     }
     if (is_real(from)) {
-        return lower_narrowing(b, to, cast_real_to_integer(b, to, value));
+        return cast_real_to_integer(b, to, value);
     }
     const bool extends_sign = is_signed(from) && size_of(from) < 8 && size_of(to) == 8;
     return extends_sign ? b.op(Op::sext, value)
@@ -157,9 +167,9 @@ Value lower_narrowing(Builder& b, DType dtype, Value value) {
     }
 }
 
-Partial lower_steps(Builder& b, std::span<const Formula::Step> steps, bool with_position,
+Partial lower_steps(Builder& b, std::span<const Formula::Step> steps, bool with_companion,
                     std::span<const Value> inputs, std::span<const Value> numbers) {
-    std::array<Value, max_formula_steps + 1> values{};
+    std::array<Value, max_formula_steps + max_companion_steps> values{};
     const auto lower = [&](const Formula::Step& step) {
         const auto [first, second, third] = step.operands;
         const DType operand = steps[first].dtype;
@@ -173,7 +183,9 @@ Partial lower_steps(Builder& b, std::span<const Formula::Step> steps, bool with_
         case Verb::Kind::math:
             return lower_narrowing(b, operand, b.math(ir::MathFunction{step.verb.variant}, x));
         case Verb::Kind::binary:
-            return lower_binary(b, Binary{step.verb.variant}, operand, x, values.at(second));
+            // The result's dtype says how to round, since a number may be wider than its partner.
+            return lower_binary(b, Binary{step.verb.variant},
+                                is_real(step.dtype) ? step.dtype : operand, x, values.at(second));
         case Verb::Kind::where: return b.select(x, values.at(second), values.at(third));
         case Verb::Kind::random: break;
         }
@@ -183,7 +195,7 @@ Partial lower_steps(Builder& b, std::span<const Formula::Step> steps, bool with_
         values.at(i) = lower(steps[i]);
     }
     const Value last = values.at(steps.size() - 1);
-    return with_position ? Partial{values.at(steps.size() - 2), last} : Partial{last};
+    return with_companion ? Partial{values.at(steps.size() - 2), last} : Partial{last};
 }
 
 std::size_t cost_of(std::span<const Formula::Step> steps) {
@@ -196,7 +208,8 @@ std::size_t cost_of(std::span<const Formula::Step> steps) {
 
 std::uint64_t identity_bits(Reduction reduction, DType dtype) {
     switch (reduction) {
-    case Reduction::sum: return 0;
+    case Reduction::sum:
+    case Reduction::two_sums: return 0;
     case Reduction::prod: return to_bits("prod", 1, dtype);
     case Reduction::min:
     case Reduction::argmin: return highest_bits(dtype);
@@ -206,10 +219,13 @@ std::uint64_t identity_bits(Reduction reduction, DType dtype) {
 
 Partial lower_combining(Builder& b, Reduction reduction, DType dtype, Partial x, Partial y) {
     if (!finds_position(reduction)) {
-        constexpr std::array operations{Binary::add, Binary::multiply, Binary::minimum,
+        constexpr std::array operations{Binary::add, Binary::add, Binary::multiply, Binary::minimum,
                                         Binary::maximum};
         const Binary operation = operations.at(static_cast<std::size_t>(reduction));
-        return {lower_binary(b, operation, dtype, x.value, y.value)};
+        return {lower_binary(b, operation, dtype, x.value, y.value),
+                has_companion(reduction)
+                    ? lower_binary(b, operation, dtype, x.companion, y.companion)
+                    : ir::no_value};
     }
     const Binary better = reduction == Reduction::argmax ? Binary::greater : Binary::less;
     const auto beats = [&](Value one, Value other) {
@@ -220,10 +236,10 @@ Partial lower_combining(Builder& b, Reduction reduction, DType dtype, Partial x,
         const Value other_is_number = b.invert(b.op(Op::is_nan, other));
         return b.op(Op::bit_or, wins, b.op(Op::bit_and, other_is_number, b.op(Op::is_nan, one)));
     };
-    const Value earlier = b.op(Op::ult, y.position, x.position);
+    const Value earlier = b.op(Op::ult, y.companion, x.companion);
     const Value wins_tie = b.op(Op::bit_and, earlier, b.invert(beats(x.value, y.value)));
     const Value taken = b.op(Op::bit_or, wins_tie, beats(y.value, x.value));
-    return {b.select(taken, y.value, x.value), b.select(taken, y.position, x.position)};
+    return {b.select(taken, y.value, x.value), b.select(taken, y.companion, x.companion)};
 }
 
 }  // namespace weft::detail

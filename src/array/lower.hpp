@@ -30,23 +30,40 @@ ir::Value lower_binary(ir::Builder& b, Binary operation, DType dtype, ir::Value 
 /// Roughly how many instructions `steps` take on a GPU.
 std::size_t cost_of(std::span<const Formula::Step> steps);
 
-enum class Reduction : std::uint8_t { sum, prod, min, max, argmin, argmax };
+/// `two_sums` adds up two values of each element in one pass.
+enum class Reduction : std::uint8_t { sum, two_sums, prod, min, max, argmin, argmax };
 
 inline bool finds_position(Reduction reduction) { return reduction >= Reduction::argmin; }
 
-/// A reduction's result so far, and for `argmin` and `argmax` its position.
+/// Whether it has a second result: a position, or another sum.
+inline bool has_companion(Reduction reduction) {
+    return finds_position(reduction) || reduction == Reduction::two_sums;
+}
+
+inline DType companion_dtype(Reduction reduction, DType dtype) {
+    return finds_position(reduction) ? DType::i64 : dtype;
+}
+
+/// A reduction's results so far.
 struct Partial {
     ir::Value value = ir::no_value;
-    ir::Value position = ir::no_value;
+    ir::Value companion = ir::no_value;
 };
 
-/// A formula's value, from the bits of its inputs and numbers. If it is `with_position`, its last
-/// step is the position and the one before it the value.
-Partial lower_steps(ir::Builder& b, std::span<const Formula::Step> steps, bool with_position,
+/// A reduction may add this many steps to a formula, to compute the companion.
+inline constexpr std::size_t max_companion_steps = 3;
+
+/// A formula's value, from the bits of its inputs and numbers. If it is `with_companion`, that is
+/// its last step, and the one before it is the value.
+Partial lower_steps(ir::Builder& b, std::span<const Formula::Step> steps, bool with_companion,
                     std::span<const ir::Value> inputs, std::span<const ir::Value> numbers);
 
-/// The bits of the result over no elements. Its position is the highest `i64`.
+/// The bits of the results over no elements.
 std::uint64_t identity_bits(Reduction reduction, DType dtype);
+inline std::uint64_t companion_identity_bits(Reduction reduction) {
+    return finds_position(reduction) ? INT64_MAX : 0;
+}
+
 Partial lower_combining(ir::Builder& b, Reduction reduction, DType dtype, Partial x, Partial y);
 
 }  // namespace weft::detail

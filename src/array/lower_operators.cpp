@@ -46,12 +46,17 @@ public:
         case Unary::isfinite: return b_.op(Op::flt, b_.op(Op::fabs, x), b_.real(type_, HUGE_VAL));
         case Unary::signbit:
             return b_.op(Op::slt, b_.op(Op::to_bits, x), b_.op(Op::to_bits, zero_));
+        case Unary::inverse_binade: return inverse_binade(x);
         case Unary::rsqrt: return narrow(b_.op(Op::fdiv, one_, b_.math(MathFunction::sqrt, x)));
         case Unary::sigmoid:
         case Unary::silu: break;
         }
         const Value divisor = b_.op(Op::fadd, one_, b_.math(MathFunction::exp, negate(x)));
-        return narrow(b_.op(Op::fdiv, operation == Unary::silu ? x : one_, divisor));
+        if (operation == Unary::sigmoid) {
+            return narrow(b_.op(Op::fdiv, one_, divisor));
+        }
+        // This far down the divisor is infinite, and an infinite dividend would give NaN.
+        return narrow(b_.op(Op::fdiv, b_.math(MathFunction::fmax, x, number(-1000)), divisor));
     }
 
     Value binary(Binary operation, Value x, Value y) {
@@ -63,7 +68,7 @@ public:
         case divide: return narrow(b_.op(Op::fdiv, x, y));
         case floor_divide: return narrow(divide_whole(x, y).floored);
         case remainder: return narrow(divide_whole(x, y).remainder);
-        case fmod: return divide_whole(x, y).truncated_remainder;
+        case fmod: return narrow(divide_whole(x, y).truncated_remainder);
         case power: return narrow(is_real(dtype_) ? b_.math(MathFunction::pow, x, y) : raise(x, y));
         case maximum:
         case minimum: return extreme(operation == maximum, x, y, x);
@@ -71,7 +76,7 @@ public:
         case fmin: return extreme(operation == fmax, x, y, y);
         case arctan2: return narrow(b_.math(MathFunction::atan2, x, y));
         case hypot: return narrow(b_.math(MathFunction::hypot, x, y));
-        case copysign: return with_sign(x, y);
+        case copysign: return narrow(with_sign(x, y));
         case bitwise_and:
         case logical_and: return b_.op(Op::bit_and, x, y);
         case bitwise_or:
@@ -129,6 +134,18 @@ private:
         const Value low = b_.op_with(Op::bit_and, b_.op(Op::to_bits, magnitude), rest);
         const Value high = b_.op_with(Op::bit_and, b_.op(Op::to_bits, signed_value), ~rest);
         return b_.op(Op::from_bits, either(low, high));
+    }
+
+    Value inverse_binade(Value x) {
+        const bool is_wide = type_ == Type::f64;
+        const unsigned fraction_bits = is_wide ? 52 : 23;
+        const std::uint64_t bias = is_wide ? 1023 : 127;
+        const Value bits = b_.op(Op::to_bits, b_.op(Op::fabs, x));
+        const Value exponent =
+            b_.op_with(Op::umin, b_.op_with(Op::lshr, bits, fraction_bits), 2 * bias - 1);
+        const Value negated = b_.op(Op::sub, b_.constant(b_.type(bits), 2 * bias), exponent);
+        const Value normal = b_.op_with(Op::umin, negated, 2 * bias - 1);
+        return b_.op(Op::from_bits, b_.op_with(Op::shl, normal, fraction_bits));
     }
 
     /// It is `x` where `tested` is NaN, and `y` where only the other is.

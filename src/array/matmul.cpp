@@ -10,6 +10,7 @@
 #include "array/layout.hpp"
 #include "array/node.hpp"
 #include "array/numbers.hpp"
+#include "array/weak_numbers.hpp"
 #include "runtime/errors.hpp"
 
 namespace weft {
@@ -43,6 +44,15 @@ Scalar as_integer(const char* operation, Scalar factor, DType result) {
                               to_string(result), value);
     }
     return to_bits(operation, factor, result);
+}
+
+/// `factor`, for a product whose result has that dtype.
+Scalar checked_factor(const char* operation, Scalar factor, DType result) {
+    if (!is_real(result)) {
+        return as_integer(operation, factor, result);
+    }
+    check_factor(operation, factor, sum_type(result));
+    return factor;
 }
 
 Shape leading(const Shape& shape, std::size_t dropped) {
@@ -112,8 +122,8 @@ public:
         check_same_device(operation_, a_, c);
         broadcast(operation_, ArrayAccess::layout(c), shape());
         result_ = promote_types(result_, c.dtype());
-        alpha_ = is_real(result_) ? alpha : as_integer(operation_, alpha, result_);
-        beta_ = is_real(result_) ? beta : as_integer(operation_, beta, result_);
+        alpha_ = checked_factor(operation_, alpha, result_);
+        beta_ = checked_factor(operation_, beta, result_);
         if (!is_zero(beta)) {
             c_ = c;
         }

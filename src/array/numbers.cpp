@@ -43,6 +43,10 @@ std::uint64_t convert(T value, DType dtype) {
     }
 }
 
+double value_of(std::uint64_t bits, DType dtype) {
+    return to_double(read_element(reinterpret_cast<const std::byte*>(&bits), dtype));
+}
+
 }  // namespace
 
 DType real_for(DType dtype) {
@@ -69,10 +73,27 @@ double to_double(Scalar number) {
     return visit(number, [](auto value) { return static_cast<double>(value); });
 }
 
+double rounded_to(Scalar number, DType dtype) {
+    return value_of(visit(number, [&](auto value) { return convert(value, dtype); }), dtype);
+}
+
+bool vanishes_in(Scalar number, DType dtype) {
+    return to_double(number) != 0 && rounded_to(number, dtype) == 0;
+}
+
+double greatest_finite(DType dtype) { return value_of(highest_bits(dtype) - 1, dtype); }
+
 bool fits_in(Scalar number, DType dtype) {
     const FloatModes modes;
-    if (!is_signed(dtype) && !is_unsigned(dtype)) {
+    if (dtype == DType::bool_) {
         return true;
+    }
+    if (is_real(dtype)) {
+        // Every float dtype reaches this far, so most numbers need not be rounded to tell.
+        constexpr double within_all = 65504;
+        const double size = std::abs(to_double(number));
+        return size <= within_all || !std::isfinite(size) ||
+               std::isfinite(rounded_to(number, dtype));
     }
     const std::uint64_t highest = highest_bits(dtype);
     if (is_real(number.dtype)) {

@@ -30,8 +30,18 @@ DType promote_weak(DType dtype, Scalar number);
 bool is_negative(Scalar number);
 double to_double(Scalar number);
 
-/// False only for an integer dtype.
+/// Whether `number` is within the dtype's range. For floats, that is unless rounding would turn a
+/// finite number into an infinity.
 bool fits_in(Scalar number, DType dtype);
+
+/// The element of a float dtype that is nearest to `number`, which may be 0 or infinite.
+double rounded_to(Scalar number, DType dtype);
+
+/// Whether rounding to a float dtype makes 0 of a number that is not.
+bool vanishes_in(Scalar number, DType dtype);
+
+/// The greatest finite element of a float dtype.
+double greatest_finite(DType dtype);
 
 /// The bits of `number` as an element of `dtype`. Throws `InvalidArgument` if it doesn't fit.
 std::uint64_t to_bits(const char* operation, Scalar number, DType dtype);

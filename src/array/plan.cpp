@@ -135,7 +135,7 @@ ir::Kernel start_kernel(const Recipe& recipe, std::span<const Formula::Step> ste
     }
     add(recipe.output, true);
     if (recipe.outputs() == 2) {
-        add(DType::i64, true);
+        add(companion_dtype(recipe.reduction, recipe.output), true);
     }
     return kernel;
 }

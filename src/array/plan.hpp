@@ -93,7 +93,7 @@ enum class Reaching : std::uint8_t {
 
 /// With a formula's steps, all that a kernel's code depends on. Its bytes key the cache.
 struct Recipe {
-    std::size_t outputs() const { return finds_position(reduction) ? 2 : 1; }
+    std::size_t outputs() const { return has_companion(reduction) ? 2 : 1; }
 
     Task task = Task::elementwise;
     Reduction reduction = Reduction::sum;

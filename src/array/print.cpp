@@ -69,10 +69,7 @@ private:
 
     double large() const { return dtype_ == DType::f64 ? 1e8 : dtype_ == DType::f32 ? 1e6 : 1e3; }
 
-    double rounded(double value) const {
-        const std::uint64_t bits = detail::to_bits("printing", value, dtype_);
-        return to_double(detail::read_element(reinterpret_cast<const std::byte*>(&bits), dtype_));
-    }
+    double rounded(double value) const { return detail::rounded_to(value, dtype_); }
 
     /// The decimals that a finite value needs in scientific notation.
     int precision(double value) const {

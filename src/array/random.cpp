@@ -10,6 +10,14 @@
 #include "array/numbers.hpp"
 #include "runtime/errors.hpp"
 
+std::uint64_t weft::detail::whole_seed(double seed) {
+    if (seed != std::trunc(seed) || !fits_in(seed, DType::u64)) {
+        fail<InvalidArgument>("random: expected the seed to be a whole number in [0, 2^64), got {}",
+                              seed);
+    }
+    return static_cast<std::uint64_t>(seed);
+}
+
 namespace weft::random {
 namespace {
 

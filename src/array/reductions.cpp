@@ -1,83 +1,21 @@
 #include <weft/reductions.hpp>
 
+#include <algorithm>
+
 #include <weft/elementwise.hpp>
 
 #include "array/access.hpp"
 #include "array/engine.hpp"
+#include "array/moments.hpp"
 #include "array/node.hpp"
 #include "array/numbers.hpp"
-#include "runtime/errors.hpp"
+#include "array/reducer.hpp"
 
 namespace weft {
 namespace detail {
 namespace {
 
-/// The arguments of a reduction.
-class Reducer {
-public:
-    Reducer(const char* operation, const Array& x, const Axes& axes, bool keepdims)
-        : operation_(operation),
-          x_(x),
-          device_(x.device()),
-          axes_(normalize_axes(operation, axes, x.rank())) {
-        for (std::size_t axis = 0; axis < x.rank(); ++axis) {
-            if (!axes_[axis] || keepdims) {
-                shape_.push_back(axes_[axis] ? 1 : x.shape()[axis]);
-            }
-        }
-    }
-
-    /// How many elements go into each result.
-    std::size_t count() const { return collapse(x_.shape(), ~axes_).elements(); }
-
-    Array run(Reduction reduction, DType working) const {
-        const DType result = finds_position(reduction) ? DType::i64 : working;
-        if (x_.size() == 0) {
-            Array empty({result, shape_}, device_);
-            const std::uint64_t bits = identity_bits(reduction, result);
-            fill(operation_, place(operation_, empty, true).range, &bits, size_of(result));
-            return empty;
-        }
-        const Array source = converted(x_, working);
-        Node& node = ArrayAccess::node(source);
-        const std::scoped_lock lock(node.agenda.mutex);
-        Reduced reduced =
-            run_reduction(device_, node.flatten(operation_, ArrayAccess::layout(source)),
-                          x_.shape(), axes_, reduction);
-        return array_over(std::move(finds_position(reduction) ? reduced.positions : reduced.values),
-                          result, row_major(shape_));
-    }
-
-    Array accumulate(Reduction reduction) const {
-        const Array total = run(reduction, accumulator_for(x_.dtype()));
-        return is_real(x_.dtype()) ? converted(total, x_.dtype()) : total;
-    }
-
-    Array choose(Reduction reduction) const {
-        if (count() == 0) {
-            fail<InvalidArgument>("{}: there are no elements to choose from in the shape {}",
-                                  operation_, to_string(x_.shape()));
-        }
-        if (finds_position(reduction)) {
-            return run(reduction, x_.dtype() == DType::bool_ ? DType::u8 : widened(x_.dtype()));
-        }
-        return converted(run(reduction, widened(x_.dtype())), x_.dtype());
-    }
-
-private:
-    const char* operation_;
-    const Array& x_;
-    Device device_;
-    AxisSet axes_;
-    Shape shape_;
-};
-
 DType mean_dtype(const Array& x) { return is_real(x.dtype()) ? x.dtype() : DType::f64; }
-
-Array wide_mean(const char* operation, const Array& x, const Axes& axes, bool keepdims) {
-    const Reducer reducer(operation, x, axes, keepdims);
-    return reducer.run(Reduction::sum, widened(mean_dtype(x))) / reducer.count();
-}
 
 bool softmax_in_one_kernel(const Array& x, AxisSet axes, const Array& result) {
     const Array source = converted(x, widened(result.dtype()));
@@ -127,16 +65,15 @@ Array all(const Array& x, const Axes& axes, bool keepdims) {
 }
 
 Array mean(const Array& x, const Axes& axes, bool keepdims) {
-    return converted(detail::wide_mean("mean", x, axes, keepdims), detail::mean_dtype(x));
+    return converted(Reducer("mean", x, axes, keepdims).mean(), detail::mean_dtype(x));
 }
 
-// Two passes, since subtracting the square of the mean would cancel most of the digits.
-Array var(const Array& x, const Axes& axes, bool keepdims, std::size_t ddof) {
-    const Array centre = detail::wide_mean("var", x, axes, true).eval();
-    const Array squares = square(converted(x, centre.dtype()) - centre);
-    const Reducer reducer("var", squares, axes, keepdims);
-    const std::size_t divisor = reducer.count() - std::min(ddof, reducer.count());
-    return converted(reducer.run(Reduction::sum, centre.dtype()) / divisor, detail::mean_dtype(x));
+Array var(const Array& x, const Axes& axes, bool keepdims, double ddof) {
+    const Reducer reducer("var", x, axes, keepdims);
+    const auto count = static_cast<double>(reducer.count());
+    const detail::Moments moments("var", x, axes);
+    const Array variance = moments.variance(count / std::max(count - ddof, 0.0));
+    return converted(variance, detail::mean_dtype(x)).reshape(reducer.shape());
 }
 
 Array softmax(const Array& x, const Axes& axes) {

@@ -1,6 +1,6 @@
 weft_add_test(array_test PER_API INTERPRETED KERNELS TIMEOUT 600
-  SOURCES array_test.cpp deferral_test.cpp flow_test.cpp kernels_test.cpp layouts_test.cpp
-    narrowing_test.cpp retention_test.cpp)
+  SOURCES arguments_test.cpp array_test.cpp deferral_test.cpp flow_test.cpp kernels_test.cpp
+    layouts_test.cpp moments_test.cpp narrowing_test.cpp retention_test.cpp)
 
 weft_add_test(array_interchange_test SOURCES interchange_test.cpp onnx_test.cpp PER_API
   LIBRARIES fmt::fmt protobuf::libprotobuf ${WEFT_ONNX_PROTO_LIBRARY})

@@ -28,7 +28,7 @@ LOOSE_UNARY: dict[str, Callable[[Any], Any]] = {
     "erfc": np.vectorize(math.erfc, otypes=[float]),
     "rsqrt": lambda x: 1 / np.sqrt(x),
     "sigmoid": lambda x: 1 / (1 + np.exp(-x)),
-    "silu": lambda x: x / (1 + np.exp(-x)),
+    "silu": lambda x: np.where(x == -np.inf, 0, x / (1 + np.exp(-x))),
 }
 EXACT_BINARY = """add subtract multiply divide floor_divide remainder fmod maximum minimum fmax fmin
     copysign bitwise_and bitwise_or bitwise_xor left_shift right_shift logical_and logical_or
@@ -52,6 +52,21 @@ def unary(name: str, dtype: str, case: Case) -> None:
         case.expect()
 
 
+def half_with_number(name: str, *operands: Any) -> Any:
+    """NumPy first rounds a number to f16. Weft keeps its value, as docs/arrays.md says."""
+    function = getattr(np, name)
+    result = function(*operands)
+    number = next(x for x in operands if not isinstance(x, np.ndarray))
+    overflows = np.isinf(np.float16(number))
+    if name in ("maximum", "fmax") and overflows:
+        raise OverflowError
+    if result.dtype == np.bool_ and not overflows:
+        return result
+    if name in LOOSE_BINARY:
+        return accurately(function, np.float32, *operands).astype(np.float16)
+    return function(*(np.asarray(x, np.float32) for x in operands)).astype(result.dtype)
+
+
 def binary(name: str, first: str, case: Case) -> None:
     shape = case.shape()
     kinds = ["same"] if first == "bf16" else ["same", "other", "other", "right", "left"]
@@ -69,12 +84,14 @@ def binary(name: str, first: str, case: Case) -> None:
         # NumPy raises an error for a negative integer among the exponents.
         case.push(63)
         case.apply("bitwise_and", 2, np.bitwise_and)
-    if name in LOOSE_BINARY:
-        try:
-            dtype = function(*case.stack).dtype
-        except (OverflowError, ValueError):
-            dtype = np.dtype(int)
-        function = partial(accurately, function, dtype) if is_real(dtype) else function
+    try:
+        dtype = function(*case.stack).dtype
+    except (OverflowError, TypeError, ValueError):
+        dtype = np.dtype(int)
+    if kind in ("left", "right") and (first == "f16" or dtype == np.float16):
+        function = partial(half_with_number, name)
+    elif name in LOOSE_BINARY and is_real(dtype):
+        function = partial(accurately, function, dtype)
     case.apply(name, 2, function)
     case.expect(16 if name in LOOSE_BINARY else 0)
 

@@ -7,64 +7,19 @@
 #include <cstring>
 
 #include "array/cpu/block_function.hpp"
+#include "array/cpu/recipe_functions.hpp"
 #include "runtime/parallel.hpp"
 
 namespace weft::detail {
 namespace {
 
-using ir::Op;
-using ir::Type;
-using ir::Value;
-
 constexpr std::size_t block_elements = 1024;
 /// Fewer are not worth waking another thread for.
 constexpr std::size_t elements_per_task = 32 * block_elements;
+/// Floats are added in runs of this many blocks, since a long run's rounding errors add up.
+constexpr std::size_t longest_float_run = 32;
 
 std::size_t word_size(std::size_t element_size) { return std::max<std::size_t>(element_size, 4); }
-
-Value add_input(ir::Builder& b, Type type, std::size_t number) {
-    return b.emit({.op = Op::input, .type = type, .immediate = number});
-}
-
-void add_outputs(ir::Builder& b, DType dtype, Partial result) {
-    for (const Value value : {lower_to_bits(b, dtype, result.value), result.position}) {
-        if (value != ir::no_value) {
-            b.emit({.op = Op::output, .operands = ir::operands_of(value)});
-        }
-    }
-}
-
-/// Its inputs are the formula's, and then its numbers.
-BlockFunction build_formula(const Recipe& recipe, std::span<const Formula::Step> steps) {
-    ir::Kernel function;
-    ir::Builder b(function);
-    std::vector<Value> inputs;
-    std::vector<Value> numbers;
-    for (const Formula::Step& step : steps) {
-        if (step.verb.kind == Verb::Kind::number) {
-            numbers.push_back(add_input(b, bits_type(step.dtype), recipe.inputs + numbers.size()));
-        } else if (step.verb.kind <= Verb::Kind::position) {
-            inputs.push_back(add_input(b, bits_type(step.dtype), inputs.size()));
-        }
-    }
-    add_outputs(b, recipe.output, lower_steps(b, steps, recipe.outputs() == 2, inputs, numbers));
-    return {std::move(function), inputs.size() + numbers.size()};
-}
-
-/// Its inputs are two values, and then their two positions.
-BlockFunction build_combining(const Recipe& recipe) {
-    ir::Kernel function;
-    ir::Builder b(function);
-    const auto side = [&](std::size_t number) {
-        return Partial{
-            lower_from_bits(b, recipe.output, add_input(b, bits_type(recipe.output), number)),
-            add_input(b, Type::u64, 2 + number)};
-    };
-    const Partial first = side(0);
-    add_outputs(b, recipe.output,
-                lower_combining(b, recipe.reduction, recipe.output, first, side(1)));
-    return {std::move(function), 4};
-}
 
 struct Code {
     Recipe recipe;
@@ -155,9 +110,9 @@ public:
     void reduce_chunks(std::size_t begin, std::size_t end) {
         const Recipe& recipe = code_.recipe;
         combining_.emplace(*code_.combining, capacity_);
-        totals_.resize(recipe.outputs() * capacity_);
-        const std::array<std::uint64_t, 2> identity{identity_bits(recipe.reduction, recipe.output),
-                                                    INT64_MAX};
+        const bool rounds = is_real(recipe.output) && recipe.reduction <= Reduction::two_sums;
+        const std::size_t run = rounds ? std::min(plan_.chunk, longest_float_run) : plan_.chunk;
+        totals_.resize((run < plan_.chunk ? 2 : 1) * recipe.outputs() * lines_per_total());
         const std::size_t blocks = count_blocks(plan_.reduced, plan_.rows);
         for (std::size_t task = begin; task < end; ++task) {
             Place start{plan_.origins};
@@ -165,32 +120,38 @@ public:
             std::size_t index = task / plan_.splits;
             start.columns = start.enter(plan_.kept.inner(), plan_.columns, index);
             start.enter(plan_.kept, 1, index);
-            for (std::size_t i = 0; i < recipe.outputs(); ++i) {
-                fill_block(total(i, 0), identity.at(i), output_size(i), capacity_);
-            }
-            for (std::size_t block = split * plan_.chunk;
-                 block < std::min(blocks, (split + 1) * plan_.chunk); ++block) {
-                Place place = start;
-                index = block;
-                place.rows = place.enter(rows_, plan_.rows, index);
-                place.enter(plan_.reduced, 1, index);
-                compute(place, nullptr);
-                combine(place.rows * place.columns,
-                        [&](std::size_t i) { return frame_.output(i); });
+            const std::size_t first = split * plan_.chunk;
+            const std::size_t last = std::min(blocks, first + plan_.chunk);
+            reduce_run(whole_chunk, start, first, std::min(last, first + run));
+            for (std::size_t next = first + run; next < last; next += run) {
+                reduce_run(later_run, start, next, std::min(last, next + run));
+                combine(whole_chunk, plan_.rows * start.columns,
+                        [&](std::size_t i) { return total(later_run, i); });
             }
             for (std::size_t rows = plan_.rows; rows > 1; rows -= rows / 2) {
                 const std::size_t upper = (rows - rows / 2) * start.columns;
-                combine(rows / 2 * start.columns, [&](std::size_t i) { return total(i, upper); });
+                combine(whole_chunk, rows / 2 * start.columns,
+                        [&](std::size_t i) { return total(whole_chunk, i, upper); });
             }
             const std::ptrdiff_t offset = start.offsets[plan_.output] + split * plan_.kept.count();
             for (std::size_t i = 0; i < recipe.outputs(); ++i) {
-                scatter_patch(address(plan_.output + i, offset), total(i, 0), output_size(i),
+                scatter_patch(address(plan_.output + i, offset), total(whole_chunk, i),
+                              output_size(i),
                               {1, start.columns, 0, plan_.kept.inner().strides[plan_.output]});
             }
         }
     }
 
 private:
+    enum Totals : std::uint8_t { whole_chunk, later_run };
+
+    /// Vectors that straddle lines of the cache are slow to store.
+    struct alignas(64) Line {
+        std::array<std::uint64_t, 8> words;
+    };
+
+    std::size_t lines_per_total() const { return divide_up(capacity_, 8); }
+
     static bool is_block(const Patch& patch, std::size_t size) {
         return size == word_size(size) && patch.column_stride == 1 && patch.rows == 1;
     }
@@ -252,22 +213,46 @@ private:
 
     std::size_t output_size(std::size_t i) const { return code_.parameters[plan_.output + i].size; }
 
-    void* total(std::size_t i, std::size_t element) {
-        return reinterpret_cast<std::byte*>(&totals_[i * capacity_]) +
-               element * word_size(output_size(i));
+    void* total(Totals which, std::size_t output, std::size_t element = 0) {
+        const std::size_t block = which * code_.recipe.outputs() + output;
+        return reinterpret_cast<std::byte*>(&totals_[block * lines_per_total()]) +
+               element * word_size(output_size(output));
     }
 
-    /// Combines the first `count` totals with the values, and positions, that `others` gives.
-    void combine(std::size_t count, FunctionRef<const void*(std::size_t)> others) {
-        for (std::size_t i = 0; i < code_.recipe.outputs(); ++i) {
-            combining_->set_input(2 * i, total(i, 0));
-            combining_->set_input(2 * i + 1, others(i));
-        }
-        combining_->run(count, total(0, 0));
-        for (std::size_t i = 0; i < code_.recipe.outputs(); ++i) {
-            if (combining_->output(i) != total(i, 0)) {
-                std::memcpy(total(i, 0), combining_->output(i), count * word_size(output_size(i)));
+    /// Combines the first `count` totals with the values, and companions, that `others` gives.
+    void combine(Totals which, std::size_t count, FunctionRef<const void*(std::size_t)> others) {
+        const std::size_t together = finds_position(code_.recipe.reduction) ? 2 : 1;
+        for (std::size_t first = 0; first < code_.recipe.outputs(); first += together) {
+            for (std::size_t i = 0; i < together; ++i) {
+                combining_->set_input(2 * i, total(which, first + i));
+                combining_->set_input(2 * i + 1, others(first + i));
             }
+            combining_->run(count, total(which, first));
+            for (std::size_t i = 0; i < together; ++i) {
+                if (void* const kept = total(which, first + i); combining_->output(i) != kept) {
+                    std::memcpy(kept, combining_->output(i),
+                                count * word_size(output_size(first + i)));
+                }
+            }
+        }
+    }
+
+    /// Sets those totals to what the blocks from `begin` up to `end` combine to.
+    void reduce_run(Totals which, const Place& start, std::size_t begin, std::size_t end) {
+        const Recipe& recipe = code_.recipe;
+        const std::array identity{identity_bits(recipe.reduction, recipe.output),
+                                  companion_identity_bits(recipe.reduction)};
+        for (std::size_t i = 0; i < recipe.outputs(); ++i) {
+            fill_block(total(which, i), identity.at(i), output_size(i), capacity_);
+        }
+        for (std::size_t block = begin; block < end; ++block) {
+            Place place = start;
+            std::size_t index = block;
+            place.rows = place.enter(rows_, plan_.rows, index);
+            place.enter(plan_.reduced, 1, index);
+            compute(place, nullptr);
+            combine(which, place.rows * place.columns,
+                    [&](std::size_t i) { return frame_.output(i); });
         }
     }
 
@@ -278,7 +263,7 @@ private:
     std::size_t capacity_;
     BlockFunction::Frame frame_;
     std::optional<BlockFunction::Frame> combining_;
-    std::vector<std::uint64_t> totals_;
+    std::vector<Line> totals_;
 };
 
 /// The launch has one thread, and shares its work out by itself.

@@ -177,6 +177,9 @@ BlockRoutine find_math(MathFunction function) {
         WEFT_BINARY_MATH(fmod)
         WEFT_BINARY_MATH(hypot)
         WEFT_BINARY_MATH(pow)
+    // The C library's would not vectorise.
+    case MathFunction::fmax:
+        return binary<T>([](T x, T y) { return x > y || std::isnan(y) ? x : y; });
     default: return nullptr;
     }
 }

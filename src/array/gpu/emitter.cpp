@@ -204,8 +204,10 @@ void Emitter::store(Value offset, Value stride, std::span<const Value> values) {
     }
 }
 
-void Emitter::store_position(Value offset, Value position) {
-    b.store(sizeof(std::uint64_t), element(recipe.inputs + 1, offset, 1), position);
+void Emitter::store_companion(Value offset, Value companion) {
+    const DType dtype = companion_dtype(recipe.reduction, recipe.output);
+    b.store(size_of(dtype), element(recipe.inputs + 1, offset, 1),
+            lower_to_bits(b, dtype, companion));
 }
 
 void Emitter::count_up(Value first, Value end, Value stride,

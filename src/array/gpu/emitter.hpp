@@ -62,9 +62,9 @@ public:
     ir::Value load_one(std::size_t input, ir::Value offset);
     Partial compute(std::span<const ir::Value> inputs);
 
-    /// Writes values of the output's dtype to neighbours, or one position.
+    /// Writes values of the output's dtype to neighbours, or one companion.
     void store(ir::Value offset, ir::Value stride, std::span<const ir::Value> values);
-    void store_position(ir::Value offset, ir::Value position);
+    void store_companion(ir::Value offset, ir::Value companion);
 
     /// Calls `body` with `first`, `first + stride` and so on, below `end`.
     void count_up(ir::Value first, ir::Value end, ir::Value stride,

@@ -18,37 +18,45 @@ using ir::Value;
 class Accumulator {
 public:
     Accumulator(ir::Builder& b, Partial initial) : b_(&b), value_(b.variable_from(initial.value)) {
-        if (initial.position != ir::no_value) {
-            position_ = b.variable_from(initial.position);
+        if (initial.companion != ir::no_value) {
+            companion_ = b.variable_from(initial.companion);
         }
     }
 
     Partial get() const {
-        return {b_->get(value_), position_ ? b_->get(*position_) : ir::no_value};
+        return {b_->get(value_), companion_ ? b_->get(*companion_) : ir::no_value};
     }
 
     void set(Partial partial) const {
         b_->set(value_, partial.value);
-        if (position_) {
-            b_->set(*position_, partial.position);
+        if (companion_) {
+            b_->set(*companion_, partial.companion);
         }
     }
 
 private:
     ir::Builder* b_;
     ir::Variable value_;
-    std::optional<ir::Variable> position_;
+    std::optional<ir::Variable> companion_;
 };
 
 class Team {
 public:
     Team(Emitter& emitter, Reduction reduction, DType dtype)
-        : e_(emitter), b_(emitter.b), reduction_(reduction), dtype_(dtype) {}
+        : e_(emitter),
+          b_(emitter.b),
+          reduction_(reduction),
+          dtype_(dtype),
+          companion_(companion_dtype(reduction, dtype)) {}
 
     Partial identity() const {
-        const Value bits = b_.constant(bits_type(dtype_), identity_bits(reduction_, dtype_));
-        return {lower_from_bits(b_, dtype_, bits),
-                finds_position(reduction_) ? b_.u64(INT64_MAX) : ir::no_value};
+        const auto constant = [&](DType dtype, std::uint64_t bits) {
+            return lower_from_bits(b_, dtype, b_.constant(bits_type(dtype), bits));
+        };
+        return {constant(dtype_, identity_bits(reduction_, dtype_)),
+                has_companion(reduction_)
+                    ? constant(companion_, companion_identity_bits(reduction_))
+                    : ir::no_value};
     }
 
     Partial combine(Partial x, Partial y) const {
@@ -57,8 +65,8 @@ public:
 
     Partial select(Value condition, Partial x, Partial y) const {
         return {b_.select(condition, x.value, y.value),
-                finds_position(reduction_) ? b_.select(condition, x.position, y.position)
-                                           : ir::no_value};
+                has_companion(reduction_) ? b_.select(condition, x.companion, y.companion)
+                                          : ir::no_value};
     }
 
     /// Calls `use` in the team's first thread, with what all its threads' `own` combine to.
@@ -80,7 +88,8 @@ public:
             b_.emit({.op = Op::barrier});
         } else {
             values_ = e_.tile_memory(bits_type(dtype_), threads);
-            positions_ = finds_position(reduction_) ? e_.tile_memory(Type::u64, threads) : 0;
+            companions_ =
+                has_companion(reduction_) ? e_.tile_memory(bits_type(companion_), threads) : 0;
         }
         write(local, own);
         b_.emit({.op = Op::barrier});
@@ -113,34 +122,42 @@ private:
     }
 
     Partial shuffle(Partial own, Value lane) const {
-        const Value bits = shuffle_bits(lower_to_bits(b_, dtype_, own.value), lane);
-        return {lower_from_bits(b_, dtype_, bits),
-                finds_position(reduction_) ? shuffle_bits(own.position, lane) : ir::no_value};
+        const auto one = [&](DType dtype, Value value) {
+            return lower_from_bits(b_, dtype, shuffle_bits(lower_to_bits(b_, dtype, value), lane));
+        };
+        return {one(dtype_, own.value),
+                has_companion(reduction_) ? one(companion_, own.companion) : ir::no_value};
     }
 
     void write(Value thread, Partial partial) const {
-        const Value bits = lower_to_bits(b_, dtype_, partial.value);
-        b_.store(size_of(bits_type(dtype_)), e_.word_of(*values_, thread), bits);
-        if (finds_position(reduction_)) {
-            b_.store(size_of(Type::u64), e_.word_of(positions_, thread), partial.position);
+        const auto one = [&](DType dtype, std::uint32_t root, Value value) {
+            const Value bits = lower_to_bits(b_, dtype, value);
+            b_.store(size_of(bits_type(dtype)), e_.word_of(root, thread), bits);
+        };
+        one(dtype_, *values_, partial.value);
+        if (has_companion(reduction_)) {
+            one(companion_, companions_, partial.companion);
         }
     }
 
     Partial read(Value thread) const {
-        const auto word = [&](Type type, std::uint32_t root) {
-            return b_.load(type, size_of(type), e_.word_of(root, thread));
+        const auto one = [&](DType dtype, std::uint32_t root) {
+            const Type word = bits_type(dtype);
+            return lower_from_bits(b_, dtype,
+                                   b_.load(word, size_of(word), e_.word_of(root, thread)));
         };
-        return {lower_from_bits(b_, dtype_, word(bits_type(dtype_), *values_)),
-                finds_position(reduction_) ? word(Type::u64, positions_) : ir::no_value};
+        return {one(dtype_, *values_),
+                has_companion(reduction_) ? one(companion_, companions_) : ir::no_value};
     }
 
     Emitter& e_;
     ir::Builder& b_;
     Reduction reduction_;
     DType dtype_;
+    DType companion_;
     /// Tile memory with a word for each thread.
     std::optional<std::uint32_t> values_;
-    std::uint32_t positions_ = 0;
+    std::uint32_t companions_ = 0;
 };
 
 /// Where a thread stands in its tile.
@@ -239,8 +256,8 @@ void emit_reduction(Emitter& e) {
         const auto write = [&](Partial all) {
             b.when(wanted, [&] {
                 e.store(offset, e.index(0), std::array{all.value});
-                if (finds_position(recipe.reduction)) {
-                    e.store_position(offset, all.position);
+                if (has_companion(recipe.reduction)) {
+                    e.store_companion(offset, all.companion);
                 }
             });
         };

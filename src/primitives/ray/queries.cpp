@@ -7,6 +7,7 @@
 #include <weft/launch.hpp>
 #include <weft/ray.hpp>
 
+#include "array/numbers.hpp"
 #include "runtime/errors.hpp"
 
 namespace weft::detail::ray {
@@ -97,7 +98,8 @@ private:
 
     Array admit_distances(const char* name, const Term& distances) {
         if (distances.weak) {
-            return full({}, distances.number, DType::f32, bvh_.device());
+            // A distance beyond all floats, such as `DBL_MAX`, is as good as an infinite one.
+            return full({}, rounded_to(distances.number, DType::f32), DType::f32, bvh_.device());
         }
         admit(name, distances.array, distances.array.shape());
         return distances.array;
