@@ -1,8 +1,7 @@
 // Activations. Each is deferred and fuses like any element-wise function, works in `f32` and rounds
-// once, passes a NaN on, and keeps the order of its input's axes in memory.
+// once, passes a NaN on, gives its limit at an infinity, and keeps the order of its input's axes in
+// memory.
 #pragma once
-
-#include <cstddef>
 
 #include <weft/array.hpp>
 
@@ -32,6 +31,6 @@ namespace weft::nn {
 [[nodiscard]] Array mish(Array x);
 
 /// The logarithm of `weft::softmax`, computed so that it doesn't underflow. It is row-major.
-[[nodiscard]] Array log_softmax(const Array& x, std::ptrdiff_t axis = -1);
+[[nodiscard]] Array log_softmax(const Array& x, const Axes& axes = -1);
 
 }  // namespace weft::nn

@@ -1,6 +1,8 @@
 // Optimisers. Each updates one array in place, in one pass over it. All that changes from step to
 // step is on the device or in a `Param`, so a recorded step goes on correctly at each run. Their
-// state is `f32` of the parameter's shape and starts at 0; `assign` restores a saved one.
+// state is `f32` of the parameter's shape and starts at 0; `assign` restores a saved one. Where a
+// mean square or a variance is beyond the range of `f32`, its element holds minus its square root.
+// A step that throws `OutOfMemory` has changed nothing.
 #pragma once
 
 #include <memory>
@@ -71,6 +73,9 @@ public:
     const Array& mean_square() const { return mean_square_; }
     /// Only if it is centered.
     const std::optional<Array>& mean() const { return mean_; }
+    /// Only if it is centered. It has the digits that `mean_square()` less the square of `mean()`
+    /// would lose, and is worked out from those two if only they are restored.
+    const std::optional<Array>& variance() const { return variance_; }
     /// Only with momentum.
     const std::optional<Array>& velocity() const { return velocity_; }
 
@@ -78,6 +83,7 @@ private:
     RmsPropOptions options_;
     Array mean_square_;
     std::optional<Array> mean_;
+    std::optional<Array> variance_;
     std::optional<Array> velocity_;
 };
 

@@ -76,7 +76,8 @@ struct ResampleOptions {
     bool align_corners = false;
 };
 
-/// Resamples to `size`, or to `factor` times the size. The result is channels-last if `x` is.
+/// Resamples to `size`, or to `factor` times the size. The result is channels-last if `x` is. For
+/// `nearest`, `interpolate` picks PyTorch's pixels, and `upsample` repeats each `factor` times.
 [[nodiscard]] Array interpolate(Array x, Pair size, const ResampleOptions& options = {});
 [[nodiscard]] Array upsample(Array x, Pair factor, const ResampleOptions& options = {});
 

@@ -28,6 +28,9 @@ Array activate(const char* operation, Array& x, detail::FunctionRef<Array(const 
 
 Array hard_step(const Array& x) { return clip(x + 3, 0, 6) / 6; }
 
+/// `x`, to be multiplied by a gate that is 0 far below 0, where an infinity would give NaN.
+Array finite_below(const Array& x) { return maximum(x, -1000); }
+
 }  // namespace
 
 Array relu(Array x) {
@@ -46,8 +49,9 @@ Array hardtanh(Array x, double low, double high) {
 }
 
 Array leaky_relu(Array x, double negative_slope) {
-    return activate("leaky_relu", x,
-                    [&](const Array& v) { return where(v > 0, v, v * negative_slope); });
+    return activate("leaky_relu", x, [&](const Array& v) {
+        return where(v > 0, v, (negative_slope == 0 ? finite_below(v) : v) * negative_slope);
+    });
 }
 
 Array prelu(Array x, const Array& slopes) {
@@ -58,7 +62,9 @@ Array prelu(Array x, const Array& slopes) {
     const Array spread =
         is_shared ? slopes.reshape({})
                   : MemoryOrder(x).sorted(detail::layers::along_channels(slopes, x.rank()));
-    return activate("prelu", x, [&](const Array& v) { return where(v > 0, v, v * spread); });
+    return activate("prelu", x, [&](const Array& v) {
+        return where(v > 0, v, where(spread == 0, finite_below(v), v) * spread);
+    });
 }
 
 Array elu(Array x, double alpha) {
@@ -83,13 +89,15 @@ Array selu(Array x) {
 // Neither form adds 1 to a number near -1, which would lose the negative tail.
 
 Array gelu(Array x) {
-    return activate("gelu", x,
-                    [](const Array& v) { return 0.5 * v * erfc(v * (-1 / std::numbers::sqrt2)); });
+    return activate("gelu", x, [](const Array& v) {
+        return 0.5 * finite_below(v) * erfc(v * (-1 / std::numbers::sqrt2));
+    });
 }
 
 Array gelu_tanh(Array x) {
     return activate("gelu_tanh", x, [](const Array& v) {
-        return v * weft::sigmoid(std::sqrt(8 / std::numbers::pi) * v * (1 + 0.044715 * v * v));
+        return finite_below(v) *
+               weft::sigmoid(std::sqrt(8 / std::numbers::pi) * v * (1 + 0.044715 * v * v));
     });
 }
 
@@ -110,7 +118,7 @@ Array hardsigmoid(Array x) {
 }
 
 Array hardswish(Array x) {
-    return activate("hardswish", x, [](const Array& v) { return v * hard_step(v); });
+    return activate("hardswish", x, [](const Array& v) { return finite_below(v) * hard_step(v); });
 }
 
 Array softplus(Array x) {
@@ -120,7 +128,10 @@ Array softplus(Array x) {
 }
 
 Array softsign(Array x) {
-    return activate("softsign", x, [](const Array& v) { return v / (1 + abs(v)); });
+    // From 2^25 on the quotient rounds to 1, but that of two infinities is NaN.
+    return activate("softsign", x, [](const Array& v) {
+        return where(abs(v) > 0x1p25, sign(v), v / (1 + abs(v)));
+    });
 }
 
 Array mish(Array x) {
@@ -128,18 +139,18 @@ Array mish(Array x) {
     return activate("mish", x, [](const Array& v) {
         const Array e = exp(v);
         const Array n = e * (e + 2);
-        return where(v > 20, v, v * (n / (n + 2)));
+        return where(v > 20, v, finite_below(v) * (n / (n + 2)));
     });
 }
 
-Array log_softmax(const Array& x, std::ptrdiff_t axis) {
+Array log_softmax(const Array& x, const Axes& axes) {
     const Checker check("log_softmax", x);
-    detail::normalize_axis(check.operation, axis, x.rank());
+    detail::normalize_axes(check.operation, axes, x.rank());
     if (x.size() == 0) {
         return x.copy();
     }
-    const Array highest = max(x.eval(), axis, true).astype(DType::f32).eval();
-    const Array logarithm = log(sum(exp(x - highest), axis, true)).eval();
+    const Array highest = max(x.eval(), axes, true).astype(DType::f32).eval();
+    const Array logarithm = log(sum(exp(x - highest), axes, true)).eval();
     return detail::converted(x - highest - logarithm, x.dtype());
 }
 

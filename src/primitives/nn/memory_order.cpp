@@ -38,6 +38,16 @@ Array MemoryOrder::restored(Array x) const {
     return std::exchange(x, {}).permute(inverse);
 }
 
+Axes MemoryOrder::sorted_axes_but(std::ptrdiff_t axis) const {
+    Axes others;
+    for (std::size_t i = 0; i < order_.size(); ++i) {
+        if (order_[i] != axis) {
+            others.push_back(i);
+        }
+    }
+    return others;
+}
+
 Array map_in_order(const MemoryOrder& order, Array x, FunctionRef<Array(const Array&)> function) {
     const DType dtype = x.dtype();
     return order.restored(

@@ -18,6 +18,9 @@ public:
     Array sorted(Array x) const;
     Array restored(Array x) const;
 
+    /// The axes of a sorted view, except the one that is `axis` of the array itself.
+    Axes sorted_axes_but(std::ptrdiff_t axis) const;
+
 private:
     Axes order_;
 };

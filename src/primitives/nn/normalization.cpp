@@ -6,9 +6,9 @@
 #include <utility>
 
 #include <weft/elementwise.hpp>
-#include <weft/reductions.hpp>
 
 #include "array/access.hpp"
+#include "array/moments.hpp"
 #include "primitives/nn/floats.hpp"
 #include "primitives/nn/memory_order.hpp"
 #include "primitives/nn/operands.hpp"
@@ -27,7 +27,15 @@ struct RowFormats {
     Access bias;
 };
 
-/// A tile takes a row of `groups` accesses. Its second and third pass read from the cache.
+/// As in `Moments`, which explains the method. `spread` is the scaled variance and epsilon.
+struct RowMoments {
+    float scale;
+    float centre;
+    float residual;
+    float spread;
+};
+
+/// A tile takes a row of `groups` accesses. Its passes after the first read from the cache.
 WEFT_DETAIL_GPU_KERNEL void normalize_rows(const TileThread& thread, Bytes x, Bytes weight,
                                            Bytes bias, std::span<std::byte> out, unsigned groups,
                                            float epsilon, RowFormats formats) {
@@ -40,22 +48,50 @@ WEFT_DETAIL_GPU_KERNEL void normalize_rows(const TileThread& thread, Bytes x, By
             }
         }
     };
-    const auto mean_of = [&](const auto& term) {
-        float sum = 0;
-        for_each_group([&](unsigned /*group*/, const Quad& values) {
-            const Quad terms = quad_of([&](int i) { return term(values[i]); });
-            sum += formats.x.wide ? (terms[0] + terms[1]) + (terms[2] + terms[3]) : terms[0];
-        });
-        return thread.sum(sum) / static_cast<float>(groups * formats.x.lanes());
+    const auto mean_of = [&](float own_sum) {
+        return thread.sum(own_sum) / static_cast<float>(groups * formats.x.lanes());
     };
-    const float mean = mean_of([](float value) { return value; });
-    const float variance = mean_of([&](float value) { return (value - mean) * (value - mean); });
-    const float scale = 1 / std::sqrt(variance + epsilon);
+    const auto sum_lanes = [&](const auto& term) {
+        return formats.x.wide ? (term(0) + term(1)) + (term(2) + term(3)) : term(0);
+    };
+    const auto measure = [&](float scale) {
+        const float pivot = formats.x.load(x, start)[0] * scale;
+        float offsets = 0;
+        for_each_group([&](unsigned /*group*/, const Quad& values) {
+            offsets += sum_lanes([&](int i) { return values[i] * scale - pivot; });
+        });
+        const float centre = pivot + mean_of(offsets);
+        float sum = 0;
+        float squares = 0;
+        for_each_group([&](unsigned /*group*/, const Quad& values) {
+            const Quad deviations = quad_of([&](int i) { return values[i] * scale - centre; });
+            sum += sum_lanes([&](int i) { return deviations[i]; });
+            squares += sum_lanes([&](int i) { return deviations[i] * deviations[i]; });
+        });
+        const float residual = mean_of(sum);
+        const float variance = mean_of(squares) - residual * residual;
+        return RowMoments{scale, centre, residual, variance + epsilon * scale * scale};
+    };
+
+    // Few rows need a scale, and finding it takes another pass.
+    RowMoments row = measure(1);
+    if (const bool is_sound = row.spread > 0x1p-80F && row.spread < 0x1p120F; !is_sound) {
+        float peak = std::sqrt(epsilon);
+        for_each_group([&](unsigned /*group*/, const Quad& values) {
+            for (const float value : values) {
+                peak = std::fmax(peak, std::abs(value));
+            }
+        });
+        row = measure(std::ldexp(1.0F, -std::clamp(std::ilogb(thread.max(peak)), -126, 126)));
+    }
+    const float factor = row.spread <= 0 ? 0 : 1 / std::sqrt(row.spread);
     for_each_group([&](unsigned group, const Quad& values) {
         const Quad factors = weight.empty() ? Quad{1, 1, 1, 1} : formats.weight.load(weight, group);
         const Quad addends = bias.empty() ? Quad{} : formats.bias.load(bias, group);
         formats.x.store(out, start + group, quad_of([&](int i) {
-                            return (values[i] - mean) * scale * factors[i] + addends[i];
+                            const float deviation =
+                                values[i] * row.scale - row.centre - row.residual;
+                            return deviation * factor * factors[i] + addends[i];
                         }));
     });
 }
@@ -76,16 +112,10 @@ Array normalize_by_tiles(const Array& x, std::size_t length, const nn::NormOptio
     return out;
 }
 
-/// The mean and the variance over `axes`, in `f32`, with those axes kept.
-std::pair<Array, Array> moments_of(const Array& x, const Axes& axes) {
-    const Array centre = mean(converted(x.eval(), DType::f32), axes, true).eval();
-    return {centre, mean(square(x - centre), axes, true)};
-}
-
 void check_norm(const Checker& check, const nn::NormOptions& options, const Shape& shape) {
     check.operand("the weight", options.weight, shape);
     check.operand("the bias", options.bias, shape);
-    check.number("epsilon", options.epsilon, 0, HUGE_VAL);
+    check.epsilon(options.epsilon);
 }
 
 /// The shape of an array with an element for each channel.
@@ -124,8 +154,7 @@ Array layer_norm(Array x, const Shape& normalized, const NormOptions& options) {
         axes.push_back(axis);
     }
     const DType dtype = x.dtype();
-    const auto [centre, variance] = layers::moments_of(x, axes);
-    x = (x - centre) * rsqrt(variance + options.epsilon).eval();
+    x = detail::Moments(check.operation, x, axes, options.epsilon).normalized();
     x = options.weight ? x * *options.weight : x;
     return converted(options.bias ? x + *options.bias : x, dtype);
 }
@@ -153,12 +182,16 @@ Array batch_norm(Array x, const NormOptions& options) {
     namespace layers = detail::layers;
     const Shape channels = layers::channels_of(x);
     layers::check_norm({"batch_norm", x}, options, channels);
-    Axes axes{0};
-    for (std::size_t axis = 2; axis < x.rank(); ++axis) {
-        axes.push_back(axis);
-    }
-    const auto [centre, variance] = layers::moments_of(x, axes);
-    return batch_norm(std::move(x), centre.reshape(channels), variance.reshape(channels), options);
+    const layers::MemoryOrder order(x);
+    const auto spread = [&](const Array& values) {
+        return order.sorted(layers::along_channels(values, x.rank()));
+    };
+    const detail::Moments moments("batch_norm", order.sorted(x), order.sorted_axes_but(1),
+                                  options.epsilon);
+    Array y = moments.normalized();
+    y = options.weight ? y * spread(*options.weight) : y;
+    y = options.bias ? y + spread(*options.bias) : y;
+    return order.restored(converted(std::move(y), x.dtype()));
 }
 
 }  // namespace weft::nn

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <numeric>
 #include <utility>
 
 #include "array/access.hpp"
+#include "array/numbers.hpp"
 #include "runtime/errors.hpp"
 
 namespace weft::detail::layers {
@@ -59,6 +61,16 @@ void Checker::number(const char* name, double value, double least, double bound)
     if (!std::isfinite(value) || value < least || value >= bound) {
         fail<InvalidArgument>("{}: expected {} to be finite and in [{}, {}), got {}", operation,
                               name, least, bound, value);
+    }
+    if (!fits_in(value, DType::f32)) {
+        fail<InvalidArgument>("{}: {} is {}, which doesn't fit in f32", operation, name, value);
+    }
+}
+
+void Checker::epsilon(double value) const {
+    number("epsilon", value, 0, HUGE_VAL);
+    if (value != 0 && rounded_to(value, DType::f32) < std::numeric_limits<float>::min()) {
+        fail<InvalidArgument>("{}: epsilon is {}, which is too small for f32", operation, value);
     }
 }
 

@@ -31,8 +31,10 @@ public:
     /// The same, and it must have the input's dtype.
     void factor(const char* name, const std::optional<Array>& array, const Shape& shape) const;
 
-    /// `value` must be finite, from `least` on and below `bound`.
+    /// `value` must be finite in `f32`, from `least` on and below `bound`.
     void number(const char* name, double value, double least, double bound) const;
+    /// It must be 0, or a positive number that no device takes for 0.
+    void epsilon(double value) const;
     void pair(const char* name, nn::Pair value, std::int64_t least) const;
     /// The product of `extents` must be at most `max_count`.
     void count(const char* name, const Shape& extents) const;

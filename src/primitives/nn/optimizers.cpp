@@ -1,7 +1,9 @@
 #include <weft/nn/optimizers.hpp>
 
+#include <array>
 #include <cmath>
 #include <cstdint>
+#include <tuple>
 #include <utility>
 
 #include <weft/thread.hpp>
@@ -10,6 +12,8 @@
 #include "primitives/nn/floats.hpp"
 #include "primitives/nn/memory_order.hpp"
 #include "primitives/nn/operands.hpp"
+#include "primitives/nn/update_rules.hpp"
+#include "runtime/deferred.hpp"
 #include "runtime/errors.hpp"
 #include "runtime/float_modes.hpp"
 #include "runtime/storage.hpp"
@@ -17,81 +21,9 @@
 namespace weft::detail::layers {
 namespace {
 
-using Floats = std::span<float>;
-
 struct UpdateFormats {
     Access parameter;
     Access gradient;
-};
-
-// A rule gives an element's next value. State that it goes without is empty.
-
-struct SgdRule {
-    float operator()(std::size_t i, float value, float slope, float rate, Floats velocity) const {
-        slope += weight_decay != 0 ? weight_decay * value : 0;
-        if (!velocity.empty()) {
-            velocity[i] = momentum * velocity[i] + slope;
-            slope = nesterov ? slope + momentum * velocity[i] : velocity[i];
-        }
-        return value - rate * slope;
-    }
-
-    float momentum;
-    float weight_decay;
-    bool nesterov;
-};
-
-/// A running mean. `fresh` is `1 - kept`, worked out in `double`.
-struct Decay {
-    explicit Decay(double share)
-        : kept(static_cast<float>(share)), fresh(static_cast<float>(1 - share)) {}
-
-    float operator()(float& mean, float sample) const {
-        return mean = kept * mean + fresh * sample;
-    }
-
-    float kept;
-    float fresh;
-};
-
-struct RmsPropRule {
-    float operator()(std::size_t i, float value, float slope, float rate, Floats mean_square,
-                     Floats mean, Floats velocity) const {
-        slope += weight_decay != 0 ? weight_decay * value : 0;
-        float spread = decay(mean_square[i], slope * slope);
-        if (!mean.empty()) {
-            const float centre = decay(mean[i], slope);
-            // Rounding can take a steady gradient's variance below 0.
-            spread = centre * centre > spread ? 0 : spread - centre * centre;
-        }
-        slope /= std::sqrt(spread) + epsilon;
-        if (!velocity.empty()) {
-            slope = velocity[i] = momentum * velocity[i] + slope;
-        }
-        return value - rate * slope;
-    }
-
-    Decay decay;
-    float epsilon;
-    float weight_decay;
-    float momentum;
-};
-
-struct AdamRule {
-    float operator()(std::size_t i, float value, float slope, float rate, Floats mean,
-                     Floats mean_square, Floats corrections) const {
-        const float shrinking = weight_decay != 0 ? weight_decay * value : 0;
-        slope += decoupled ? 0 : shrinking;
-        const float direction = first(mean[i], slope) * corrections[0];
-        const float size = std::sqrt(second(mean_square[i], slope * slope)) * corrections[1];
-        return value - rate * (direction / (size + epsilon) + (decoupled ? shrinking : 0));
-    }
-
-    Decay first;
-    Decay second;
-    float epsilon;
-    float weight_decay;
-    bool decoupled;
 };
 
 /// Counts a step, and undoes the bias of means that started at 0.
@@ -110,41 +42,62 @@ void update_elements(const Thread& thread, std::span<std::byte> parameter, Bytes
     formats.parameter.store(parameter, i, {rule(i, value, slope, rate, state...)});
 }
 
+/// Evaluates the expressions that read an array, as writing it would, since they allocate.
+void prepare_to_write(const char* operation, const Array& array) {
+    before_write(place(operation, array, true).range);
+}
+
 /// One step. It walks all arrays in the order in which the parameter lies in memory.
+template <std::size_t StateCount>
 class Update {
 public:
-    Update(const char* operation, const Array& parameter, const Array& gradient)
-        : order_(parameter), parameter_(order_.sorted(parameter)) {
+    /// Allocates all that the step needs, so that `OutOfMemory` leaves no step half done.
+    Update(const char* operation, const Array& parameter, const Array& gradient,
+           const std::array<std::optional<Array>, StateCount>& state) {
         Checker(operation, parameter, "the parameter")
             .operand("the gradient", gradient, parameter.shape());
-        gradient_ = order_.sorted(gradient).contiguous();
+        const MemoryOrder order(parameter);
+        parameter_ = order.sorted(parameter);
+        gradient_ = order.sorted(gradient).contiguous();
+        packed_ = parameter_.contiguous();
+        prepare_to_write(operation, parameter_);
+        bool overlaps = holds_gradient(packed_);
+        for (std::size_t i = 0; const std::optional<Array>& one : state) {
+            Array& dense = state_.at(i++);
+            dense =
+                dense_or_empty(one ? std::optional(order.sorted(*one)) : one, parameter.device());
+            prepare_to_write(operation, dense);
+            overlaps = overlaps || holds_gradient(dense);
+        }
+        if (overlaps) {
+            gradient_ = gradient_.copy().eval();
+        }
     }
 
-    Array dense(const std::optional<Array>& state) const {
-        return dense_or_empty(state ? std::optional(order_.sorted(*state)) : state,
-                              parameter_.device());
-    }
-
-    template <class Rule, class... State>
-    void run(const Param<float>& rate, const Rule& rule, const State&... state) const {
-        const Array packed = parameter_.contiguous();
-        const auto holds_gradient = [&](const Array& written) {
-            return overlap(bytes_to_read(written).range, bytes_to_read(gradient_).range);
+    /// The rule gets the state, and then `more`.
+    template <class Rule, class... More>
+    void run(const Param<float>& rate, const Rule& rule, const More&... more) const {
+        const auto launch_with = [&]<class... State>(const State&... state) {
+            launch<update_elements<Rule, std::conditional_t<true, Floats, State>...>>(
+                packed_.size(), bytes_to_write(packed_), bytes_to_read(gradient_), rate, rule,
+                constant(UpdateFormats{{packed_.dtype()}, {gradient_.dtype()}}), state...);
         };
-        const bool overlaps = (holds_gradient(packed) || ... || holds_gradient(state));
-        const Array slopes = overlaps ? gradient_.copy().eval() : gradient_;
-        launch<update_elements<Rule, std::conditional_t<true, Floats, State>...>>(
-            packed.size(), bytes_to_write(packed), bytes_to_read(slopes), rate, rule,
-            constant(UpdateFormats{{packed.dtype()}, {gradient_.dtype()}}), state...);
+        std::apply([&](const auto&... state) { launch_with(state..., more...); }, state_);
         if (!parameter_.is_contiguous()) {
-            parameter_.assign(packed);
+            parameter_.assign(packed_);
         }
     }
 
 private:
-    MemoryOrder order_;
+    bool holds_gradient(const Array& written) const {
+        return overlap(bytes_to_read(written).range, bytes_to_read(gradient_).range);
+    }
+
     Array parameter_;
+    /// The parameter, or a copy of it if it has gaps.
+    Array packed_;
     Array gradient_;
+    std::array<Array, StateCount> state_;
 };
 
 /// Checks the parameter, and the options that an optimiser has.
@@ -158,7 +111,7 @@ Options checked(const char* operation, const Array& parameter, const Options& op
         check.number("the momentum", options.momentum, 0, HUGE_VAL);
     }
     if constexpr (requires { options.epsilon; }) {
-        check.number("epsilon", options.epsilon, 0, HUGE_VAL);
+        check.epsilon(options.epsilon);
     }
     if constexpr (requires { options.alpha; }) {
         check.number("alpha", options.alpha, 0, 1);
@@ -210,10 +163,10 @@ Sgd::Sgd(Array updated, const SgdOptions& options)
 }
 
 void Sgd::step(const Array& gradient) const {
-    const layers::Update update("Sgd::step", parameter(), gradient);
+    const layers::Update<1> update("Sgd::step", parameter(), gradient, {velocity_});
     const layers::SgdRule rule{narrowed(options_.momentum), narrowed(options_.weight_decay),
                                options_.nesterov};
-    update.run(rate(), rule, update.dense(velocity_));
+    update.run(rate(), rule);
 }
 
 RmsProp::RmsProp(Array updated, const RmsPropOptions& options)
@@ -221,15 +174,17 @@ RmsProp::RmsProp(Array updated, const RmsPropOptions& options)
       options_(layers::checked("RmsProp", parameter(), options)),
       mean_square_(layers::state_for(parameter())),
       mean_(layers::state_if(options_.centered, parameter())),
+      variance_(layers::state_if(options_.centered, parameter())),
       velocity_(layers::state_if(options_.momentum != 0, parameter())) {}
 
 void RmsProp::step(const Array& gradient) const {
     const detail::FloatModes modes;
-    const layers::Update update("RmsProp::step", parameter(), gradient);
-    const layers::RmsPropRule rule{layers::Decay(options_.alpha), narrowed(options_.epsilon),
-                                   narrowed(options_.weight_decay), narrowed(options_.momentum)};
-    update.run(rate(), rule, update.dense(mean_square_), update.dense(mean_),
-               update.dense(velocity_));
+    const layers::Update<4> update("RmsProp::step", parameter(), gradient,
+                                   {mean_square_, mean_, variance_, velocity_});
+    const layers::RmsPropRule rule{layers::Decay(options_.alpha, options_.epsilon),
+                                   narrowed(options_.epsilon), narrowed(options_.weight_decay),
+                                   narrowed(options_.momentum)};
+    update.run(rate(), rule);
 }
 
 Adam::Adam(Array updated, const AdamOptions& options)
@@ -241,14 +196,15 @@ Adam::Adam(Array updated, const AdamOptions& options)
 
 void Adam::step(const Array& gradient) const {
     const detail::FloatModes modes;
-    const layers::Update update("Adam::step", parameter(), gradient);
+    const layers::Update<2> update("Adam::step", parameter(), gradient, {mean_, mean_square_});
     const Array corrections({DType::f32, {2}}, parameter().device());
     launch<layers::count_adam_step>(1, steps_, corrections, narrowed(std::log(options_.beta1)),
                                     narrowed(std::log(options_.beta2)));
-    const layers::AdamRule rule{layers::Decay(options_.beta1), layers::Decay(options_.beta2),
+    const layers::AdamRule rule{layers::Decay(options_.beta1, options_.epsilon),
+                                layers::Decay(options_.beta2, options_.epsilon),
                                 narrowed(options_.epsilon), narrowed(options_.weight_decay),
                                 options_.decoupled};
-    update.run(rate(), rule, update.dense(mean_), update.dense(mean_square_), corrections);
+    update.run(rate(), rule, corrections);
 }
 
 }  // namespace weft::nn

@@ -20,32 +20,62 @@ unsigned padded_taps(const matmul::Slide& slide, unsigned first, unsigned after)
     return lesser((slide.extent + after - first - 1) / slide.dilation + 1, slide.taps);
 }
 
+/// Kahan's sum, whose error doesn't grow with the number of terms.
+struct CompensatedSums {
+    void add(const Quad& terms) {
+        const Quad corrected = quad_of([&](int i) { return terms[i] - excess[i]; });
+        const Quad next = quad_of([&](int i) { return totals[i] + corrected[i]; });
+        excess = quad_of(
+            [&](int i) { return std::isfinite(next[i]) ? next[i] - totals[i] - corrected[i] : 0; });
+        totals = next;
+    }
+
+    Quad totals{};
+    Quad excess{};
+};
+
 void pool_windows(const Thread& thread, Bytes x, std::span<std::byte> out,
                   const matmul::Patches& patches, std::array<unsigned, 2> after, Pooling pooling,
                   Access access) {
     const unsigned groups = patches.channels / access.lanes();
     const std::size_t group = thread.index() % groups;
     const matmul::Corner corner = patches.corner(static_cast<unsigned>(thread.index() / groups));
-    const bool is_maximum = pooling == Pooling::maximum;
-    Quad totals =
-        quad_of([&](int) { return is_maximum ? -std::numeric_limits<float>::infinity() : 0; });
-    unsigned count = 0;
-    for_each_tap(patches, corner, [&](std::size_t pixel, matmul::Tap /*tap*/) {
-        const Quad values = access.load(x, pixel * groups + group);
-        totals = quad_of([&](int i) {
-            const bool wins = values[i] > totals[i] || std::isnan(values[i]);
-            return is_maximum ? (wins ? values[i] : totals[i]) : totals[i] + values[i];
+    const auto for_each_pixel = [&](const auto& visit) {
+        for_each_tap(patches, corner, [&](std::size_t pixel, matmul::Tap /*tap*/) {
+            visit(access.load(x, pixel * groups + group));
         });
-        ++count;
-    });
-    if (pooling == Pooling::mean_with_padding) {
-        count =
-            padded_taps(patches.y, corner.y, after[0]) * padded_taps(patches.x, corner.x, after[1]);
+    };
+    if (pooling == Pooling::maximum) {
+        Quad highest = quad_of([](int) { return -std::numeric_limits<float>::infinity(); });
+        for_each_pixel([&](const Quad& values) {
+            highest = quad_of([&](int i) {
+                return values[i] > highest[i] || std::isnan(values[i]) ? values[i] : highest[i];
+            });
+        });
+        access.store(out, thread.index(), highest);
+        return;
     }
-    if (!is_maximum) {
-        totals = quad_of([&](int i) { return totals[i] / static_cast<float>(count); });
+    const auto means_at = [&](float scale) {
+        CompensatedSums sums;
+        unsigned count = 0;
+        for_each_pixel([&](const Quad& values) {
+            sums.add(quad_of([&](int i) { return values[i] * scale; }));
+            ++count;
+        });
+        if (pooling == Pooling::mean_with_padding) {
+            count = padded_taps(patches.y, corner.y, after[0]) *
+                    padded_taps(patches.x, corner.x, after[1]);
+        }
+        return quad_of([&](int i) { return sums.totals[i] / static_cast<float>(count); });
+    };
+    Quad means = means_at(1);
+    // The mean may be finite although the sum overflowed. No window has 2^32 taps.
+    if (!std::isfinite(means[0] + means[1] + means[2] + means[3])) {
+        const Quad shrunk = means_at(0x1p-32F);
+        means = quad_of(
+            [&](int i) { return std::isfinite(means[i]) ? means[i] : shrunk[i] * 0x1p32F; });
     }
-    access.store(out, thread.index(), totals);
+    access.store(out, thread.index(), means);
 }
 
 Array pool(Array x, matmul::Patches patches, nn::Pair after, Pooling pooling) {

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <cstdint>
 #include <utility>
 
 #include <weft/thread.hpp>
@@ -44,7 +45,7 @@ struct Sampling {
 
     unsigned extent;
     unsigned outputs;
-    /// The factor if it is whole, which `scale` would miss by a rounding; else 0.
+    /// How often `nearest` repeats each pixel, where `scale` is not to decide that; else 0.
     unsigned repeats;
     float scale;
     float shift;
@@ -69,7 +70,9 @@ void resample_windows(const Thread& thread, Bytes x, std::span<std::byte> out, S
     access.store(out, thread.index(), sums);
 }
 
-Array resample(const Checker& check, Array x, nn::Pair size, const nn::ResampleOptions& options) {
+/// `nearest` repeats each pixel evenly if the size is a whole multiple, of up to `most_repeats`.
+Array resample(const Checker& check, Array x, nn::Pair size, const nn::ResampleOptions& options,
+               std::size_t most_repeats) {
     const Shape shape = x.shape();
     check.pair("the input's height and width", {shape[2], shape[3]}, 1);
     check.pair("the size", size, 1);
@@ -84,8 +87,9 @@ Array resample(const Checker& check, Array x, nn::Pair size, const nn::ResampleO
     const auto sampling = [&](std::size_t extent, std::size_t outputs) {
         const std::size_t ends = options.align_corners ? 1 : 0;
         const auto steps = static_cast<float>(std::max<std::size_t>(outputs - ends, 1));
+        const bool repeats = outputs % extent == 0 && outputs / extent <= most_repeats;
         return Sampling{static_cast<unsigned>(extent), static_cast<unsigned>(outputs),
-                        static_cast<unsigned>(outputs % extent == 0 ? outputs / extent : 0),
+                        static_cast<unsigned>(repeats ? outputs / extent : 0),
                         static_cast<float>(extent - ends) / steps,
                         is_nearest || options.align_corners ? 0 : 0.5F};
     };
@@ -108,7 +112,8 @@ namespace weft::nn {
 Array interpolate(Array x, Pair size, const ResampleOptions& options) {
     const detail::layers::Checker check("interpolate", x);
     check.images();
-    return detail::layers::resample(check, std::move(x), size, options);
+    // Past a doubling PyTorch goes by its rounded scale, which can move an edge by a pixel.
+    return detail::layers::resample(check, std::move(x), size, options, 2);
 }
 
 Array upsample(Array x, Pair factor, const ResampleOptions& options) {
@@ -116,7 +121,7 @@ Array upsample(Array x, Pair factor, const ResampleOptions& options) {
     check.images();
     check.pair("the factor", factor, 1);
     const Pair size(x.shape()[2] * factor.y, x.shape()[3] * factor.x);
-    return detail::layers::resample(check, std::move(x), size, options);
+    return detail::layers::resample(check, std::move(x), size, options, SIZE_MAX);
 }
 
 }  // namespace weft::nn

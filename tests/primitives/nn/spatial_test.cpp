@@ -74,6 +74,57 @@ TEST(Interpolate, RepeatsExactlyByAWholeFactor) {
     EXPECT_TRUE(is_near(nn::upsample(x, {1, 41}), expected));
 }
 
+/// PyTorch's result at one place of a line, with its coordinates computed in `float` as there.
+double resampled(const Doubles& line, long outputs, long place,
+                 const nn::ResampleOptions& options) {
+    const auto extent = std::ssize(line);
+    const auto at = [&](long i) { return line[std::clamp(i, 0L, extent - 1)]; };
+    const float scale = options.align_corners ? float(extent - 1) / float(std::max(outputs - 1, 1L))
+                                              : float(extent) / float(outputs);
+    if (options.mode == nn::Interpolation::nearest) {
+        return at(long(float(place) * scale));
+    }
+    const double source =
+        options.align_corners ? scale * float(place) : scale * (float(place) + 0.5F) - 0.5F;
+    const auto left = long(std::floor(source));
+    if (options.mode == nn::Interpolation::bilinear) {
+        return std::lerp(at(left), at(left + 1), source - double(left));
+    }
+    double sum = 0;
+    for (long i = left - 1; i <= left + 2; ++i) {
+        constexpr double a = -0.75;
+        const double t = std::abs(source - double(i));
+        sum += at(i) * (t <= 1 ? (a + 2) * t * t * t - (a + 3) * t * t + 1
+                               : a * (t * t * t - 5 * t * t + 8 * t - 4));
+    }
+    return sum;
+}
+
+TEST(Interpolate, PicksPyTorchsPixelsAtAllSmallSizes) {
+    using enum nn::Interpolation;
+    const bool is_quick = Device::current().api() == Api::cpu && !checked_mode();
+    for (long extent = 1; extent <= (is_quick ? 32 : 3); ++extent) {
+        const Seeded x({1, 1, 1, extent});
+        for (long outputs = 1; outputs <= 128; ++outputs) {
+            for (const nn::ResampleOptions& options : std::vector<nn::ResampleOptions>{
+                     {nearest}, {bilinear}, {bilinear, true}, {bicubic}, {bicubic, true}}) {
+                const Doubles expected =
+                    tabulate({1, 1, 1, outputs}, [&](long, long, long, long i) {
+                        return resampled(x.values, outputs, i, options);
+                    });
+                ASSERT_TRUE(is_near(nn::interpolate(x.array, {1, outputs}, options), expected,
+                                    options.mode == nearest ? 0 : 2e-5))
+                    << extent << " to " << outputs << " in mode " << int(options.mode);
+            }
+        }
+    }
+    // 41 * (2.0F / 82) is just below 1.
+    Doubles uneven(42, 1);
+    uneven.resize(82, 2);
+    EXPECT_TRUE(
+        is_near(nn::interpolate(Array::from<float>({1, 2}, {1, 1, 2, 1}), {82, 1}), uneven));
+}
+
 TEST(Interpolate, CopiesAtTheSameSize) {
     const std::vector<float> values{1, HUGE_VALF};
     const Array x = Array::from(values, {1, 1, 1, 2});

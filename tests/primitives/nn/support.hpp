@@ -46,8 +46,10 @@ inline testing::AssertionResult is_near(const Array& actual, const Doubles& expe
     for (std::size_t i = 0; i < values.size(); ++i) {
         const bool is_same =
             values[i] == expected[i] || (std::isnan(values[i]) && std::isnan(expected[i]));
-        if (!is_same &&
-            !(std::abs(values[i] - expected[i]) <= tolerance + rounding * std::abs(expected[i]))) {
+        const bool is_close =
+            std::isfinite(expected[i]) &&
+            std::abs(values[i] - expected[i]) <= tolerance + rounding * std::abs(expected[i]);
+        if (!is_same && !is_close) {
             return testing::AssertionFailure() << "element " << i << " of " << actual.shape()
                                                << " is " << values[i] << ", not " << expected[i];
         }

@@ -1,0 +1,127 @@
+// The optimisers' arithmetic. A rule gives an element's next value, and updates its state. State
+// that it goes without is empty.
+#pragma once
+
+#include <cmath>
+#include <cstddef>
+#include <limits>
+#include <span>
+
+namespace weft::detail::layers {
+
+using Floats = std::span<float>;
+
+struct SgdRule {
+    float operator()(std::size_t i, float value, float slope, float rate, Floats velocity) const {
+        slope += weight_decay != 0 ? weight_decay * value : 0;
+        if (!velocity.empty()) {
+            velocity[i] = momentum * velocity[i] + slope;
+            slope = nesterov ? slope + momentum * velocity[i] : velocity[i];
+        }
+        return value - rate * slope;
+    }
+
+    float momentum;
+    float weight_decay;
+    bool nesterov;
+};
+
+/// Running means. `fresh` is `1 - kept`, worked out in `double`.
+///
+/// The square of a gradient of 1e20 is no `float`, and an infinite mean square would freeze its
+/// parameter for good. So a mean square that is out of range is stored as minus its root.
+struct Decay {
+    /// Beside a usual epsilon, a square that underflows may as well be 0.
+    Decay(double share, double epsilon)
+        : kept(static_cast<float>(share)),
+          fresh(static_cast<float>(1 - share)),
+          least_square(epsilon < 1e-10 ? 0x1p-100F : 0) {}
+
+    float mean(float& stored, float sample) const {
+        return stored = kept * stored + fresh * sample;
+    }
+
+    float root_mean_square(float& stored, float sample) const {
+        const float square = kept * stored + fresh * sample * sample;
+        if (stored >= 0 && is_in_range(square)) {
+            stored = square;
+            return std::sqrt(square);
+        }
+        const float root = std::hypot(std::sqrt(kept) * root_of(stored), std::sqrt(fresh) * sample);
+        stored = square_to_store(root);
+        return root;
+    }
+
+    static float root_of(float stored) { return stored < 0 ? -stored : std::sqrt(stored); }
+    float square_to_store(float root) const {
+        return is_in_range(root * root) ? root * root : -root;
+    }
+
+    bool is_in_range(float square) const {
+        return square >= least_square && square <= std::numeric_limits<float>::max();
+    }
+
+    float kept;
+    float fresh;
+    float least_square;
+};
+
+struct RmsPropRule {
+    float operator()(std::size_t i, float value, float slope, float rate, Floats mean_square,
+                     Floats mean, Floats variance, Floats velocity) const {
+        slope += weight_decay != 0 ? weight_decay * value : 0;
+        if (!mean.empty()) {
+            reconcile(variance[i], mean_square[i], mean[i]);
+        }
+        float spread = decay.root_mean_square(mean_square[i], slope);
+        if (!mean.empty()) {
+            // Subtracting the mean's square would leave only rounding errors of a steady gradient.
+            const float deviation = slope - mean[i];
+            mean[i] += decay.fresh * deviation;
+            spread = decay.root_mean_square(variance[i], std::sqrt(decay.kept) * deviation);
+        }
+        slope /= spread + epsilon;
+        if (!velocity.empty()) {
+            slope = velocity[i] = momentum * velocity[i] + slope;
+        }
+        return value - rate * slope;
+    }
+
+    /// Works the variance out anew if the other two disagree with it by more than their rounding
+    /// errors, which means that they were assigned.
+    void reconcile(float& variance, float mean_square, float mean) const {
+        const float size = Decay::root_of(mean_square);
+        const auto share_of = [&](float root) {
+            return size == 0 ? 0 : (root / size) * (root / size);
+        };
+        const float implied = std::fdim(1.0F, share_of(mean));
+        const float disagreement = std::abs(implied - share_of(Decay::root_of(variance)));
+        if (variance == 0 || disagreement * decay.fresh > 0x1p-20F) {
+            variance = decay.square_to_store(size * std::sqrt(implied));
+        }
+    }
+
+    Decay decay;
+    float epsilon;
+    float weight_decay;
+    float momentum;
+};
+
+struct AdamRule {
+    float operator()(std::size_t i, float value, float slope, float rate, Floats mean,
+                     Floats mean_square, Floats corrections) const {
+        const float shrinking = weight_decay != 0 ? weight_decay * value : 0;
+        slope += decoupled ? 0 : shrinking;
+        const float direction = first.mean(mean[i], slope) * corrections[0];
+        const float size = second.root_mean_square(mean_square[i], slope) * corrections[1];
+        return value - rate * (direction / (size + epsilon) + (decoupled ? shrinking : 0));
+    }
+
+    Decay first;
+    Decay second;
+    float epsilon;
+    float weight_decay;
+    bool decoupled;
+};
+
+}  // namespace weft::detail::layers
