@@ -55,6 +55,10 @@ inline weft::Stream current_stream(weft::Device device) {
 void use(nb::handle source, auto body) {
     weft::Array array = import_array(source);
     const weft::Device device = array.device();
+    if (nb::hasattr(source, "is_cuda")) {
+        // Autograd may have saved the old values, and must then refuse to use them.
+        nb::module_::import_("torch.autograd.graph").attr("increment_version")(source);
+    }
     if (device.api() == weft::Api::cpu) {
         const nb::gil_scoped_release unlocked;
         body(array);
@@ -84,16 +88,13 @@ inline void prepare() {
     nb::module_::import_("atexit").attr("register")(nb::cpp_function([] {
         const auto used = std::exchange(streams, {});
         const nb::gil_scoped_release unlocked;
-        std::exception_ptr fault;
         for (const auto& [key, stream] : used) {
             try {
                 stream.wait();
-            } catch (const weft::Error&) {
-                fault = fault ? fault : std::current_exception();
+            } catch (const weft::KernelFault& fault) {
+                // Python ignores what a handler throws. Weft prints it, and fails the exit.
+                stream.mark().then([fault] { throw fault; });
             }
-        }
-        if (fault) {
-            std::rethrow_exception(fault);
         }
     }));
 }

@@ -85,6 +85,15 @@ class OnTorch(unittest.TestCase):
             time.sleep(0.001)
         self.assertEqual(torch.cuda.memory_allocated(), before)
 
+    def test_autograd_refuses_a_tensor_that_was_written_since_it_was_saved(self) -> None:
+        for device in ("cuda", "cpu"):
+            x = torch.tensor(NUMBERS, device=device)
+            weights = torch.ones(2 * max(NUMBERS), device=device, requires_grad=True)
+            loss = weights.gather(0, x).sum()
+            collatz.count_steps(x)
+            with self.assertRaisesRegex(RuntimeError, "modified by an inplace operation"):
+                loss.backward()
+
     def test_refuses_what_it_would_have_to_copy(self) -> None:
         x = torch.ones((4, 4), dtype=torch.int64, device="cuda")
         with self.assertRaisesRegex(ValueError, "not contiguous"):
