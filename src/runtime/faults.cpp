@@ -14,8 +14,9 @@ namespace weft::detail {
 namespace {
 
 constexpr std::size_t records_per_page = 1024;
-// This bounds the memory of a program that never waits.
+// These bound the memory of a program that never waits.
 constexpr std::size_t max_entries = 4096;
+constexpr std::size_t max_accesses = 3 * max_entries;
 
 std::string describe(const std::string& kernel, const Extents& space, const Extents& extents,
                      const ThreadFault& fault) {
@@ -88,13 +89,16 @@ void FaultLedger::log(std::span<const Access> accesses, std::optional<Watch> wat
     entries_.push_back({0, std::move(watch)});
     accesses_.insert(accesses_.end(), accesses.begin(), accesses.end());
     entries_.back().access_count = accesses.size();
-    if (entries_.size() >= max_entries) {
+    if (entries_.size() >= max_entries || accesses_.size() >= max_accesses) {
         for (const Entry& entry : entries_) {
             if (entry.watch) {
                 context_.scheduler.wait(entry.watch->ticket);
             }
         }
         resolve();
+        // Such a program fills the log again and again, and it never has to grow after this.
+        entries_.reserve(max_entries);
+        accesses_.reserve(max_accesses + max_entries);
     }
 }
 

@@ -87,8 +87,8 @@ class OnTorch(unittest.TestCase):
 
     def test_autograd_refuses_a_tensor_that_was_written_since_it_was_saved(self) -> None:
         for device in ("cuda", "cpu"):
-            x = torch.tensor(NUMBERS, device=device)
-            weights = torch.ones(2 * max(NUMBERS), device=device, requires_grad=True)
+            x = torch.tensor([3, 6], device=device)
+            weights = torch.ones(16, device=device, requires_grad=True)
             loss = weights.gather(0, x).sum()
             collatz.count_steps(x)
             with self.assertRaisesRegex(RuntimeError, "modified by an inplace operation"):

@@ -266,9 +266,10 @@ TEST_F(DriverFailures, ALostVulkanBatchIsAnErrorForWhatNeedsIt) {
                 return y.slice(0, 2).to_vector() == Words{2, 1};
             });
         }
-        std::exit(HasFailure() || number < 4 ? 1 : 0);
+        std::exit(HasFailure() || number < 4 ? 2 : 0);
     };
-    EXPECT_EXIT(lose_batches(), testing::ExitedWithCode(0), "which is lost");
+    // Where the call threw only `OutOfMemory`, nothing has told of the lost work before the exit.
+    EXPECT_EXIT(lose_batches(), testing::ExitedWithCode(1), "which is lost");
 }
 
 TEST_F(DriverFailures, ATrapLosesACudaDevice) {
