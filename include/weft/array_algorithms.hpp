@@ -14,6 +14,7 @@ namespace weft {
 [[nodiscard]] Array argsort(const Array& array, std::ptrdiff_t axis = -1);
 
 /// Integers and `bool` are summed in 64 bits, and 16-bit floats in `f32` before each is rounded.
+/// A sum of floats never falls at an element that isn't negative, and stays level at a zero.
 [[nodiscard]] Array cumsum(const Array& array, std::ptrdiff_t axis);
 
 /// Over all elements, as one axis.

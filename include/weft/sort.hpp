@@ -1,5 +1,6 @@
 // Stable sorts of a `Vec` or `Slice`. Numbers under `std::less` or `std::greater` are sorted by
-// radix, with NaN as the greatest. Any other `less` must be a strict weak order.
+// radix, with NaN as the greatest. Any other `less` must be a strict weak order. One that is found
+// not to be, as `a < b` is on NaN, raises a `KernelFault`, and loses no element.
 #pragma once
 
 #include <functional>
@@ -21,8 +22,7 @@ void sort(Values&& v, Less less = {}) {
         detail::radix_sort(v.range(), detail::key_order<T>(detail::Descending<Less, T>), v.size(),
                            detail::part(v.range(), 0, 0));
     } else {
-        const detail::Temporary<T> spare(v.device(), v.size());
-        detail::merge_sort<Table>(detail::to_write(v), spare.items(), less);
+        detail::merge_sort<Table>(detail::to_write(v), less);
     }
 }
 
@@ -35,6 +35,8 @@ void sort_by_key(Keys&& keys, Values&& values, Less less = {}) {
     detail::require_function_object<Less>();
     detail::check_same_length("sort_by_key", keys.size(), values.size());
     detail::check_apart("sort_by_key", keys.range(), values.range());
+    detail::evaluate_readers_of(keys.range());
+    detail::evaluate_readers_of(values.range());
     if constexpr (detail::RadixOrder<Key, Less>) {
         detail::radix_sort(keys.range(), detail::key_order<Key>(detail::Descending<Less, Key>),
                            keys.size(), values.range());

@@ -1,9 +1,13 @@
-// Histograms with equal bins. A value's bin is guessed by one multiplication and then checked by
-// others, since division is slow and some devices round it loosely.
+// Histograms with equal bins. A value's bin is guessed by one multiplication and then checked
+// against its edges, since division is slow and some devices round it loosely.
 #include <weft/histogram.hpp>
 
+#include <algorithm>
 #include <cmath>
+#include <functional>
 #include <limits>
+#include <span>
+#include <vector>
 
 #include "algorithms/table.hpp"
 #include "runtime/errors.hpp"
@@ -17,18 +21,13 @@ constexpr std::size_t max_bins = std::size_t{1} << 24;
 constexpr std::uint64_t narrow_width = std::uint64_t{1} << 32;
 constexpr std::uint32_t no_bin = std::numeric_limits<std::uint32_t>::max();
 
-/// `offset * bins / width`, rounded down, for an offset below `width`.
-template <class Product, class Number, class Real>
-std::uint32_t find_bin(Number offset, Number width, std::uint32_t bins, Real scale) {
-    const Product scaled = static_cast<Product>(offset) * static_cast<Product>(bins);
-    const auto edge = [&](std::uint32_t bin) {
-        return static_cast<Product>(width) * static_cast<Product>(bin);
-    };
-    auto bin = lesser(static_cast<std::uint32_t>(static_cast<Real>(offset) * scale), bins - 1);
-    while (scaled < edge(bin)) {
+/// Steps from a guess to the last bin whose lower edge is not above `value`.
+template <class Number, class Edge>
+std::uint32_t settle_bin(std::uint32_t bin, std::uint32_t bins, Number value, const Edge& edge) {
+    while (bin != 0 && value < edge(bin)) {
         --bin;
     }
-    while (bin + 1 < bins && scaled >= edge(bin + 1)) {
+    while (bin + 1 < bins && value >= edge(bin + 1)) {
         ++bin;
     }
     return bin;
@@ -36,14 +35,24 @@ std::uint32_t find_bin(Number offset, Number width, std::uint32_t bins, Real sca
 
 template <class Real>
 struct RealBins {
-    std::uint32_t operator()(Real value) const {
-        const bool inside = value >= low && value < high;
-        return inside ? find_bin<Real>(value - low, high - low, bins, scale) : no_bin;
+    std::uint32_t operator()(Real value, std::span<const Real> edges) const {
+        if (!(value >= low && value < high)) {
+            return no_bin;
+        }
+        const Real place = (value - low) * scale;
+        const std::uint32_t bin = lesser(static_cast<std::uint32_t>(place), bins - 1);
+        const Real fraction = place - static_cast<Real>(bin);
+        if (fraction > margin && fraction < 1 - margin) {
+            return bin;
+        }
+        return settle_bin(bin, bins, value, [&](std::uint32_t edge) { return edges[edge]; });
     }
 
     Real low;
     Real high;
     Real scale;
+    /// A guess that lies further inside a bin than this is right, however it was rounded.
+    Real margin;
     std::uint32_t bins;
 };
 
@@ -60,7 +69,9 @@ struct IntegerBins {
             return narrow * whole +
                    static_cast<std::uint32_t>(__uint128_t{narrow} * fraction >> 64);
         }
-        return find_bin<__uint128_t>(offset, width, bins, scale);
+        const auto guess = static_cast<std::uint32_t>(static_cast<float>(offset) * scale);
+        return settle_bin(lesser(guess, bins - 1), bins, __uint128_t{offset} * bins,
+                          [&](std::uint32_t bin) { return __uint128_t{width} * bin; });
     }
 
     std::uint64_t low;
@@ -101,17 +112,47 @@ Vec<std::uint64_t> count_integers(const BufferRange& in, bool is_signed, std::si
     return count_bins<this_table>(Items<const Bits>{in}, bins, bin_of);
 }
 
+/// Those of NumPy's `linspace`, rounding for rounding. The host finds them, since that takes
+/// `double`.
 template <class Real>
-Vec<std::uint64_t> count_reals(Items<const Real> in, std::size_t bins, Real low, Real high) {
+std::vector<Real> even_edges(std::size_t bins, double low, double high) {
+    const double step = (high - low) / static_cast<double>(bins);
+    std::vector<Real> edges(bins + 1, static_cast<Real>(high));
+    for (std::size_t bin = 0; bin < bins; ++bin) {
+        // NumPy doesn't fuse this product with the sum, so no compiler may.
+        const volatile double offset = static_cast<double>(bin) * step;
+        edges[bin] = static_cast<Real>(offset + low);
+    }
+    return edges;
+}
+
+template <class Real>
+Vec<std::uint64_t> count_reals(Items<const Real> in, std::size_t bins, double low, double high) {
+    using Limits = std::numeric_limits<Real>;
     const FloatModes modes;
     check_bins(bins, low, high);
-    const auto count = static_cast<Real>(bins);
-    if (!std::isfinite((high - low) * count) || !std::isnormal((high - low) / count)) {
-        fail<InvalidArgument>("histogram: {} bins from {} to {} are too wide or too narrow", bins,
-                              low, high);
+    const auto refuse = [&](const char* fault) {
+        fail<InvalidArgument>("histogram: {} bins from {} to {} are too {} for the elements' type",
+                              bins, low, high, fault);
+    };
+    const double reach = std::max(std::abs(low), std::abs(high));
+    // Then the width and its reciprocal are both normal numbers.
+    if (reach > Limits::max() || high / 2 - low / 2 > Limits::max() / 8) {
+        refuse("wide");
     }
-    const RealBins<Real> bin_of{low, high, count / (high - low), static_cast<std::uint32_t>(bins)};
-    return count_bins<this_table>(in, bins, bin_of);
+    const auto count = static_cast<double>(bins);
+    const std::vector<Real> edges = even_edges<Real>(bins, low, high);
+    if ((high - low) / count < Limits::min() ||
+        std::ranges::adjacent_find(edges, std::greater_equal{}) != edges.end()) {
+        refuse("narrow");
+    }
+    // In bins: the roundings of two edges, those of the guess, and a denormal that is flushed.
+    const double scale = count / (high - low);
+    const double margin = 4 * Limits::epsilon() * (reach * scale + count) + Limits::min() * scale;
+    const RealBins<Real> bin_of{edges.front(), edges.back(), static_cast<Real>(scale),
+                                static_cast<Real>(margin), static_cast<std::uint32_t>(bins)};
+    const Vec<Real> table(edges, in.device());
+    return count_bins<this_table>(in, bins, bin_of, to_read(table));
 }
 
 }  // namespace
@@ -131,7 +172,7 @@ Vec<std::uint64_t> count_evenly(const BufferRange& in, IntegerType type, std::si
     }
 }
 
-Vec<std::uint64_t> count_evenly(Items<const float> in, std::size_t bins, float low, float high) {
+Vec<std::uint64_t> count_evenly(Items<const float> in, std::size_t bins, double low, double high) {
     return count_reals(in, bins, low, high);
 }
 

@@ -2,6 +2,9 @@
 
 #include <atomic>
 
+#include <weft/detail/algorithms/conversions.hpp>
+
+#include "runtime/deferred.hpp"
 #include "runtime/errors.hpp"
 #include "runtime/storage.hpp"
 
@@ -43,6 +46,14 @@ void check_apart(const char* operation, const BufferRange& first, const BufferRa
                               second.offset + second.bytes);
     }
 }
+
+void refuse_unfitting(const char* operation, const char* name, const std::string& value,
+                      std::int64_t least, std::uint64_t greatest) {
+    fail<InvalidArgument>("{}: expected {} from {} to {}, got {}", operation, name, least, greatest,
+                          value);
+}
+
+void evaluate_readers_of(const BufferRange& range) { before_write(range); }
 
 std::size_t bytes_until(const BufferRange& range, std::size_t alignment) {
     return (alignment - address_of(range) % alignment) % alignment;

@@ -1,9 +1,10 @@
 // Sorts by one byte at a time, the least significant first. Each pass counts the digits of each
-// block, sums the counts and scatters the keys.
+// block, sums the counts and scatters the keys. All memory is allocated before the first launch.
 #include <weft/detail/algorithms/radix_sort.hpp>
 
 #include <algorithm>
 #include <bit>
+#include <optional>
 #include <utility>
 
 #include <weft/detail/algorithms/sums.hpp>
@@ -74,17 +75,19 @@ Method choose_method(Device device, std::size_t count, std::size_t length, std::
     return {true, lanes, threads, std::max(share, tile_threads / threads), words};
 }
 
-template <class Key>
+/// The passes over long rows, and the memory for their counts.
 class Passes {
 public:
-    Passes(Pairs<Key> pairs, KeyOrder order, std::size_t length)
+    Passes(Device device, std::size_t count, KeyOrder order, std::size_t length, Words words)
         : order_(order),
-          method_(choose_method(pairs.keys.device(), pairs.keys.size(), length,
-                                std::max<std::size_t>(sizeof(Key), pairs.words.bytes))),
+          method_(choose_method(device, count, length,
+                                std::max<std::size_t>(order.bytes, words.bytes))),
           cuts_(length, method_.block()),
-          counts_(room_for<std::uint64_t>(pairs.keys, cuts_.pieces)),
-          earlier_(room_for<Earlier>(pairs.keys, cuts_.blocks)) {}
+          counts_(device, numbers_for(cuts_.pieces, count)),
+          earlier_(device, numbers_for(cuts_.blocks, count)),
+          sums_(counts_.read_only(), counts_.size(), 1) {}
 
+    template <class Key>
     void sort_by_digit(Pairs<Key> from, Pairs<Key> to, unsigned shift) const {
         const auto keys = from.keys.read_only();
         if (counts_.size() != 0) {
@@ -93,7 +96,7 @@ public:
                 constant(method_.block() / tile_threads), order_, shift,
                 tile_mem<std::uint32_t>(digits));
             const std::uint64_t zero = 0;
-            Sums<std::uint64_t>::scan(counts_.read_only(), counts_, counts_.size(), 1, &zero);
+            sums_.run(counts_.items(), &zero);
         }
         const auto stage = tile_mem<std::uint32_t>(method_.block() * method_.stage_words);
         if (method_.ballots) {
@@ -107,7 +110,7 @@ public:
     }
 
 private:
-    template <auto Kernel, class... Rest>
+    template <auto Kernel, class Key, class... Rest>
     void scatter(Pairs<Key> from, Pairs<Key> to, unsigned shift, const Rest&... rest) const {
         const std::size_t tiles = cuts_.blocks.piece_count(from.keys.size());
         launch<Kernel>(Space(tiles * method_.threads).tile(method_.threads), from.keys, to.keys,
@@ -117,10 +120,8 @@ private:
     }
 
     /// A number for each digit of each of the `parts`, unless a row is one block.
-    template <class Number>
-    Temporary<Number> room_for(Items<Key> keys, const Lines& parts) const {
-        return {keys.device(),
-                cuts_.blocks.pieces == 1 ? 0 : parts.piece_count(keys.size()) * digits};
+    std::size_t numbers_for(const Lines& parts, std::size_t count) const {
+        return cuts_.blocks.pieces == 1 ? 0 : parts.piece_count(count) * digits;
     }
 
     KeyOrder order_;
@@ -128,45 +129,81 @@ private:
     Cuts cuts_;
     Temporary<std::uint64_t> counts_;
     Temporary<Earlier> earlier_;
+    RunningSums<std::uint64_t> sums_;
 };
 
-template <class Key>
-void sort_pairs(Pairs<Key> given, KeyOrder order, std::size_t length) {
-    const Device device = given.keys.device();
-    const std::size_t count = given.keys.size();
-    const Temporary<Key> keys(device, count);
-    const Temporary<std::byte> values(device, given.values.size());
-    Pairs<Key> current = given;
-    Pairs<Key> spare{keys, values, given.words};
-    if (length <= max_short_row) {
-        launch_threads<this_table, place_each<Key>>(count, current.keys, spare.keys, current.values,
-                                                    spare.values, length, order, given.words);
-        current = spare;
-    } else {
-        const Passes<Key> passes(given, order, length);
-        for (unsigned shift = 0; shift < 8 * sizeof(Key); shift += 8) {
-            passes.sort_by_digit(current, spare, shift);
-            std::swap(current, spare);
+struct Columns {
+    BufferRange keys;
+    BufferRange values;
+};
+
+/// A sort that moves the values with their keys in each pass. Only the constructor allocates.
+class DirectSort {
+public:
+    DirectSort(const Columns& given, const Columns& spare, KeyOrder order, std::size_t length)
+        : given_(given),
+          spare_(spare),
+          order_(order),
+          length_(length),
+          count_(given.keys.bytes / order.bytes),
+          words_(words_of(given.values, count_)) {
+        const Device device = device_of(given.keys);
+        if (prefers_tiles(device) && length > max_short_row) {
+            passes_.emplace(device, count_, order, length, words_);
         }
     }
-    if (!is_same_range(current.keys.range, given.keys.range)) {
-        copy("sort", given.keys.range, current.keys.range);
-        copy("sort", given.values.range, current.values.range);
+
+    void run() const {
+        if (!prefers_tiles(device_of(given_.keys))) {
+            return radix_sort_on_cpu(given_.keys, order_, length_, given_.values, spare_.keys,
+                                     spare_.values);
+        }
+        switch (order_.bytes) {
+        case 1: return run_as<std::uint8_t>();
+        case 2: return run_as<std::uint16_t>();
+        case 4: return run_as<std::uint32_t>();
+        default: return run_as<std::uint64_t>();
+        }
     }
-}
+
+private:
+    template <class Key>
+    void run_as() const {
+        Pairs<Key> current{{given_.keys}, {given_.values}, words_};
+        Pairs<Key> spare{{spare_.keys}, {spare_.values}, words_};
+        if (passes_) {
+            for (unsigned shift = 0; shift < 8 * sizeof(Key); shift += 8) {
+                passes_->sort_by_digit(current, spare, shift);
+                std::swap(current, spare);
+            }
+        } else {
+            launch_threads<this_table, place_each<Key>>(count_, current.keys, spare.keys,
+                                                        current.values, spare.values, length_,
+                                                        order_, words_);
+            current = spare;
+        }
+        if (!is_same_range(current.keys.range, given_.keys)) {
+            copy("sort", given_.keys, current.keys.range);
+            copy("sort", given_.values, current.values.range);
+        }
+    }
+
+    Columns given_;
+    Columns spare_;
+    KeyOrder order_;
+    std::size_t length_;
+    std::size_t count_;
+    Words words_;
+    std::optional<Passes> passes_;
+};
 
 void sort_directly(const BufferRange& keys, KeyOrder order, std::size_t length,
                    const BufferRange& values) {
-    if (!prefers_tiles(device_of(keys))) {
-        return radix_sort_on_cpu(keys, order, length, values);
-    }
-    const Words words = words_of(values, keys.bytes / order.bytes);
-    switch (order.bytes) {
-    case 1: return sort_pairs<std::uint8_t>({{keys}, {values}, words}, order, length);
-    case 2: return sort_pairs<std::uint16_t>({{keys}, {values}, words}, order, length);
-    case 4: return sort_pairs<std::uint32_t>({{keys}, {values}, words}, order, length);
-    default: return sort_pairs<std::uint64_t>({{keys}, {values}, words}, order, length);
-    }
+    const Temporary<std::byte> spare_keys(device_of(keys), keys.bytes);
+    const Temporary<std::byte> spare_values(device_of(keys), values.bytes);
+    const DirectSort sort({keys, values}, {spare_keys.range, spare_values.range}, order, length);
+
+    sort.run();
 }
 
 template <class Word, class Index>
@@ -194,14 +231,21 @@ void sort_by_index(const BufferRange& keys, KeyOrder order, std::size_t length,
     const Device device = device_of(keys);
     const std::size_t count = keys.bytes / order.bytes;
     const Temporary<Index> sources(device, count);
+    // The room for the unsorted values first serves the keys and the indices as their spare.
+    const std::size_t keys_end = round_up(keys.bytes, buffer_alignment);
+    const Temporary<std::byte> room(device, std::max(values.bytes, keys_end + sources.range.bytes));
+    const Columns spare{part(room.range, 0, keys.bytes),
+                        part(room.range, keys_end, sources.range.bytes)};
+    const DirectSort sort({keys, sources.range}, spare, order, length);
+    const BufferRange unsorted = part(room.range, 0, values.bytes);
+
     launch_threads<this_table, number_column<Index>>(count, count, sources.items());
-    sort_directly(keys, order, length, sources.range);
-    const Temporary<std::byte> unsorted(device, values.bytes);
-    copy("sort_by_key", unsorted.range, values);
+    sort.run();
+    copy("sort_by_key", unsorted, values);
     if (is_made_of(values, values.bytes / count, 4)) {
-        gather_words<std::uint32_t>(unsorted.range, sources.read_only(), values);
+        gather_words<std::uint32_t>(unsorted, sources.read_only(), values);
     } else {
-        gather_words<std::uint8_t>(unsorted.range, sources.read_only(), values);
+        gather_words<std::uint8_t>(unsorted, sources.read_only(), values);
     }
 }
 

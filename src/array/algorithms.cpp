@@ -41,6 +41,22 @@ Array sort_along(const char* operation, const Array& array, std::ptrdiff_t axis,
     return (indices ? columns : keys).transpose(axis, -1).contiguous();
 }
 
+template <class T>
+void sum_lines(const BufferRange& in, const BufferRange& out, std::size_t length,
+               std::size_t stride) {
+    RunningSums<T>({in}, length, stride).run({out});
+}
+
+auto line_summer(DType dtype) {
+    switch (dtype) {
+    case DType::f16: return sum_lines<half>;
+    case DType::bf16: return sum_lines<bfloat16>;
+    case DType::f32: return sum_lines<float>;
+    case DType::f64: return sum_lines<double>;
+    default: return sum_lines<std::uint64_t>;
+    }
+}
+
 }  // namespace
 }  // namespace detail
 
@@ -56,21 +72,16 @@ Array cumsum(const Array& array, std::ptrdiff_t axis) {
     const std::size_t along = detail::normalize_axis("cumsum", axis, array.rank());
     const std::size_t length = array.shape()[along];
     const auto stride = static_cast<std::size_t>(detail::row_major(array.shape()).strides[along]);
-    const DType dtype = detail::accumulator_for(array.dtype());
+    const DType dtype =
+        detail::is_real(array.dtype()) ? array.dtype() : detail::accumulator_for(array.dtype());
 
     const bool readable = array.dtype() == dtype && array.is_contiguous();
-    const Array sums =
+    Array sums =
         readable ? Array(array.descriptor(), array.device()) : detail::copy_as(array, dtype);
     const detail::BufferRange in = detail::place("cumsum", readable ? array : sums, false).range;
     const detail::BufferRange out = detail::place("cumsum", sums, true).range;
-    if (dtype == DType::f32) {
-        detail::Sums<float>::scan({in}, {out}, length, stride, nullptr);
-    } else if (dtype == DType::f64) {
-        detail::Sums<double>::scan({in}, {out}, length, stride, nullptr);
-    } else {
-        detail::Sums<std::uint64_t>::scan({in}, {out}, length, stride, nullptr);
-    }
-    return detail::converted(sums, detail::is_real(dtype) ? array.dtype() : dtype);
+    detail::line_summer(dtype)(in, out, length, stride);
+    return sums;
 }
 
 Array cumsum(const Array& array) { return cumsum(array.reshape({array.size()}), 0); }

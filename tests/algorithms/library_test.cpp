@@ -352,6 +352,73 @@ TEST(Histogram, LeavesOutNanAndTheUpperLimit) {
     EXPECT_TRUE(holds(histogram(Vec<float>(values), 10, 0, 490), Counts(10, 49)));
 }
 
+/// Counts each edge, and the number just below it.
+template <class T>
+void check_edges(double low, double high, const std::vector<T>& edges) {
+    for (std::size_t bin = 0; bin < edges.size(); ++bin) {
+        const T below = std::nextafter(edges[bin], -std::numeric_limits<T>::infinity());
+        Counts expected(edges.size() - 1);
+        if (bin != 0) {
+            expected[bin - 1] = 1;
+        }
+        if (bin != expected.size()) {
+            expected[bin] = 2;
+        }
+        const Vec<T> v{below, edges[bin], edges[bin]};
+        EXPECT_TRUE(holds(histogram(v, expected.size(), low, high), expected)) << bin;
+    }
+}
+
+TEST(Histogram, HasNumpysEdges) {
+    const auto hundredths = [](std::size_t i) { return float(double(i) / 100); };
+    std::vector<float> values(100);
+    std::ranges::transform(iota<std::size_t>(100), values.begin(), hundredths);
+    EXPECT_TRUE(holds(histogram(Vec<float>(values), 100, 0, 1), Counts(100, 1)));
+
+    // From numpy.histogram_bin_edges.
+    check_edges<float>(
+        -0.3, 0.7, {-0.3F, -0.2F, -0.1F, 5.551115e-17F, 0.1F, 0.2F, 0.3F, 0.4F, 0.5F, 0.6F, 0.7F});
+    if (Device::current().has(Feature::f64)) {
+        check_edges<double>(-0.3, 0.7,
+                            {-0.3, -0.19999999999999998, -0.09999999999999998,
+                             5.551115123125783e-17, 0.10000000000000003, 0.2, 0.3000000000000001,
+                             0.4000000000000001, 0.5, 0.6000000000000001, 0.7});
+    }
+}
+
+TEST(Histogram, TrustsAGuessOnlyFarFromAnEdge) {
+    for (const auto& [low, high] : {std::pair(0.1, 0.7), {-1000.3, -997.1}, {-3e20, 7e20}}) {
+        for (const std::size_t bins : {77, 5000}) {
+            // The eight lowest and the eight highest floats of each bin.
+            std::vector<float> values;
+            std::vector<float> edges;
+            for (std::size_t bin = 0; bin <= bins; ++bin) {
+                const volatile double offset = double(bin) * ((high - low) / double(bins));
+                edges.push_back(float(bin == bins ? high : offset + low));
+            }
+            for (std::size_t bin = 0; bin < bins; ++bin) {
+                float above = edges[bin];
+                float below = edges[bin + 1];
+                for (int step = 0; step < 8; ++step) {
+                    below = std::nextafter(below, -INFINITY);
+                    values.insert(values.end(), {above, below});
+                    above = std::nextafter(above, INFINITY);
+                }
+            }
+            // A device may flush the denormals around an edge at 0.
+            std::ranges::replace_if(
+                values, [](float x) { return std::fpclassify(x) == FP_SUBNORMAL; }, NAN);
+            Counts expected(bins);
+            for (const float value : values) {
+                if (!std::isnan(value)) {
+                    ++expected.at(std::ranges::upper_bound(edges, value) - edges.begin() - 1);
+                }
+            }
+            EXPECT_TRUE(holds(histogram(Vec<float>(values), bins, low, high), expected)) << low;
+        }
+    }
+}
+
 TEST(Algorithms, RunInAFlow) {
     Vec<std::uint32_t> v(5000);
     Vec<std::uint32_t> total(1);
@@ -384,6 +451,11 @@ TEST(Algorithms, RefuseMisuseAndChangeNothing) {
     EXPECT_TRUE(refuses([&] { return histogram(v, 0, 0, 1); }, "bins, got 0"));
     EXPECT_TRUE(refuses([&] { return histogram(v, 2, 1, -1); }, "got 1 and -1"));
     EXPECT_TRUE(refuses([] { return histogram(Vec<float>(1), 2, 0, INFINITY); }, "too wide"));
+    EXPECT_TRUE(refuses([] { return histogram(Vec<float>(1), 100, 1e6, 1e6 + 1); }, "too narrow"));
+    EXPECT_TRUE(refuses([] { return histogram(Vec<std::uint64_t>(1), 2, -1, 5); }, "low from 0"));
+    EXPECT_TRUE(refuses([&] { return histogram(v, 2, 0, UINT64_MAX); }, "expected high from"));
+    EXPECT_TRUE(refuses([&] { weft::exclusive_scan(v, v, 5'000'000'000); }, "got 5000000000"));
+    EXPECT_TRUE(refuses([&] { reduce_into(three.slice(0, 1), v, 1U << 31); }, "to 2147483647"));
     if (const auto other = another_device()) {
         EXPECT_TRUE(refuses([&] { sort_by_key(v, Vec<int>(4, *other)); }, "different devices"));
     }

@@ -1,10 +1,12 @@
 // The algorithms with a user's types and operators.
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <functional>
 #include <numeric>
 
 #include <weft/check.hpp>
+#include <weft/checked_mode.hpp>
 #include <weft/copy_if.hpp>
 #include <weft/histogram.hpp>
 #include <weft/reduce.hpp>
@@ -160,14 +162,68 @@ TEST(MergeSort, MovesLargeValuesWithTheirKeys) {
     });
 }
 
-TEST(MergeSort, StaysInItsSliceUnderAnInconsistentOrder) {
-    Vec<std::uint32_t> v(iota<std::uint32_t>(30'000));
-    sort(v.slice(4, 20'000), [](std::uint32_t a, std::uint32_t b) { return (a * 7 + b) % 3 == 0; });
-    const std::vector<std::uint32_t> values = v.to_vector();
-    for (std::uint32_t i = 0; i < values.size(); ++i) {
-        const auto inside = [](std::uint32_t index) { return index >= 4 && index < 20'004; };
-        ASSERT_TRUE(inside(i) ? inside(values[i]) : values[i] == i) << i;
+/// Expects the fault of a sort of `v`, and returns what that left in it.
+template <class T>
+std::vector<T> after_order_fault(const Vec<T>& v) {
+    EXPECT_TRUE(throws<KernelFault>([&] { return v.to_vector(); }, {"sort", "strict weak order"}));
+    return v.to_vector();
+}
+
+TEST(MergeSort, LosesNothingUnderAnInconsistentOrder) {
+    // It contradicts itself only between blocks, so their size decides which merge goes astray.
+    struct Inconsistent {
+        bool operator()(std::uint32_t a, std::uint32_t b) const {
+            return a / block == b / block ? a < b : (a * 7 + b) % 3 == 0;
+        }
+
+        std::uint32_t block;
+    };
+    const auto check = [](std::uint32_t block) {
+        SCOPED_TRACE(block);
+        const std::vector<std::uint32_t> given = iota<std::uint32_t>(20'010);
+        Vec<std::uint32_t> v(given);
+        sort(v.slice(4, 20'000), Inconsistent{block});
+        std::vector<std::uint32_t> values = after_order_fault(v);
+        std::sort(values.begin() + 4, values.begin() + 20'004);
+        EXPECT_EQ(values, given);
+
+        v.copy_from(given);
+        Vec<std::uint32_t> twins(given);
+        sort_by_key(v, twins, Inconsistent{block});
+        values = after_order_fault(twins);
+        EXPECT_TRUE(holds(v, values));
+        std::ranges::sort(values);
+        EXPECT_EQ(values, given);
+    };
+    for (const std::uint32_t block : {1, 2820, 5636, 10'005}) {
+        check(block);
     }
+    if (Device::current().api() == Api::cpu && !checked_mode()) {
+        const TilesEverywhere tiles;
+        check(1);
+        check(5636);
+    }
+}
+
+TEST(MergeSort, ReportsANanThatTiesWithEveryKey) {
+    const auto less = [](float a, float b) { return a < b; };
+    for (const std::size_t length : {3, 5000}) {
+        std::vector<float> given = iota<float>(length);
+        std::ranges::reverse(given);
+        Vec<float> v(given);
+        v.set(length / 2, NAN);
+        sort(v, less);
+        std::vector<float> values = after_order_fault(v);
+        std::ranges::replace_if(values, [](float x) { return std::isnan(x); }, given[length / 2]);
+        std::ranges::sort(values, std::greater{});
+        EXPECT_EQ(values, given);
+    }
+}
+
+TEST(MergeSort, TakesAComparatorThatPlacesNan) {
+    Vec<float> v{2, NAN, 1, 2, NAN, 0};
+    sort(v, [](float a, float b) { return a < b || (std::isnan(a) && !std::isnan(b)); });
+    EXPECT_TRUE(holds(v, {NAN, NAN, 0, 1, 2, 2}));
 }
 
 TEST(CopyIf, ReachesPastFourBillionElements) {

@@ -1,4 +1,4 @@
-// Launches that must not compile. Each is refused with the one message that the comment above it
+// Calls that must not compile. Each is refused with the one message that the comment above it
 // is a part of; check_mismatches.py compiles them all at once.
 #include <array>
 #include <span>
@@ -90,4 +90,30 @@ void mismatches(weft::Vec<float>& floats, const weft::Vec<int>& constant, Large&
     launch(1, Named{});
     // refused: takes a free or static member function
     launch<&Named::method>(1);
+}
+
+void truncations(weft::Vec<float>& floats, weft::Vec<int>& ints, weft::Vec<double>& doubles,
+                 weft::Vec<unsigned>& words, weft::Vec<std::pair<float, int>>& pairs) {
+    // refused: as in reduce(floats, 0.0f)
+    (void)weft::reduce(floats, 0);
+    // refused: would truncate these elements
+    (void)weft::reduce(doubles, 0.0F);
+    // refused: would truncate these elements
+    (void)weft::reduce(words, 0);
+    // refused: would truncate these elements
+    (void)weft::reduce(pairs, std::pair(0, 0), [](auto a, auto) { return a; });
+    // refused: would truncate these elements
+    weft::reduce_into(words, floats, 0);
+    // refused: would truncate these elements
+    (void)weft::transform_reduce(ints, floats, 0);
+    // refused: would truncate these elements
+    (void)weft::transform_reduce(ints, 0L, std::plus{}, [](int x) { return x * 0.5; });
+    // refused: the scan's output would truncate
+    weft::inclusive_scan(floats, ints);
+    // refused: would lose its fraction
+    weft::exclusive_scan(ints, ints, 0.5);
+    // refused: would lose its fraction
+    weft::reduce_into(words, words, 0.5F);
+    // refused: would lose its fraction
+    (void)weft::histogram(ints, 10, -0.5, 10);
 }

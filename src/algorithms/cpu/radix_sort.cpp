@@ -340,13 +340,12 @@ const GeneratedKernel& sorting_kernel() {
 }  // namespace
 
 void radix_sort_on_cpu(const BufferRange& keys, KeyOrder order, std::size_t length,
-                       const BufferRange& values) {
+                       const BufferRange& values, const BufferRange& spare_keys,
+                       const BufferRange& spare_values) {
     const std::size_t count = keys.bytes / order.bytes;
     const Order whole{order, count / length, length, values.bytes / count};
-    const Temporary<std::byte> spare_keys(device_of(keys), keys.bytes);
-    const Temporary<std::byte> spare_values(device_of(keys), values.bytes);
     const std::array<Argument, 5> arguments{
-        {{.value = &whole}, {keys}, {values}, {spare_keys.range}, {spare_values.range}}};
+        {{.value = &whole}, {keys}, {values}, {spare_keys}, {spare_values}}};
     sorting_kernel().launch(Space(1), arguments.data());
 }
 

@@ -1,4 +1,5 @@
-// Counts into private bins where they fit, and adds those to the result.
+// Counts into private bins where they fit, and adds those to the result. `tables` are buffers that
+// `bin_of` is given after the value.
 #pragma once
 
 #include <algorithm>
@@ -94,11 +95,12 @@ private:
 };
 
 /// `packets` cover `in` from element `head` on, but for less than a packet at its end.
-template <class T, class BinOf>
+template <class T, class BinOf, class... Entry>
 WEFT_DETAIL_GPU_KERNEL void bin_tiles(const TileThread& thread, std::span<const T> in,
                                       std::span<const Packet<T>> packets, unsigned head,
                                       std::span<std::uint32_t> halves, unsigned share, BinOf bin_of,
-                                      TileMem<std::uint32_t> memory) {
+                                      TileMem<std::uint32_t> memory,
+                                      std::span<const Entry>... tables) {
     const auto bins = static_cast<unsigned>(halves.size() / 2);
     const auto self = static_cast<unsigned>(thread.local_index());
     std::uint32_t own_bytes = 0;
@@ -115,7 +117,7 @@ WEFT_DETAIL_GPU_KERNEL void bin_tiles(const TileThread& thread, std::span<const 
     }
     const TileCounts counts(thread, memory, bins);
     const auto count = [&](const T& value, std::uint32_t times = 1) {
-        if (const auto bin = static_cast<std::size_t>(bin_of(value)); bin < bins) {
+        if (const auto bin = static_cast<std::size_t>(bin_of(value, tables...)); bin < bins) {
             counts.add(static_cast<unsigned>(bin), times);
         }
     };
@@ -135,9 +137,9 @@ WEFT_DETAIL_GPU_KERNEL void bin_tiles(const TileThread& thread, std::span<const 
 }
 
 /// Each thread takes `share` elements.
-template <class T, class BinOf>
+template <class T, class BinOf, class... Entry>
 void bin_runs(const Thread& thread, std::span<const T> in, std::span<std::uint32_t> halves,
-              std::size_t share, BinOf bin_of) {
+              std::size_t share, BinOf bin_of, std::span<const Entry>... tables) {
     const std::size_t bins = halves.size() / 2;
     std::array<std::uint32_t, max_private_bins> counts;
     for (std::size_t bin = 0; bin < bins; ++bin) {
@@ -145,7 +147,7 @@ void bin_runs(const Thread& thread, std::span<const T> in, std::span<std::uint32
     }
     const std::size_t start = thread.index() * share;
     for (const T& value : in.subspan(start, lesser(share, in.size() - start))) {
-        if (const auto bin = static_cast<std::size_t>(bin_of(value)); bin < bins) {
+        if (const auto bin = static_cast<std::size_t>(bin_of(value, tables...)); bin < bins) {
             ++counts[bin];
         }
     }
@@ -155,15 +157,18 @@ void bin_runs(const Thread& thread, std::span<const T> in, std::span<std::uint32
 }
 
 /// Each thread takes one element, and counts it in the result itself.
-template <class T, class BinOf>
-void bin_each(const T& value, std::span<std::uint32_t> halves, BinOf bin_of) {
-    if (const auto bin = static_cast<std::size_t>(bin_of(value)); bin < halves.size() / 2) {
+template <class T, class BinOf, class... Entry>
+void bin_each(const T& value, std::span<std::uint32_t> halves, BinOf bin_of,
+              std::span<const Entry>... tables) {
+    if (const auto bin = static_cast<std::size_t>(bin_of(value, tables...));
+        bin < halves.size() / 2) {
         add_count(halves, bin, 1);
     }
 }
 
-template <KernelTable* Table, class T, class BinOf>
-Vec<std::uint64_t> count_bins(Items<const T> in, std::size_t bins, const BinOf& bin_of) {
+template <KernelTable* Table, class T, class BinOf, class... Entry>
+Vec<std::uint64_t> count_bins(Items<const T> in, std::size_t bins, const BinOf& bin_of,
+                              Items<const Entry>... tables) {
     Vec<std::uint64_t> result(bins, in.device());
     const Items<std::uint32_t> halves{result.range()};
     // Enough elements to be worth adding the private bins, and enough shares to fill the device.
@@ -171,19 +176,20 @@ Vec<std::uint64_t> count_bins(Items<const T> in, std::size_t bins, const BinOf& 
         return least * lesser<std::size_t>(count / least / 2048 + 1 + bins / 512, 64);
     };
     if (bins > max_private_bins) {
-        launch_threads<Table, bin_each<T, BinOf>>(in.size(), in, halves, bin_of);
+        launch_threads<Table, bin_each<T, BinOf, Entry...>>(in.size(), in, halves, bin_of,
+                                                            tables...);
     } else if (!prefers_tiles(in.device())) {
         const std::size_t share = 4 * share_of(in.size(), 4096);
-        launch_threads<Table, bin_runs<T, BinOf>>(divide_up(in.size(), share), in, halves, share,
-                                                  bin_of);
+        launch_threads<Table, bin_runs<T, BinOf, Entry...>>(divide_up(in.size(), share), in, halves,
+                                                            share, bin_of, tables...);
     } else if (in.size() != 0) {
         const std::size_t head = lesser(bytes_until(in.range, alignof(Packet<T>)), in.range.bytes);
         const std::size_t count = (in.range.bytes - head) / sizeof(Packet<T>);
         const Items<const Packet<T>> packets{part(in.range, head, count * sizeof(Packet<T>))};
         const std::size_t share = share_of(count, 8 * tile_threads);
-        launch_tiles<Table, bin_tiles<T, BinOf>>(
+        launch_tiles<Table, bin_tiles<T, BinOf, Entry...>>(
             std::max<std::size_t>(divide_up(count, share), 1), in, packets, head / sizeof(T),
-            halves, share, bin_of, tile_mem<std::uint32_t>(TileCounts::words));
+            halves, share, bin_of, tile_mem<std::uint32_t>(TileCounts::words), tables...);
     }
     return result;
 }

@@ -51,38 +51,59 @@ struct Apart {
 
 template <class Key, class Value, class Less>
 void merge_halves(const Thread& thread, std::span<const Keyed<Key, Value>> pairs,
-                  std::span<Key> keys, std::span<Value> values, std::size_t half, std::size_t share,
-                  ByKey<Less> less) {
+                  std::span<Key> keys, std::span<Value> values, std::span<StrayMark> mark,
+                  std::size_t half, std::size_t share, ByKey<Less> less) {
     const Runs<std::size_t> runs{0, half, keys.size()};
-    runs.merge(pairs.data(), Apart<Key, Value>{keys.data(), values.data()}, thread.index() * share,
-               share, less);
+    if (!runs.merge(pairs.data(), Apart<Key, Value>{keys.data(), values.data()},
+                    thread.index() * share, share, less)) {
+        mark_astray(mark);
+    }
+}
+
+template <class Key, class Value>
+void restore_apart(const Thread& thread, std::span<const StrayMark> mark,
+                   std::span<const Keyed<Key, Value>> pairs, std::span<Key> keys,
+                   std::span<Value> values) {
+    restore_run(thread, mark[0], pairs, Apart<Key, Value>{keys.data(), values.data()});
 }
 
 template <KernelTable* Table, class Key, class Value, class Less>
 void merge_sort_by_key(Items<Key> keys, Items<Value> values, const Less& less) {
     using Pair = Keyed<Key, Value>;
     const std::size_t count = keys.size();
+    if (count < 2) {
+        return;
+    }
+    const Device device = keys.device();
     const std::size_t half = divide_up(count, 2);
-    const Temporary<Pair> pairs(keys.device(), 2 * half);
+    const Temporary<Pair> pairs(device, 2 * half);
+    const MergeSort<Table, Pair, ByKey<Less>> sort(device, half, {less});
+    // Each half has two marks, and the last merge has one.
+    const OrderChecks checks(device, 5);
+
     const auto join = [&](std::size_t start, Items<Pair> into) {
         launch_threads<Table, join_keyed<Key, Value>>(
             into.size(), keys.slice(start, into.size()).read_only(),
             values.slice(start, into.size()).read_only(), into);
     };
-    const auto sort_half = [&](std::size_t start, Items<Pair> sorted, Items<Pair> spare) {
-        join(start, sorted);
-        merge_sort<Table>(sorted, spare.slice(0, sorted.size()), ByKey<Less>{less});
-    };
     const Items<Pair> low = pairs.slice(0, half);
-    const Items<Pair> high = pairs.slice(half, half);
-    sort_half(0, low, high);
+    const Items<Pair> high = pairs.slice(half, count - half);
+    join(0, low);
+    sort.run(low, pairs.slice(half, half), checks.marks(0, 2));
     // The first half waits in the user's memory while its room serves as the spare.
     launch_threads<Table, part_keyed<Key, Value>>(half, low.read_only(), keys, values);
-    sort_half(half, high.slice(0, count - half), low);
+    join(half, high);
+    sort.run(high, low.slice(0, high.size()), checks.marks(2, 2));
     join(0, low);
-    const std::size_t share = keys.device().api() == Api::cpu ? 4096 : 8;
+
+    const Items<const Pair> halves = pairs.slice(0, count).read_only();
+    const Items<StrayMark> mark = checks.marks(4, 1);
+    const std::size_t share = device.api() == Api::cpu ? 4096 : 8;
     launch_threads<Table, merge_halves<Key, Value, Less>>(
-        divide_up(count, share), pairs.read_only(), keys, values, half, share, ByKey<Less>{less});
+        divide_up(count, share), halves, keys, values, mark, half, share, ByKey<Less>{less});
+    launch_threads<Table, restore_apart<Key, Value>>(divide_up(count, restored_run),
+                                                     mark.read_only(), halves, keys, values);
+    checks.run<Table>(keys, {values.range}, less);
 }
 
 }  // namespace weft::detail

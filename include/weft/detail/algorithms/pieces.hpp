@@ -240,6 +240,9 @@ private:
     std::size_t start_;
 };
 
+/// The most elements that an independent thread takes.
+inline constexpr std::size_t longest_run = 4096;
+
 /// How a device cuts lines, where a kernel reads `Element`s and holds values of `Others`.
 template <class Element, class... Others>
 struct Cutting {
@@ -249,20 +252,22 @@ struct Cutting {
     Lines lines;
 
     /// Short lines would leave most of a tile idle, which matters only if there are many.
-    Cutting(Items<const Element> items, std::size_t length, std::size_t stride)
-        : tiled(may_tile && stride == 1 && (length >= tile_threads || length == items.size()) &&
-                prefers_tiles(items.device())),
-          lines(length, stride, piece_length(items.device(), stride)) {}
+    Cutting(Device device, std::size_t elements, std::size_t length, std::size_t stride,
+            bool long_runs = true)
+        : tiled(may_tile && stride == 1 && (length >= tile_threads || length == elements) &&
+                prefers_tiles(device)),
+          lines(length, stride,
+                piece_length(long_runs && device.api() == Api::cpu && stride == 1)) {}
 
 private:
-    std::size_t piece_length(Device device, std::size_t stride) const {
+    std::size_t piece_length(bool long_runs) const {
         if (tiled) {
             return Share<Element>::piece_length;
         }
-        if (device.api() == Api::cpu && stride == 1) {
-            return 4096;
+        if (!may_tile) {
+            return 8;
         }
-        return may_tile ? 32 : 8;
+        return long_runs ? longest_run : 32;
     }
 };
 

@@ -42,6 +42,21 @@ public:
         }
     }
 
+    /// Waits until it has been published.
+    Cell<T> fetch(std::size_t piece) const {
+        std::array<std::uint32_t, words> parts;
+        for (std::uint64_t flags = 0; flags == 0;) {
+            flags = ready;
+            WEFT_DETAIL_UNROLL
+            for (std::size_t i = 0; i < words; ++i) {
+                const std::uint64_t word = __atomic_load_n(&slot(piece, i), __ATOMIC_RELAXED);
+                parts[i] = static_cast<std::uint32_t>(word);
+                flags &= word;
+            }
+        }
+        return Cell<T>::from_bytes(parts.data());
+    }
+
     /// The result over the `rank` pieces before this one. The whole tile calls it, with memory
     /// for each subgroup.
     template <class Operator>
@@ -78,20 +93,6 @@ private:
     /// Neighbouring threads read neighbouring slots.
     std::uint64_t& slot(std::size_t piece, std::size_t word) const {
         return slots_[word * (slots_.size() / words) + piece];
-    }
-
-    Cell<T> fetch(std::size_t piece) const {
-        std::array<std::uint32_t, words> parts;
-        for (std::uint64_t flags = 0; flags == 0;) {
-            flags = ready;
-            WEFT_DETAIL_UNROLL
-            for (std::size_t i = 0; i < words; ++i) {
-                const std::uint64_t word = __atomic_load_n(&slot(piece, i), __ATOMIC_RELAXED);
-                parts[i] = static_cast<std::uint32_t>(word);
-                flags &= word;
-            }
-        }
-        return Cell<T>::from_bytes(parts.data());
     }
 
     const TileThread* thread_;

@@ -41,6 +41,12 @@ private:
     alignas(T) std::array<std::byte, sizeof(T)> bytes_{};
 };
 
+/// The `value` of the subgroup's thread at `lane`.
+template <class T>
+T shuffled(const TileThread& thread, const T& value, unsigned lane) {
+    return Cell<T>::from_bytes(__builtin_addressof(value)).shuffled(thread, lane).get();
+}
+
 /// The result over the elements so far, of which there may be none.
 template <class T>
 class Running {
@@ -65,6 +71,13 @@ public:
         if (next.present_) {
             append(op, next.get());
         }
+    }
+
+    template <class Operator>
+    void prepend(Operator& op, const T& earlier) {
+        Running joined(earlier);
+        joined.append(op, *this);
+        *this = joined;
     }
 
 private:

@@ -1,5 +1,6 @@
 // Where tiles may wait for each other, a scan is one pass, with a `Relay`. Elsewhere it reduces the
-// pieces, scans their totals, and then scans each piece from its predecessor's total.
+// pieces, scans their totals, and then scans each piece from its predecessor's total. Floats take
+// float_scanning.hpp instead.
 #pragma once
 
 #include <cstddef>
@@ -146,59 +147,102 @@ Items<const A> source_for(Items<const A> in, Items<T> out) {
     return in.slice(0, is_same_range(in.range, out.range) ? 0 : in.size());
 }
 
-template <KernelTable* Table, class A, class T, class Operator>
-void relay_lines(Items<const A> in, Items<T> out, std::size_t length, bool exclusive,
-                 const Running<T>& seed, Items<const T> carry, const Operator& op) {
-    const Items<const A> source = source_for(in, out);
-    const Lines lines(length, 1, RelayShare<A, T>::piece_length);
-    const std::size_t pieces = lines.piece_count(out.size());
-    // The count of pieces taken has a cache line of its own. As an argument of its own, it also
-    // spares Vulkan's barriers a fence.
-    constexpr std::size_t header = 16;
-    const Temporary<std::uint64_t> state(out.device(), header + pieces * Relay<T>::words);
+/// The count of pieces taken has a cache line of its own, before the slots of a `Relay`. As an
+/// argument of its own, it also spares Vulkan's barriers a fence.
+inline constexpr std::size_t relay_header = 16;
+
+inline std::size_t relay_bytes(std::size_t slots) {
+    return (relay_header + slots) * sizeof(std::uint64_t);
+}
+
+/// Clears `room`, and calls `launch(tiles, whole, taken, slots)` until every piece has had a tile.
+template <class T, class Launch>
+void relay_pieces(const Lines& lines, Items<T> out, const BufferRange& room, const Launch& launch) {
+    const Items<std::uint64_t> state{room};
     const std::uint64_t zero = 0;
-    fill("scan", state.range, &zero, sizeof(zero));
-    const auto launch = [&](std::size_t tiles, bool whole) {
-        launch_tiles<Table, relay_tiles<A, T, Operator>>(
-            tiles, source, out, state.slice(0, 1), state.slice(header, state.size() - header),
-            carry, lines, constant(Regularity{Share<A>::is_aligned(lines, out.size()), whole}),
-            constant(source.size() == 0), exclusive, seed, op, tile_mem<T>(tile_threads),
-            tile_mem<T>(tile_threads));
-    };
-    if (length % lines.piece_length == 0) {
-        launch(pieces, true);
-    } else if (length == out.size() && out.range.bytes >= long_line_bytes) {
-        launch(pieces - 1, true);
-        launch(1, false);
+    fill("scan", room, &zero, sizeof(zero));
+    const Items<std::uint64_t> taken = state.slice(0, 1);
+    const Items<std::uint64_t> slots = state.slice(relay_header, state.size() - relay_header);
+    const std::size_t pieces = lines.piece_count(out.size());
+    if (lines.length % lines.piece_length == 0) {
+        launch(pieces, true, taken, slots);
+    } else if (lines.length == out.size() && out.range.bytes >= long_line_bytes) {
+        launch(pieces - 1, true, taken, slots);
+        launch(1, false, taken, slots);
     } else {
-        launch(pieces, false);
+        launch(pieces, false, taken, slots);
     }
 }
 
+template <KernelTable* Table, class A, class T, class Operator>
+void relay_lines(Items<const A> in, Items<T> out, std::size_t length, bool exclusive,
+                 const Running<T>& seed, Items<const T> carry, const Operator& op,
+                 const BufferRange& room) {
+    const Items<const A> source = source_for(in, out);
+    const Lines lines(length, 1, RelayShare<A, T>::piece_length);
+    relay_pieces(lines, out, room, [&](std::size_t tiles, bool whole, auto... state) {
+        launch_tiles<Table, relay_tiles<A, T, Operator>>(
+            tiles, source, out, state..., carry, lines,
+            constant(Regularity{Share<A>::is_aligned(lines, out.size()), whole}),
+            constant(source.size() == 0), exclusive, seed, op, tile_mem<T>(tile_threads),
+            tile_mem<T>(tile_threads));
+    });
+}
+
+/// A thread scans its run in turn. That is exact for integers, but a long run of complex numbers
+/// or vectors would drift.
+template <class A, class T>
+Cutting<A, T> cut_for_scan(Device device, std::size_t count, std::size_t length,
+                           std::size_t stride) {
+    return {device, count, length, stride, std::is_integral_v<T>};
+}
+
+/// The scratch memory that `scan_lines` needs for `count` elements, of which there are some.
+template <class A, class T>
+std::size_t scan_room_bytes(Device device, std::size_t count, std::size_t length,
+                            std::size_t stride) {
+    const auto [tiled, lines] = cut_for_scan<A, T>(device, count, length, stride);
+    if (lines.pieces == 1) {
+        return 0;
+    }
+    if (tiled && tiles_may_wait(device)) {
+        const std::size_t pieces =
+            Lines(length, 1, RelayShare<A, T>::piece_length).piece_count(count);
+        return buffer_alignment + relay_bytes(pieces * Relay<T>::words);
+    }
+    const std::size_t pieces = lines.piece_count(count);
+    return round_up(pieces * sizeof(T), buffer_alignment) +
+           scan_room_bytes<T, T>(device, pieces, lines.pieces, stride);
+}
+
 /// Scans each of the `Lines` of `in`, exclusively from `*init` unless that is null. `out` is as
-/// long, and either the same range or apart.
+/// long, not empty, and either the same range or apart. It allocates nothing.
 template <KernelTable* Table, class A, class T, class Operator>
 void scan_lines(Items<const A> in, Items<T> out, std::size_t length, std::size_t stride,
-                const std::type_identity_t<T>* init, const Operator& op) {
-    if (in.size() == 0) {
-        return;
-    }
+                const std::type_identity_t<T>* init, const Operator& op, const BufferRange& room) {
     const Running<T> seed = init != nullptr ? Running<T>(*init) : Running<T>();
-    const auto [tiled, lines] = Cutting<A, T>(in, length, stride);
+    const auto [tiled, lines] = cut_for_scan<A, T>(in.device(), in.size(), length, stride);
+    const auto room_after = [&](std::size_t bytes) {
+        const std::size_t used = round_up(bytes, buffer_alignment);
+        return part(room, used, room.bytes - used);
+    };
     if constexpr (fit_tiles<A, T>) {
         if (tiled && lines.pieces != 1 && tiles_may_wait(in.device())) {
             // Misaligned stores take half as long again, so a short head is scanned by itself.
-            const bool splits = length == out.size() && out.range.bytes >= long_line_bytes;
+            // Only integers are sure to give the same results wherever the line is cut.
+            const bool splits =
+                std::is_integral_v<T> && length == out.size() && out.range.bytes >= long_line_bytes;
             const std::size_t head = splits ? bytes_until(out.range, 128) / sizeof(T) : 0;
-            const Temporary<T> carry(in.device(), lesser(head, 1));
+            const Items<T> carry = Items<T>{room}.slice(0, lesser(head, 1));
             if (head != 0) {
                 const Items<const A> first = in.slice(0, head);
-                reduce_pieces<Table>(carry.items(), first, first, tiled, Lines(head, 1, head),
-                                     Running<T>(), op, First{});
-                scan_lines<Table>(first, out.slice(0, head), head, 1, init, op);
+                reduce_pieces<Table>(carry, first, first, tiled, Lines(head, 1, head), Running<T>(),
+                                     op, First{});
+                scan_lines<Table>(first, out.slice(0, head), head, 1, init, op, part(room, 0, 0));
             }
             relay_lines<Table>(in.slice(head, in.size() - head), out.slice(head, in.size() - head),
-                               length - head, init != nullptr, seed, carry.read_only(), op);
+                               length - head, init != nullptr, seed, carry.read_only(), op,
+                               room_after(sizeof(T)));
             return;
         }
     }
@@ -206,10 +250,11 @@ void scan_lines(Items<const A> in, Items<T> out, std::size_t length, std::size_t
     const Items<const A> source = source_for(in, out);
     const bool in_place = source.size() == 0;
     const std::size_t pieces = lines.piece_count(in.size());
-    const Temporary<T> totals(in.device(), lines.pieces == 1 ? 0 : pieces);
+    const Items<T> totals = Items<T>{room}.slice(0, lines.pieces == 1 ? 0 : pieces);
     if (lines.pieces != 1) {
-        reduce_pieces<Table>(totals.items(), in, in, tiled, lines, Running<T>(), op, First{});
-        scan_lines<Table>(totals.read_only(), totals.items(), lines.pieces, stride, nullptr, op);
+        reduce_pieces<Table>(totals, in, in, tiled, lines, Running<T>(), op, First{});
+        scan_lines<Table>(totals.read_only(), totals, lines.pieces, stride, nullptr, op,
+                          room_after(totals.range.bytes));
     }
     if constexpr (fit_tiles<A, T>) {
         if (tiled) {

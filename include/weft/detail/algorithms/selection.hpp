@@ -111,7 +111,7 @@ WEFT_DETAIL_GPU_KERNEL void copy_tiles(const TileThread& thread, std::span<const
 /// Turns `counts` into their running sum, and returns room for that many elements.
 template <class T>
 Vec<T> make_room(const Vec<std::uint64_t>& counts) {
-    Sums<std::uint64_t>::scan({counts.range()}, {counts.range()}, counts.size(), 1, nullptr);
+    RunningSums<std::uint64_t>(to_read(counts), counts.size(), 1).run(to_write(counts));
     return Vec<T>::uninitialized(counts.get(counts.size() - 1), counts.device());
 }
 

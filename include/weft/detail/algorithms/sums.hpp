@@ -1,31 +1,44 @@
-// The sums that are compiled into the library.
+// The sums that are compiled into the library, where a user's `-ffast-math` can't reorder them.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
-#include <functional>
 #include <type_traits>
 
+#include <weft/detail/algorithms/conversions.hpp>
 #include <weft/detail/algorithms/items.hpp>
 #include <weft/detail/collectives.hpp>
 
 namespace weft::detail {
 
-/// For `std::uint32_t`, `std::uint64_t`, `float` and `double`. See `reduce_items` and `scan_lines`.
+/// For `std::uint32_t`, `std::uint64_t`, `float` and `double`. See `reduce_items`.
 template <class T>
 struct Sums {
     static void reduce(Items<T> result, Items<const T> in, T init);
-    static void scan(Items<const T> in, Items<T> out, std::size_t length, std::size_t stride,
-                     const T* init);
 
     /// The sums of the pieces of each of the `Lines`, which make far shorter lines.
     static Temporary<T> shorten(Items<const T> in, std::size_t length, std::size_t stride);
 };
 
+/// Running sums of the same types and of 16-bit floats, along each of the `Lines` of `in`.
+template <class T>
+class RunningSums {
+public:
+    /// Allocates all that any number of runs need.
+    RunningSums(Items<const T> in, std::size_t length, std::size_t stride);
+
+    /// Exclusive from `*init`, unless that is null. `out` is the input's range, or apart from it.
+    void run(Items<T> out, const T* init = nullptr) const;
+
+private:
+    Items<const T> in_;
+    std::size_t length_;
+    std::size_t stride_;
+    Temporary<std::byte> room_;
+};
+
 template <class A, class T, class Operator>
-concept LibrarySum =
-    std::is_same_v<A, T> && TileNumber<T> &&
-    (std::is_same_v<Operator, std::plus<>> || std::is_same_v<Operator, std::plus<T>>);
+concept LibrarySum = std::is_same_v<A, T> && TileNumber<T> && Plus<Operator, T>;
 
 /// Signed integers add as their bits do.
 template <class T>
