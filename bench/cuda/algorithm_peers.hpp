@@ -8,7 +8,9 @@ namespace bench::cuda {
 using Words = std::span<const std::uint32_t>;
 
 Side<std::uint32_t> cub_sum(Words values);
+Side<float> cub_sum(Floats values);
 Side<std::uint32_t> cub_inclusive_sum(Words values);
+Side<float> cub_inclusive_sum(Floats values);
 Side<std::uint32_t> cub_select_odd(Words values);
 /// A bin for each value of a byte.
 Side<std::uint64_t> cub_histogram(Bytes values);

@@ -39,23 +39,31 @@ struct Less {
     __device__ bool operator()(Word a, Word b) const { return a < b; }
 };
 
-}  // namespace
-
-Side<Word> cub_sum(Words values) {
-    const auto out = allocate<Word>(1);
+template <class T>
+Side<T> sum_side(std::span<const T> values) {
+    const auto out = allocate<T>(1);
     return cub_side(out, [out, in = upload(values), count = int(values.size())](
                              void* scratch, std::size_t& bytes) {
         return cub::DeviceReduce::Sum(scratch, bytes, in.get(), out.get(), count);
     });
 }
 
-Side<Word> cub_inclusive_sum(Words values) {
-    const auto out = allocate<Word>(values.size());
+template <class T>
+Side<T> scan_side(std::span<const T> values) {
+    const auto out = allocate<T>(values.size());
     return cub_side(out, [out, in = upload(values), count = int(values.size())](
                              void* scratch, std::size_t& bytes) {
         return cub::DeviceScan::InclusiveSum(scratch, bytes, in.get(), out.get(), count);
     });
 }
+
+}  // namespace
+
+Side<Word> cub_sum(Words values) { return sum_side(values); }
+Side<float> cub_sum(Floats values) { return sum_side(values); }
+
+Side<Word> cub_inclusive_sum(Words values) { return scan_side(values); }
+Side<float> cub_inclusive_sum(Floats values) { return scan_side(values); }
 
 Side<Word> cub_select_odd(Words values) {
     const auto out = allocate<Word>(values.size());

@@ -54,6 +54,38 @@ void run_scan(Trial& trial) {
                   cuda::if_present([&] { return cuda::cub_inclusive_sum(words); }));
 }
 
+/// The tolerance is loose, since CUB's scan carries one running total from tile to tile.
+Expected near_sum(double exact) { return {exact, 1e-4 * exact}; }
+
+void run_float_reduce(Trial& trial) {
+    const std::vector<float> floats = random_floats(trial.scaled(1 << 28), 0, 1);
+    const auto check = [exact = std::accumulate(floats.begin(), floats.end(), 0.0)](
+                           std::span<const float> actual) {
+        check_each(actual, [&](std::size_t) { return near_sum(exact); });
+    };
+    const weft::Vec<float> in(floats);
+    weft::Vec<float> out(1);
+    trial.compare({std::to_string(in.size()), 4.0 * in.size(), "GB/s"}, 1, check,
+                  weft_side(out, [&] { weft::reduce_into(out, in, 0); }),
+                  cuda::if_present([&] { return cuda::cub_sum(floats); }));
+}
+
+void run_float_scan(Trial& trial) {
+    const std::vector<float> floats = random_floats(trial.scaled(1 << 28), 0, 1);
+    std::vector<float> exact(floats.size());
+    std::ranges::transform(floats, exact.begin(), [sum = 0.0](float next) mutable {
+        return static_cast<float>(sum += next);
+    });
+    const auto check = [&](std::span<const float> actual) {
+        check_each(actual, [&](std::size_t i) { return near_sum(exact[i]); });
+    };
+    const weft::Vec<float> in(floats);
+    weft::Vec<float> out(in.size());
+    trial.compare({std::to_string(in.size()), 8.0 * in.size(), "GB/s"}, in.size(), check,
+                  weft_side(out, [&] { weft::inclusive_scan(in, out); }),
+                  cuda::if_present([&] { return cuda::cub_inclusive_sum(floats); }));
+}
+
 void run_copy_if(Trial& trial) {
     const auto is_odd = [](Word value) { return value % 2 != 0; };
     const Words words = random_words(trial.scaled(1 << 27));
@@ -117,6 +149,8 @@ void run_merge_sort(Trial& trial) {
 
 const Row reduce_row("vec-reduce", run_reduce);
 const Row scan_row("vec-scan", run_scan);
+const Row float_reduce_row("vec-reduce-f32", run_float_reduce);
+const Row float_scan_row("vec-scan-f32", run_float_scan);
 const Row copy_if_row("vec-copy-if", run_copy_if);
 const Row histogram_row("vec-histogram", run_histogram);
 const Row radix_sort_row("vec-radix-sort", run_radix_sort);
