@@ -35,8 +35,6 @@ void sort_by_key(Keys&& keys, Values&& values, Less less = {}) {
     detail::require_function_object<Less>();
     detail::check_same_length("sort_by_key", keys.size(), values.size());
     detail::check_apart("sort_by_key", keys.range(), values.range());
-    detail::evaluate_readers_of(keys.range());
-    detail::evaluate_readers_of(values.range());
     if constexpr (detail::RadixOrder<Key, Less>) {
         detail::radix_sort(keys.range(), detail::key_order<Key>(detail::Descending<Less, Key>),
                            keys.size(), values.range());

@@ -4,7 +4,6 @@
 
 #include <weft/detail/algorithms/conversions.hpp>
 
-#include "runtime/deferred.hpp"
 #include "runtime/errors.hpp"
 #include "runtime/storage.hpp"
 
@@ -52,8 +51,6 @@ void refuse_unfitting(const char* operation, const char* name, const std::string
     fail<InvalidArgument>("{}: expected {} from {} to {}, got {}", operation, name, least, greatest,
                           value);
 }
-
-void evaluate_readers_of(const BufferRange& range) { before_write(range); }
 
 std::size_t bytes_until(const BufferRange& range, std::size_t alignment) {
     return (alignment - address_of(range) % alignment) % alignment;

@@ -202,8 +202,7 @@ void sort_directly(const BufferRange& keys, KeyOrder order, std::size_t length,
     const Temporary<std::byte> spare_keys(device_of(keys), keys.bytes);
     const Temporary<std::byte> spare_values(device_of(keys), values.bytes);
     const DirectSort sort({keys, values}, {spare_keys.range, spare_values.range}, order, length);
-
-    sort.run();
+    change_at_once("sort", {keys, values}, [&] { sort.run(); });
 }
 
 template <class Word, class Index>
@@ -239,12 +238,15 @@ void sort_by_index(const BufferRange& keys, KeyOrder order, std::size_t length,
     const DirectSort sort({keys, sources.range}, spare, order, length);
     const BufferRange unsorted = part(room.range, 0, values.bytes);
 
-    launch_threads<this_table, number_column<Index>>(count, count, sources.items());
-    sort.run();
-    copy("sort_by_key", unsorted, values);
-    if (is_made_of(values, values.bytes / count, 4)) {
-        gather_words<std::uint32_t>(unsorted, sources.read_only(), values);
-    } else {
+    change_at_once("sort_by_key", {keys, values}, [&] {
+        launch_threads<this_table, number_column<Index>>(count, count, sources.items());
+        sort.run();
+        copy("sort_by_key", unsorted, values);
+        if (is_made_of(values, values.bytes / count, 4)) {
+            gather_words<std::uint32_t>(unsorted, sources.read_only(), values);
+        }
+    });
+    else {
         gather_words<std::uint8_t>(unsorted, sources.read_only(), values);
     }
 }

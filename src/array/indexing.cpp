@@ -62,8 +62,8 @@ void take(const Thread& thread, std::span<const MovedWord<Bytes>> source,
     const std::int64_t index = indices[number];
     const std::size_t place = from_start(index, extent);
     if (place >= extent) [[unlikely]] {
-        weft_intrinsic_bad_index("take: index {0} is out of range for an extent of {1}", index,
-                                 extent);
+        weft_intrinsic_library_fault("take: index {0} is out of range for an extent of {1}", index,
+                                     extent);
         return;
     }
     taken = source[(thread.y() * extent + place) * run + thread.x() - number * run];
@@ -89,8 +89,8 @@ void put(const Thread& thread, const std::int64_t& index, std::span<const std::u
          std::span<const MovedWord<Bytes>> values, std::span<MovedWord<Bytes>> target) {
     const std::size_t place = from_start(index, target.size());
     if (place >= target.size()) [[unlikely]] {
-        weft_intrinsic_bad_index("put: index {0} is out of range for {1} elements", index,
-                                 target.size());
+        weft_intrinsic_library_fault("put: index {0} is out of range for {1} elements", index,
+                                     target.size());
     } else if (claims[place] == thread.index()) {
         target[place] = values[thread.index() % values.size()];
     }

@@ -48,7 +48,7 @@ std::optional<Parts> weft_intrinsic(Values& values, Memory& memory, const llvm::
                              values.scalar(call.getArgOperand(3)));
         return Parts{};
     }
-    if (name == "bad_index") {
+    if (name == "library_fault") {
         llvm::StringRef text;
         if (!llvm::getConstantStringInfo(call.getArgOperand(0), text)) {
             throw Refusal(Code::not_literal, call, "gives a fault a message that is not a literal");

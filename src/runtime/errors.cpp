@@ -70,8 +70,8 @@ void check_lengths(const char* operation, std::size_t to, std::size_t from) {
 
 }  // namespace weft::detail
 
-extern "C" void weft_intrinsic_bad_index(const char* message, std::int64_t index,
-                                         std::size_t extent) {
+extern "C" void weft_intrinsic_library_fault(const char* message, std::int64_t index,
+                                             std::size_t extent) {
     // Leaving a kernel skips its destructors, so the text can't be a string's.
     static constinit thread_local std::array<char, 256> text{};
     *fmt::format_to_n(text.data(), text.size() - 1, fmt::runtime(message), index, extent).out = 0;

@@ -8,9 +8,9 @@ extern "C" {
 
 // The library defines this for the cpu device, and for kernels that are called directly.
 [[noreturn]] void weft_intrinsic_fail(const char* message, const char* file, unsigned line);
-/// A fault in one of the library's kernels. `{0}` and `{1}` in the literal stand for the two
-/// numbers. On a GPU it returns, and the thread must then end.
-void weft_intrinsic_bad_index(const char* message, std::int64_t index, std::size_t extent);
+/// A fault in one of the library's kernels. It names no line, and `{0}` and `{1}` in the literal
+/// stand for the two numbers. On a GPU it returns.
+void weft_intrinsic_library_fault(const char* message, std::int64_t index, std::size_t extent);
 
 #ifdef WEFT_DEVICE_PASS
 

@@ -73,7 +73,7 @@ void check_indices(const Thread& thread, std::span<const std::uint32_t> indices,
                    std::uint32_t vertex_count, std::span<Row> /*tree*/) {
     const std::uint32_t* own = &indices[3 * thread.index()];
     if (const std::uint32_t highest = std::max({own[0], own[1], own[2]}); highest >= vertex_count) {
-        weft_intrinsic_bad_index(
+        weft_intrinsic_library_fault(
             "ray::Bvh: vertex index {0} is out of range for {1} vertices, in the triangle with "
             "this "
             "thread's number",

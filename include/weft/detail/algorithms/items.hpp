@@ -86,10 +86,6 @@ void check_same_device(const char* operation, const BufferRange& first, const Bu
 /// The same, and that they share no byte.
 void check_apart(const char* operation, const BufferRange& first, const BufferRange& second);
 
-/// Evaluates the deferred expressions that read `range`. Its first write would do that too, but
-/// might then run out of memory when another range has already changed.
-void evaluate_readers_of(const BufferRange& range);
-
 inline bool is_same_range(const BufferRange& first, const BufferRange& second) {
     return first.storage == second.storage && first.offset == second.offset &&
            first.bytes == second.bytes;

@@ -10,8 +10,8 @@
 #include <span>
 #include <type_traits>
 
-#include <weft/check.hpp>
 #include <weft/detail/algorithms/items.hpp>
+#include <weft/detail/intrinsics.hpp>
 
 namespace weft::detail {
 
@@ -47,9 +47,12 @@ bool keys_tie(const Key& a, const Key& b, Less& less) {
 }
 
 inline void check_order(bool is_consistent) {
-    check(is_consistent,
-          "sort: the comparator is no strict weak order of these keys, as `a < b` is not if one is "
-          "NaN. They are out of order, but none is lost");
+    if (!is_consistent) {
+        weft_intrinsic_library_fault(
+            "sort: the comparator is no strict weak order of these keys, as `a < b` is not if one "
+            "is NaN. They are out of order, but none is lost",
+            0, 0);
+    }
 }
 
 /// The indices of two keys that don't tie, or of one key twice if a sample has no such two.

@@ -100,8 +100,10 @@ void merge_sort(Items<T> values, const Less& less) {
     const MergeSort<Table, T, Less> sort(device, values.size(), less);
     const OrderChecks checks(device, 2);
 
-    sort.run(values, spare.items(), checks.marks(0, 2));
-    checks.run<Table>(values, {part(values.range, 0, 0)}, less);
+    change_at_once("sort", {values.range}, [&] {
+        sort.run(values, spare.items(), checks.marks(0, 2));
+        checks.run<Table>(values, {part(values.range, 0, 0)}, less);
+    });
 }
 
 }  // namespace weft::detail

@@ -86,24 +86,26 @@ void merge_sort_by_key(Items<Key> keys, Items<Value> values, const Less& less) {
             into.size(), keys.slice(start, into.size()).read_only(),
             values.slice(start, into.size()).read_only(), into);
     };
-    const Items<Pair> low = pairs.slice(0, half);
-    const Items<Pair> high = pairs.slice(half, count - half);
-    join(0, low);
-    sort.run(low, pairs.slice(half, half), checks.marks(0, 2));
-    // The first half waits in the user's memory while its room serves as the spare.
-    launch_threads<Table, part_keyed<Key, Value>>(half, low.read_only(), keys, values);
-    join(half, high);
-    sort.run(high, low.slice(0, high.size()), checks.marks(2, 2));
-    join(0, low);
+    change_at_once("sort_by_key", {keys.range, values.range}, [&] {
+        const Items<Pair> low = pairs.slice(0, half);
+        const Items<Pair> high = pairs.slice(half, count - half);
+        join(0, low);
+        sort.run(low, pairs.slice(half, half), checks.marks(0, 2));
+        // The first half waits in the user's memory while its room serves as the spare.
+        launch_threads<Table, part_keyed<Key, Value>>(half, low.read_only(), keys, values);
+        join(half, high);
+        sort.run(high, low.slice(0, high.size()), checks.marks(2, 2));
+        join(0, low);
 
-    const Items<const Pair> halves = pairs.slice(0, count).read_only();
-    const Items<StrayMark> mark = checks.marks(4, 1);
-    const std::size_t share = device.api() == Api::cpu ? 4096 : 8;
-    launch_threads<Table, merge_halves<Key, Value, Less>>(
-        divide_up(count, share), halves, keys, values, mark, half, share, ByKey<Less>{less});
-    launch_threads<Table, restore_apart<Key, Value>>(divide_up(count, restored_run),
-                                                     mark.read_only(), halves, keys, values);
-    checks.run<Table>(keys, {values.range}, less);
+        const Items<const Pair> halves = pairs.slice(0, count).read_only();
+        const Items<StrayMark> mark = checks.marks(4, 1);
+        const std::size_t share = device.api() == Api::cpu ? 4096 : 8;
+        launch_threads<Table, merge_halves<Key, Value, Less>>(
+            divide_up(count, share), halves, keys, values, mark, half, share, ByKey<Less>{less});
+        launch_threads<Table, restore_apart<Key, Value>>(divide_up(count, restored_run),
+                                                         mark.read_only(), halves, keys, values);
+        checks.run<Table>(keys, {values.range}, less);
+    });
 }
 
 }  // namespace weft::detail
