@@ -1,4 +1,5 @@
-// Rays against a mesh of triangles. No ray slips between triangles that share their vertices.
+// Rays against a mesh of triangles. Whether a ray meets one is decided exactly, so none slips
+// between triangles that share their vertices.
 #pragma once
 
 #include <cstddef>

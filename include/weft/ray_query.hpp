@@ -6,8 +6,9 @@
 #include <limits>
 #include <span>
 
-#include <weft/detail/ray/intersect.hpp>
+#include <weft/detail/ray/box.hpp>
 #include <weft/detail/ray/layout.hpp>
+#include <weft/detail/ray/triangle.hpp>
 
 namespace weft::ray {
 
@@ -42,24 +43,40 @@ struct Hit {
 
 namespace weft::detail::ray {
 
-inline bool can_hit(const weft::ray::Ray& ray) {
+inline bool can_hit(weft::ray::BvhView rows, const weft::ray::Ray& ray) {
     const auto [x, y, z] = ray.direction;
-    return is_in_range(ray.origin) && is_in_range(ray.direction) && (x != 0 || y != 0 || z != 0) &&
-           ray.min_distance <= ray.max_distance;
+    return !rows.empty() && is_finite(ray.origin) && is_finite(ray.direction) &&
+           (x != 0 || y != 0 || z != 0) && ray.min_distance <= ray.max_distance;
 }
 
-/// Calls `visit(first_row, crossing, reach)` for triangles that the ray meets, nearer boxes first,
-/// until it returns true. It may lower `reach`, the distance past which nothing is wanted.
-template <class Visit>
-bool traverse(weft::ray::BvhView rows, const weft::ray::Ray& ray, Visit visit) {
-    if (rows.empty() || !can_hit(ray)) {
-        return false;
+/// A ray whose direction's largest coordinate is about 1, which keeps products in range. It is
+/// scaled by a power of two, so no bit of a result changes.
+struct UnitRay {
+    explicit UnitRay(const weft::ray::Ray& ray)
+        : scale(inverse_power_of_two(
+              greatest(least(largest_magnitude(ray.direction), 0x1p126F), 0x1p-126F))),
+          origin(ray.origin),
+          direction(scaled(ray.direction, scale)) {
+        // While these are finite, an infinite distance means a miss.
+        constexpr float furthest = 0x1p127F;
+        const float length = inverse_power_of_two(scale);
+        wanted = {greatest(greatest(ray.min_distance, -furthest) * length, -furthest),
+                  least(least(ray.max_distance, furthest) * length, furthest)};
     }
+
+    /// It also turns a distance along this ray into one along the given.
+    float scale;
+    Float3 origin;
+    Float3 direction;
+    Passage wanted{};
+};
+
+/// Calls `visit(first_row, crossing)` for triangles that the ray meets, nearer boxes first, until
+/// it returns true. It may bring the end of the ray's range nearer.
+template <class Visit>
+bool traverse(weft::ray::BvhView rows, const UnitRay& ray, Visit visit) {
     const BoxTest boxes(ray.origin, ray.direction);
     const TriangleTest triangles(ray.origin, ray.direction);
-    // While these are finite, an infinite distance means a miss.
-    constexpr float furthest = 0x1p127F;
-    Passage wanted{greatest(ray.min_distance, -furthest), least(ray.max_distance, furthest)};
 
     std::array<std::uint32_t, max_depth + 1> postponed;
     postponed[0] = no_link;
@@ -70,8 +87,8 @@ bool traverse(weft::ray::BvhView rows, const weft::ray::Ray& ray, Visit visit) {
             const Row* node = &rows[link];
             const std::uint32_t left = node[3].words[0];
             const std::uint32_t right = node[3].words[1];
-            const Passage in_left = boxes.clip(wanted, node, 0);
-            const Passage in_right = boxes.clip(wanted, node, 1);
+            const Passage in_left = boxes.clip(ray.wanted, node, 0);
+            const Passage in_right = boxes.clip(ray.wanted, node, 1);
             const bool meets_left = in_left.is_open();
             const bool meets_right = in_right.is_open();
             const bool left_first = meets_left && (!meets_right || in_left.entry <= in_right.entry);
@@ -85,10 +102,7 @@ bool traverse(weft::ray::BvhView rows, const weft::ray::Ray& ray, Visit visit) {
         }
         // With no `else`, a subgroup's threads do more of their work together.
         if ((link & leaf_bit) != 0) {
-            const std::uint32_t row = link & ~leaf_bit;
-            Crossing crossing{};
-            if (triangles.meets(&rows[row], crossing) && crossing.distance >= wanted.entry &&
-                crossing.distance <= wanted.exit && visit(row, crossing, wanted.exit)) {
+            if (triangles.meet(rows.data(), link & ~leaf_bit, ray.wanted, visit)) {
                 return true;
             }
             link = postponed[--count];
@@ -113,20 +127,25 @@ namespace weft::ray {
 
 /// The nearest triangle on the ray, from either side; of equally near ones, the first in the mesh.
 inline Hit closest_hit(BvhView bvh, const Ray& ray) {
+    if (!detail::ray::can_hit(bvh, ray)) {
+        return {};
+    }
+    detail::ray::UnitRay unit(ray);
+    float& reach = unit.wanted.exit;
     Hit hit;
     std::uint32_t nearest = 0;
-    detail::ray::traverse(
-        bvh, ray, [&](std::uint32_t row, const detail::ray::Crossing& crossing, float& reach) {
-            const std::uint32_t triangle = bvh[row].words[3];
-            if (crossing.distance < reach || triangle < static_cast<std::uint32_t>(hit.triangle)) {
-                hit = {static_cast<std::int32_t>(triangle), crossing.distance, crossing.u,
-                       crossing.v};
-                reach = crossing.distance;
-                nearest = row;
-            }
-            return false;
-        });
+    detail::ray::traverse(bvh, unit, [&](std::uint32_t row, const detail::ray::Crossing& crossing) {
+        const std::uint32_t triangle = bvh[row].words[3];
+        if (crossing.distance < reach || triangle < static_cast<std::uint32_t>(hit.triangle)) {
+            hit = {
+                .triangle = static_cast<std::int32_t>(triangle), .u = crossing.u, .v = crossing.v};
+            reach = crossing.distance;
+            nearest = row;
+        }
+        return false;
+    });
     if (hit) {
+        hit.distance = reach * unit.scale;
         hit.normal = detail::ray::normal_of(&bvh[nearest]);
     }
     return hit;
@@ -134,7 +153,9 @@ inline Hit closest_hit(BvhView bvh, const Ray& ray) {
 
 /// Whether there is a triangle on the ray. It stops at the first that it finds.
 inline bool any_hit(BvhView bvh, const Ray& ray) {
-    return detail::ray::traverse(bvh, ray, [](const auto&... /*hit*/) { return true; });
+    return detail::ray::can_hit(bvh, ray) &&
+           detail::ray::traverse(bvh, detail::ray::UnitRay(ray),
+                                 [](const auto&... /*hit*/) { return true; });
 }
 
 }  // namespace weft::ray

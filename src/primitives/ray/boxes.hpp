@@ -6,7 +6,7 @@
 #include <span>
 
 #include <weft/detail/arithmetic.hpp>
-#include <weft/detail/ray/intersect.hpp>
+#include <weft/detail/ray/floats.hpp>
 #include <weft/thread.hpp>
 
 namespace weft::detail::ray {

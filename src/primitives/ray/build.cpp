@@ -1,5 +1,6 @@
 // Builds a BVH. What is launched depends only on the number of triangles, so a flow can record it.
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <limits>
 #include <span>
@@ -61,8 +62,11 @@ void make_leaf(const Thread& thread, std::span<const float> vertices,
                std::span<Row> rows) {
     const Triangle triangle = fetch(vertices, indices, number);
     const auto& [a, b, c] = triangle.corners;
+    const Measures measures = Measures::of(a, b, c);
+    const std::array<std::uint32_t, 3> last{number, bits_of(measures.scale),
+                                            bits_of(measures.length)};
     for (unsigned axis = 0; axis < 3; ++axis) {
-        rows[thread.index() * triangle_rows + axis] = row_of(a[axis], b[axis], c[axis], number);
+        rows[thread.index() * triangle_rows + axis] = row_of(a[axis], b[axis], c[axis], last[axis]);
     }
     box = triangle.box;
 }

@@ -17,8 +17,7 @@
 namespace weft::detail::ray {
 
 inline Row row_of(float a, float b, float c, std::uint32_t last) {
-    const auto bits = [](float number) { return std::bit_cast<std::uint32_t>(number); };
-    return {{bits(a), bits(b), bits(c), last}};
+    return {{bits_of(a), bits_of(b), bits_of(c), last}};
 }
 
 /// Triangles `begin` up to `end`, of which the second child's start at `middle`.
@@ -59,11 +58,10 @@ inline Run run_of(std::span<const std::uint64_t> keys, int i) {
     return way > 0 ? Run{own_end, split + 1, other_end + 1} : Run{other_end, split, own_end + 1};
 }
 
-/// Half a box's width, with a margin for the rounding of its centre, and for the triangle test,
-/// which may move a corner by a few units in the last place of the triangle's size. No ray enters
-/// the negative width of an empty box.
+/// Half a box's width, with a margin for the rounding of its centre, and for that of the test of a
+/// ray against it. No ray enters the negative width of an empty box.
 inline float safe_half_width(const Box& box, unsigned axis) {
-    const float margin = 0x1p-19F * box.longest_side() + 0x1p-23F * std::abs(box.centre(axis));
+    const float margin = 0x1p-19F * box.longest_side() + 0x1p-22F * std::abs(box.centre(axis));
     return box.is_empty() ? -Box::huge : 0.5F * box.width(axis) + margin;
 }
 
@@ -80,7 +78,7 @@ inline void make_node(const Thread& thread, std::span<const std::uint64_t> keys,
     Row* node = &rows[thread.index() * node_rows];
     for (unsigned axis = 0; axis < 3; ++axis) {
         node[axis] = row_of(left.centre(axis), right.centre(axis), safe_half_width(left, axis),
-                            std::bit_cast<std::uint32_t>(safe_half_width(right, axis)));
+                            bits_of(safe_half_width(right, axis)));
     }
     node[3] = {{link(middle - 1, middle - begin), link(middle, end - middle), 0, 0}};
 }

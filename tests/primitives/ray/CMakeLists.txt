@@ -1,5 +1,5 @@
-weft_add_test(ray_test SOURCES fast_math_kernel.cpp ray_test.cpp PER_API INTERPRETED KERNELS
-  LIBRARIES fmt::fmt ${CMAKE_DL_LIBS})
+weft_add_test(ray_test SOURCES accuracy_test.cpp fast_math_kernel.cpp ray_test.cpp
+  PER_API INTERPRETED KERNELS LIBRARIES fmt::fmt ${CMAKE_DL_LIBS})
 target_include_directories(ray_test PRIVATE ${weft_SOURCE_DIR}/bench ${WEFT_EMBREE_INCLUDE_DIR})
 target_compile_options(ray_test PRIVATE -O0)
 set_source_files_properties(fast_math_kernel.cpp PROPERTIES

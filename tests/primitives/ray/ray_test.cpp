@@ -124,9 +124,9 @@ TEST(Rays, MissIfTheyAreNotRays) {
 }
 
 /// Each ray leaves a closed mesh by distance 1.
-void expect_no_leaks(const Mesh& mesh, const Rays& rays, float tolerance = 1e-3F) {
+void expect_no_leaks(const Mesh& mesh, const Rays& rays) {
     const ray::Bvh bvh = mesh.bvh();
-    const auto leaks = [&](const ray::Hit& hit) { return !hit || hit.distance > 1 + tolerance; };
+    const auto leaks = [&](const ray::Hit& hit) { return !hit || hit.distance > 1.001F; };
     EXPECT_EQ(std::ranges::count_if(batch_hits(bvh, rays), leaks), 0);
     EXPECT_EQ(std::ranges::count_if(hits_in_fast_kernel(bvh, rays), leaks), 0);
 }
@@ -176,7 +176,6 @@ TEST(Watertight, AlongAxesAndInThePlanesOfFaces) {
     expect_no_leaks(mesh, rays);
 }
 
-// Rounding here is in proportion to the triangles' size, and not to the distance.
 TEST(Watertight, CloseToLongEdges) {
     Dice dice;
     Mesh mesh;
@@ -186,7 +185,7 @@ TEST(Watertight, CloseToLongEdges) {
         const Point origin{dice.between(1e-3F, 2e-3F), dice.between(1e-3F, 2e-3F), 0};
         ray = ray_towards(origin, {dice.between(0, 1e-4F), 0, dice.between(3e-3F, 4e-3F)});
     }
-    expect_no_leaks(mesh, rays, 0.5F);
+    expect_no_leaks(mesh, rays);
 }
 
 TEST(Bvh, MayBeEmpty) {

@@ -18,7 +18,8 @@ struct alignas(16) Row {
 /// their widths. A fourth row holds the links to them.
 inline constexpr std::uint32_t node_rows = 4;
 
-/// A triangle has a row for each axis, with its three corners and then its number in the mesh.
+/// A triangle has a row for each axis, with its three corners. The first row ends with its number
+/// in the mesh, and the others with its `Measures`.
 inline constexpr std::uint32_t triangle_rows = 3;
 
 /// A link is its target's first row, with this bit set if that is a triangle.
