@@ -10,7 +10,9 @@
 #include <type_traits>
 
 #include <weft/detail/algorithms/items.hpp>
+#include <weft/detail/type_name.hpp>
 #include <weft/device.hpp>
+#include <weft/dtype.hpp>
 #include <weft/error.hpp>
 #include <weft/slice.hpp>
 
@@ -42,14 +44,25 @@ enum class Transport : std::uint8_t {
 /// Whether the first rank and the last are neighbours.
 enum class Boundary : std::uint8_t { open, periodic };
 
+/// `min` and `max` give NaN if any rank has one.
 enum class Reduction : std::uint8_t { sum, product, min, max };
 
 /// What `all_reduce` takes: the 32- and 64-bit numbers.
 template <class T>
 concept Reducible = std::is_arithmetic_v<T> && (sizeof(T) == 4 || sizeof(T) == 8);
 
+/// A rank, tag or width, from a number of any type. Nothing is cut off, so one that is out of range
+/// or has a fraction is an `InvalidArgument`.
+struct Integer {
+    template <std::convertible_to<double> T>
+    Integer(T number) : value(static_cast<double>(number)) {}
+
+    double value;
+};
+
 /// Starts MPI unless it is running, and if it did, finalises it when destroyed. It doesn't while
-/// an exception passes: that would wait for ranks which may be waiting for this one.
+/// an exception passes: that would wait for ranks which may be waiting for this one in a call of
+/// MPI's own.
 class Session {
 public:
     Session();
@@ -68,20 +81,37 @@ namespace weft::detail {
 
 struct RankGroup;
 
-/// A range, and the rank that it goes to or comes from.
-struct Parcel {
-    BufferRange range;
-    int peer = MPI_PROC_NULL;
-    int tag = 0;
+/// Numbers are known by their dtype, so that `long` and `long long` may be one type. Any other type
+/// is known by its name.
+struct ElementType {
+    std::size_t size = 1;
+    DType dtype = DType::u8;
+    /// Null for a number.
+    const char* mangled_pointer = nullptr;
 };
 
-enum class Summable : std::uint8_t { i32, u32, f32, i64, u64, f64 };
+struct TypedRange {
+    template <class T>
+    TypedRange(const Elements<T>& elements) : range(elements.range()), type{.size = sizeof(T)} {
+        if constexpr (ArrayElement<T>) {
+            type.dtype = dtype_of<T>;
+        } else {
+            static const char* const name = mangled_pointer_type<T>();
+            type.mangled_pointer = name;
+        }
+    }
 
-template <class T>
-inline constexpr Summable summable_of =
-    std::floating_point<T> ? (sizeof(T) == 4 ? Summable::f32 : Summable::f64)
-    : std::is_signed_v<T>  ? (sizeof(T) == 4 ? Summable::i32 : Summable::i64)
-                           : (sizeof(T) == 4 ? Summable::u32 : Summable::u64);
+    std::size_t size() const { return range.bytes / type.size; }
+
+    BufferRange range;
+    ElementType type;
+};
+
+/// Elements, and the rank that they go to or come from.
+struct Parcel {
+    TypedRange values;
+    mpi::Integer peer;
+};
 
 }  // namespace weft::detail
 
@@ -91,8 +121,10 @@ namespace weft::mpi {
 /// meet. Copies share that line.
 ///
 /// A call follows the work that conflicts with its ranges, as a launch would, and returns once
-/// later work may use them. A rank whose data is spoilt by a kernel's fault throws that fault, and
-/// those that wait for the data throw `CommunicationError`.
+/// later work may use them. A rank whose call fails throws its own error, and those that wait for
+/// it throw `CommunicationError`. So do those that wait for a rank which has destroyed the last
+/// copy of its `Communicator`, or finalised MPI. Every rank hears if `exchange_halos` or
+/// `all_reduce` fails on one. One thread may use it at a time.
 class Communicator {
 public:
     /// Every rank of `ranks` must call it. Throws `InvalidArgument` unless MPI is running.
@@ -117,31 +149,31 @@ public:
 
     /// It may wait until `to` receives.
     template <class T>
-    void send(const detail::Elements<T>& values, int to, int tag = 0) const {
-        send_bytes({values.range(), to, tag});
+    void send(const detail::Elements<T>& values, Integer to, Integer tag = 0) const {
+        send_parcel({values, to}, tag);
     }
 
-    /// Returns the sender's rank. A message of another length is dropped, with a
+    /// Returns the sender's rank. A message of another length or element type is dropped, with a
     /// `CommunicationError`, and `values` is unchanged.
     template <detail::Writable Values>
-    int receive(Values&& values, int from, int tag = 0) const {
-        return receive_bytes({values.range(), from, tag});
+    int receive(Values&& values, Integer from, Integer tag = 0) const {
+        return receive_parcel({values, from}, tag);
     }
 
     /// Both at once, so that a ring of ranks can't wait on itself. The two may not overlap.
     template <class T, detail::Writable Values>
-    int send_receive(const detail::Elements<T>& sent, int to, Values&& received, int from,
-                     int tag = 0) const {
-        return swap_bytes({sent.range(), to, tag}, {received.range(), from, tag});
+    int send_receive(const detail::Elements<T>& sent, Integer to, Values&& received, Integer from,
+                     Integer tag = 0) const {
+        return swap_parcels({sent, to}, {received, from}, tag);
     }
 
     /// `field` is a halo of `width` elements, at least as many of this rank's own, and another
     /// halo. The first gets the last own elements of the rank before, and the second the first of
-    /// the rank after. At an open boundary the halo stays as it is. Every rank must call it.
+    /// the rank after. At an open boundary the halo stays as it is. Every rank must call it,
+    /// with the same element type, width and boundary.
     template <detail::Writable Values>
-    void exchange_halos(Values&& field, std::size_t width,
-                        Boundary boundary = Boundary::open) const {
-        swap_halos(field.range(), sizeof(detail::ValueType<Values>), width, boundary);
+    void exchange_halos(Values&& field, Integer width, Boundary boundary = Boundary::open) const {
+        swap_halos(field, width, boundary);
     }
 
     /// Replaces each element by its reduction over the ranks, which must all call it. If they
@@ -149,7 +181,7 @@ public:
     template <detail::Writable Values>
         requires Reducible<detail::ValueType<Values>>
     void all_reduce(Values&& values, Reduction reduction = Reduction::sum) const {
-        reduce_bytes(values.range(), detail::summable_of<detail::ValueType<Values>>, reduction);
+        reduce_values(values, reduction);
     }
 
     /// The same for a number on the host.
@@ -160,13 +192,11 @@ public:
     }
 
 private:
-    void send_bytes(const detail::Parcel& sent) const;
-    int receive_bytes(const detail::Parcel& received) const;
-    int swap_bytes(const detail::Parcel& sent, const detail::Parcel& received) const;
-    void swap_halos(const detail::BufferRange& field, std::size_t element_size, std::size_t width,
-                    Boundary boundary) const;
-    void reduce_bytes(const detail::BufferRange& values, detail::Summable type,
-                      Reduction reduction) const;
+    void send_parcel(const detail::Parcel& sent, Integer tag) const;
+    int receive_parcel(const detail::Parcel& received, Integer tag) const;
+    int swap_parcels(const detail::Parcel& sent, const detail::Parcel& received, Integer tag) const;
+    void swap_halos(const detail::TypedRange& field, Integer width, Boundary boundary) const;
+    void reduce_values(const detail::TypedRange& values, Reduction reduction) const;
 
     std::shared_ptr<const detail::RankGroup> group_;
 };

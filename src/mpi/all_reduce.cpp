@@ -1,117 +1,109 @@
-// MPI leaves it undefined what happens if ranks differ about a collective, or if one leaves it. So
-// before each piece they vote on the call, and on whether all can go on.
-#include <array>
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <optional>
 
-#include "mpi/first_failure.hpp"
-#include "mpi/group.hpp"
 #include "mpi/port.hpp"
+#include "mpi/vote.hpp"
 #include "runtime/errors.hpp"
 
 namespace weft {
 namespace detail {
 namespace {
 
-constexpr const char* all_reduce_name = "all_reduce";
+using mpi::Reduction;
 
-struct Element {
-    const char* name;
-    MPI_Datatype type;
-    std::size_t size;
-};
-
-Element element_of(std::int64_t summable) {
-    return std::array<Element, 6>{{{"i32", MPI_INT32_T, 4},
-                                   {"u32", MPI_UINT32_T, 4},
-                                   {"f32", MPI_FLOAT, 4},
-                                   {"i64", MPI_INT64_T, 8},
-                                   {"u64", MPI_UINT64_T, 8},
-                                   {"f64", MPI_DOUBLE, 8}}}
-        .at(summable);
-}
-
-struct Operator {
-    const char* name;
-    MPI_Op op;
-};
-
-Operator operator_of(std::int64_t reduction) {
-    return std::array<Operator, 4>{
-        {{"sum", MPI_SUM}, {"product", MPI_PROD}, {"min", MPI_MIN}, {"max", MPI_MAX}}}
-        .at(reduction);
-}
-
-/// The least and the greatest of the ranks' values, once the vote has taken the maximum of both.
-struct Spread {
-    explicit Spread(std::int64_t value) : negated_least(-value), greatest(value) {}
-
-    bool is_unanimous() const { return -negated_least == greatest; }
-
-    std::int64_t negated_least;
-    std::int64_t greatest;
-};
-
-struct Ballot {
-    Spread type;
-    Spread reduction;
-    Spread count;
-    std::int64_t failed_rank = -1;
-};
-
-/// Returns only if every rank goes on.
-void vote(const Line& line, Ballot ballot, const FirstFailure& failure) {
-    ballot.failed_rank = failure ? line.rank : -1;
-    check_mpi(all_reduce_name,
-              MPI_Allreduce(MPI_IN_PLACE, &ballot, sizeof(ballot) / sizeof(std::int64_t),
-                            MPI_INT64_T, MPI_MAX, line.handle));
-    failure.throw_if_any();
-    if (ballot.failed_rank >= 0) {
-        fail<mpi::CommunicationError>("all_reduce: rank {} failed to give its values",
-                                      ballot.failed_rank);
+MPI_Datatype datatype_of(DType dtype) {
+    switch (dtype) {
+    case DType::i32: return MPI_INT32_T;
+    case DType::u32: return MPI_UINT32_T;
+    case DType::i64: return MPI_INT64_T;
+    case DType::u64: return MPI_UINT64_T;
+    case DType::f32: return MPI_FLOAT;
+    default: return MPI_DOUBLE;
     }
-    const auto require_unanimous = [](const char* what, const Spread& spread, auto describe) {
-        if (!spread.is_unanimous()) {
-            fail<mpi::CommunicationError>("all_reduce: the ranks differ in {}, such as {} and {}",
-                                          what, describe(-spread.negated_least),
-                                          describe(spread.greatest));
-        }
-    };
-    require_unanimous("type", ballot.type, [](auto type) { return element_of(type).name; });
-    require_unanimous("reduction", ballot.reduction, [](auto op) { return operator_of(op).name; });
-    require_unanimous("length", ballot.count, [](auto count) { return count; });
 }
+
+/// IEEE 754's `minimum` or `maximum`. Their order doesn't matter, even to a NaN or a zero's sign,
+/// so every rank gets the same bits.
+template <class T, bool Greatest>
+// NOLINTNEXTLINE(readability-non-const-parameter): the signature is MPI's.
+void keep_extremes(void* given, void* kept, int* count, MPI_Datatype* /*type*/) {
+    const auto* const first = static_cast<const T*>(given);
+    auto* const second = static_cast<T*>(kept);
+    std::transform(first, first + *count, second, second, [](T a, T b) {
+        const bool is_a_lower = a == b ? std::signbit(a) : std::isless(a, b);
+        const T extreme = is_a_lower == Greatest ? b : a;
+        return std::isunordered(a, b) ? std::numeric_limits<T>::quiet_NaN() : extreme;
+    });
+}
+
+class Operator {
+public:
+    Operator(Reduction reduction, DType dtype) {
+        switch (reduction) {
+        case Reduction::sum: handle = MPI_SUM; break;
+        case Reduction::product: handle = MPI_PROD; break;
+        case Reduction::min: choose_extreme<false>(dtype); break;
+        case Reduction::max: choose_extreme<true>(dtype); break;
+        default:
+            fail<InvalidArgument>("all_reduce: {} is no Reduction", static_cast<int>(reduction));
+        }
+    }
+    Operator(const Operator&) = delete;
+    Operator& operator=(const Operator&) = delete;
+    ~Operator() {
+        if (is_own) {
+            MPI_Op_free(&handle);
+        }
+    }
+
+    MPI_Op handle = MPI_OP_NULL;
+    /// Whether it is a function of Weft's, which reads only the host's memory.
+    bool is_own = false;
+
+private:
+    /// MPI's own lose a NaN, and with it the values that it was compared with.
+    template <bool Greatest>
+    void choose_extreme(DType dtype) {
+        handle = Greatest ? MPI_MAX : MPI_MIN;
+        if (is_real(dtype)) {
+            auto* const function = dtype == DType::f32 ? keep_extremes<float, Greatest>
+                                                       : keep_extremes<double, Greatest>;
+            check_mpi("all_reduce", MPI_Op_create(function, 1, &handle));
+            is_own = true;
+        }
+    }
+};
 
 }  // namespace
 }  // namespace detail
 
-void mpi::Communicator::reduce_bytes(const detail::BufferRange& values, detail::Summable type,
-                                     Reduction reduction) const {
+void mpi::Communicator::reduce_values(const detail::TypedRange& values, Reduction reduction) const {
     using namespace detail;
-    RankGroup::require_usable(all_reduce_name, values);
-    const Element element = element_of(static_cast<std::int64_t>(type));
-    const Operator chosen = operator_of(static_cast<std::int64_t>(reduction));
-    const Ballot ballot{Spread(static_cast<std::int64_t>(type)),
-                        Spread(static_cast<std::int64_t>(reduction)),
-                        Spread(static_cast<std::int64_t>(values.bytes / element.size))};
-    const Line& line = group_->collectives;
-    Port port(all_reduce_name, *group_, values);
+    const Turn turn("all_reduce", *group_);
+    const Motion motion{Motion::Call::all_reduce, static_cast<std::uint32_t>(reduction),
+                        values.size(), TypeLabel(values.type)};
+    std::optional<Operator> chosen;
+    std::optional<Port> port;
     FirstFailure failure;
-    failure.attempt([&] { port.await_values(); });
-    if (values.bytes == 0) {
-        vote(line, ballot, failure);
-    }
-    for (std::size_t offset = 0; offset < values.bytes; offset += piece_bytes) {
-        void* piece = nullptr;
-        failure.attempt([&] {
-            port.values(offset);
-            piece = port.room(offset);
-        });
-        vote(line, ballot, failure);
-        const auto count = static_cast<int>(piece_at(offset, values.bytes) / element.size);
-        check_mpi(all_reduce_name,
-                  MPI_Allreduce(MPI_IN_PLACE, piece, count, element.type, chosen.op, line.handle));
-        failure.attempt([&] { port.deliver(offset); });
-    }
-    failure.throw_if_any();
+    failure.attempt([&] {
+        chosen.emplace(reduction, values.type.dtype);
+        port.emplace(turn, values.range, Port::Use::write, chosen->is_own);
+        port->await_values();
+        port->await_room();
+    });
+    const std::size_t bytes = values.range.bytes;
+    const auto reduce = [&](std::size_t offset) {
+        const auto count = static_cast<int>(piece_at(offset, bytes) / values.type.size);
+        check_mpi(turn.operation, MPI_Allreduce(MPI_IN_PLACE, port->room(offset), count,
+                                                datatype_of(values.type.dtype), chosen->handle,
+                                                turn.mailbox.line().handle));
+    };
+    move_by_vote(turn, motion, failure, bytes,
+                 {.prepare = [&](std::size_t offset) { port->values(offset); },
+                  .move = reduce,
+                  .deliver = [&](std::size_t offset) { port->deliver(offset); }});
 }
 
 }  // namespace weft

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <exception>
+#include <string>
 
 #include <weft/detail/function_ref.hpp>
 
@@ -15,12 +16,15 @@ public:
             if (!error_) {
                 step();
             }
-        } catch (const std::exception&) {
+        } catch (const std::exception& error) {
             error_ = std::current_exception();
+            text_ = error.what();
         }
     }
 
     explicit operator bool() const { return error_ != nullptr; }
+
+    const std::string& text() const { return text_; }
 
     void throw_if_any() const {
         if (error_) {
@@ -30,6 +34,7 @@ public:
 
 private:
     std::exception_ptr error_;
+    std::string text_;
 };
 
 }  // namespace weft::detail

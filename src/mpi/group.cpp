@@ -2,36 +2,20 @@
 
 #include <dlfcn.h>
 
-#include <array>
 #include <exception>
-#include <utility>
 #include <vector>
 
+#include "mpi/post_office.hpp"
 #include "runtime/device_list.hpp"
 #include "runtime/errors.hpp"
-#include "runtime/operation.hpp"
 #include "runtime/text.hpp"
 
 namespace weft {
 namespace detail {
 namespace {
 
-/// Whether an exception has passed the session that started MPI. The next one takes its place.
-constinit bool orphaned = false;
-
-bool ask(int (*question)(int*)) {
-    int answer = 0;
-    question(&answer);
-    return answer != 0;
-}
-
-void require_running(const char* operation) {
-    if (!is_mpi_running()) {
-        fail<InvalidArgument>("{}: MPI {}", operation,
-                              ask(MPI_Finalized) ? "has been finalised"
-                                                 : "has not been started; make an mpi::Session");
-    }
-}
+/// Stands for every group's `is_in_use`, where MPI allows one call at a time.
+constinit std::atomic<bool> is_mpi_in_use = false;
 
 MPI_Comm checked_ranks(MPI_Comm ranks) {
     require_running("Communicator");
@@ -59,53 +43,59 @@ bool is_cuda_aware() {
 
 }  // namespace
 
-bool is_mpi_running() { return ask(MPI_Initialized) && !ask(MPI_Finalized); }
-
-void check_mpi(const char* operation, int status) {
-    if (status == MPI_SUCCESS) {
-        return;
-    }
-    std::array<char, MPI_MAX_ERROR_STRING> text{};
-    int length = 0;
-    MPI_Error_string(status, text.data(), &length);
-    fail<mpi::CommunicationError>("{}: MPI failed: {}", operation, text.data());
-}
-
-Line::Line(MPI_Comm parent, int (*make)(MPI_Comm, MPI_Comm*)) {
-    // The parent's handler hears of a failure to make a child, which also inherits it.
-    MPI_Errhandler handler = MPI_ERRHANDLER_NULL;
-    MPI_Comm_get_errhandler(parent, &handler);
-    MPI_Comm_set_errhandler(parent, MPI_ERRORS_RETURN);
-    const int status = make(parent, &handle);
-    MPI_Comm_set_errhandler(parent, handler);
-    MPI_Errhandler_free(&handler);
-    check_mpi("Communicator", status);
-    MPI_Comm_rank(handle, &rank);
-    MPI_Comm_size(handle, &size);
-}
-
-Line::~Line() {
-    if (is_mpi_running()) {
-        MPI_Comm_free(&handle);
-    }
-}
-
 RankGroup::RankGroup(MPI_Comm ranks, mpi::Transport transport)
-    : messages(checked_ranks(ranks), MPI_Comm_dup),
-      collectives(messages.handle, MPI_Comm_dup),
-      machine(messages.handle, split_by_machine),
+    : mailbox(open_mailbox(checked_ranks(ranks))),
       direct_on_cpu(transport != mpi::Transport::staged),
       direct_on_cuda(transport == mpi::Transport::direct ||
-                     (transport == mpi::Transport::automatic && is_cuda_aware())) {}
-
-void RankGroup::require_usable(const char* operation, const BufferRange& range) {
-    require_running(operation);
-    refuse_while_recording(operation);
-    check_fresh(operation, range);
+                     (transport == mpi::Transport::automatic && is_cuda_aware())),
+      exceptions(std::uncaught_exceptions()) {
+    const Line machine(mailbox->line().handle, split_by_machine);
+    local_rank = machine.rank;
+    local_size = machine.size;
+    int level = MPI_THREAD_SINGLE;
+    MPI_Query_thread(&level);
+    is_threaded = level == MPI_THREAD_MULTIPLE;
 }
+
+RankGroup::~RankGroup() { close_mailbox(mailbox, std::uncaught_exceptions() > exceptions); }
 
 bool RankGroup::is_direct(Device device) const {
     return device.api() == Api::cpu ? direct_on_cpu : device.api() == Api::cuda && direct_on_cuda;
+}
+
+Turn::Turn(const char* name, const RankGroup& ranks)
+    : operation(name),
+      group(ranks),
+      mailbox(*ranks.mailbox),
+      is_in_use_(ranks.is_threaded ? ranks.is_in_use : is_mpi_in_use) {
+    require_running(operation);
+    if (is_in_use_.exchange(true)) {
+        group.was_contended = true;
+    } else if (group.was_contended) {
+        end();
+    } else {
+        mailbox.set_operation(operation);
+        return;
+    }
+    require_uncontended();
+}
+
+Turn::~Turn() { end(); }
+
+void Turn::end() noexcept {
+    // The refused call could tell nobody, so any rank may be waiting for it.
+    if (group.was_contended) {
+        best_effort([&] { mailbox.leave("has communicated from two threads at once", true); });
+    }
+    is_in_use_ = false;
+}
+
+void Turn::require_uncontended() const {
+    if (group.was_contended) {
+        fail<InvalidArgument>("{}: two threads have communicated at once; {}", operation,
+                              group.is_threaded ? "give each a Communicator of its own"
+                                                : "start MPI with MPI_THREAD_MULTIPLE");
+    }
 }
 
 Device device_for_rank(Device model, std::span<const Device> devices, int local_rank) {
@@ -121,39 +111,16 @@ Device device_for_rank(Device model, std::span<const Device> devices, int local_
 
 namespace mpi {
 
-Session::Session()
-    : started_(std::exchange(detail::orphaned, false)), exceptions_(std::uncaught_exceptions()) {
-    if (detail::ask(MPI_Finalized)) {
-        throw InvalidArgument("Session: MPI has been finalised, and can't be started again");
-    }
-    if (!detail::ask(MPI_Initialized)) {
-        int provided = 0;
-        detail::check_mpi("Session",
-                          MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &provided));
-        started_ = true;
-    }
-}
-
-Session::~Session() {
-    if (!started_ || !detail::is_mpi_running()) {
-        return;
-    }
-    detail::orphaned = std::uncaught_exceptions() > exceptions_;
-    if (!detail::orphaned) {
-        MPI_Finalize();
-    }
-}
-
 Communicator::Communicator(MPI_Comm ranks, Transport transport)
     : group_(std::make_shared<detail::RankGroup>(ranks, transport)) {}
 
-int Communicator::rank() const { return group_->messages.rank; }
+int Communicator::rank() const { return group_->mailbox->line().rank; }
 
-int Communicator::size() const { return group_->messages.size; }
+int Communicator::size() const { return group_->mailbox->line().size; }
 
-int Communicator::local_rank() const { return group_->machine.rank; }
+int Communicator::local_rank() const { return group_->local_rank; }
 
-int Communicator::local_size() const { return group_->machine.size; }
+int Communicator::local_size() const { return group_->local_size; }
 
 Device Communicator::device() const {
     const Device current = Device::current();

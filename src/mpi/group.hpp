@@ -1,46 +1,58 @@
-// What stands behind a `Communicator`, and the rules that keep MPI from ending the process.
+// What stands behind a `Communicator`.
 #pragma once
 
+#include <atomic>
+#include <memory>
 #include <span>
 
 #include <weft/mpi.hpp>
 
+#include "mpi/mailbox.hpp"
+
 namespace weft::detail {
-
-/// MPI aborts if it is called before it has started or after it has ended.
-bool is_mpi_running();
-
-/// Throws `CommunicationError` with MPI's own words.
-void check_mpi(const char* operation, int status);
-
-/// A communicator of Weft's own, whose errors are returned.
-class Line {
-public:
-    /// Calls `make` for a child of `parent`.
-    Line(MPI_Comm parent, int (*make)(MPI_Comm, MPI_Comm*));
-    Line(const Line&) = delete;
-    Line& operator=(const Line&) = delete;
-    ~Line();
-
-    MPI_Comm handle = MPI_COMM_NULL;
-    int rank = 0;
-    int size = 0;
-};
 
 struct RankGroup {
     RankGroup(MPI_Comm ranks, mpi::Transport transport);
-
-    /// Throws `InvalidArgument` unless `range` can be moved now.
-    static void require_usable(const char* operation, const BufferRange& range);
+    RankGroup(const RankGroup&) = delete;
+    RankGroup& operator=(const RankGroup&) = delete;
+    ~RankGroup();
 
     bool is_direct(Device device) const;
 
-    Line messages;
-    /// For what all ranks call together, so that halos take none of the user's tags.
-    Line collectives;
-    Line machine;
+    std::shared_ptr<Mailbox> mailbox;
+    int local_rank = 0;
+    int local_size = 0;
     bool direct_on_cpu;
     bool direct_on_cuda;
+    /// Whether MPI lets threads call it at once.
+    bool is_threaded = false;
+    /// Those that were passing when it was made.
+    int exceptions;
+    mutable std::atomic<bool> is_in_use = false;
+    /// Whether a call has been refused because another thread's was under way.
+    mutable std::atomic<bool> was_contended = false;
+};
+
+/// One call's sole use of a group's mailbox.
+class Turn {
+public:
+    /// Throws `InvalidArgument` unless MPI is running and the group is free.
+    Turn(const char* name, const RankGroup& ranks);
+    Turn(const Turn&) = delete;
+    Turn& operator=(const Turn&) = delete;
+    ~Turn();
+
+    /// Throws `InvalidArgument` if another thread's call has been refused.
+    void require_uncontended() const;
+
+    const char* const operation;
+    const RankGroup& group;
+    Mailbox& mailbox;
+
+private:
+    void end() noexcept;
+
+    std::atomic<bool>& is_in_use_;
 };
 
 /// The device of a machine's `local_rank`th rank, of those among `devices` that are like `model`.

@@ -3,7 +3,10 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <memory>
+#include <new>
+#include <utility>
 
 #include <weft/detail/buffer.hpp>
 
@@ -11,6 +14,7 @@
 #include "runtime/context.hpp"
 #include "runtime/deferred.hpp"
 #include "runtime/device_state.hpp"
+#include "runtime/operation.hpp"
 #include "runtime/storage.hpp"
 
 namespace weft::detail {
@@ -26,8 +30,28 @@ inline std::size_t piece_at(std::size_t offset, std::size_t bytes) {
 /// Each function takes the offset of a piece, and only one piece is in use at a time.
 class Port {
 public:
-    Port(const char* operation, const RankGroup& group, const BufferRange& range)
-        : operation_(operation), buffer_(range), direct_(group.is_direct(device_of(range))) {}
+    enum class Use : std::uint8_t { read, write };
+
+    /// Throws unless `range` can be moved now. It makes the allocations that moving it needs. With
+    /// `on_host`, MPI is never given a GPU's memory.
+    Port(const Turn& turn, const BufferRange& range, Use use, bool on_host = false)
+        : operation_(turn.operation), buffer_(usable(turn.operation, range)) {
+        const Device device = device_of(range);
+        direct_ = turn.group.is_direct(device) && (!on_host || device.api() == Api::cpu);
+        if (use == Use::write && bytes() != 0) {
+            before_write(range);
+        }
+        if (!direct_) {
+            staging_ = std::make_unique_for_overwrite<std::byte[]>(piece_at(0, bytes()));
+        }
+    }
+
+    /// Throws `InvalidArgument` unless `range` can be moved now.
+    static BufferRange usable(const char* operation, const BufferRange& range) {
+        refuse_while_recording(operation);
+        check_fresh(operation, range);
+        return range;
+    }
 
     std::size_t bytes() const { return buffer_.range().bytes; }
 
@@ -48,18 +72,30 @@ public:
         return place(offset);
     }
 
-    /// Where MPI may write the piece. `deliver` follows once it has.
-    void* room(std::size_t offset) {
-        if (direct_) {
-            before_write(piece(offset));
-            await(piece(offset), true);
+    /// Waits until MPI may write all of it.
+    void await_room() const {
+        if (direct_ && bytes() != 0) {
+            before_write(buffer_.range());
+            await(buffer_.range(), true);
         }
-        return place(offset);
     }
+
+    /// Where MPI may write the piece, once that has been awaited. `deliver` follows when it has.
+    void* room(std::size_t offset) { return place(offset); }
 
     void deliver(std::size_t offset) {
         if (!direct_) {
             upload(operation_, piece(offset), place(offset));
+        }
+    }
+
+    /// Gives up a request after MPI has failed. A cancellation may come too late, so MPI keeps the
+    /// memory for good.
+    void abandon(MPI_Request& request) {
+        if (request != MPI_REQUEST_NULL) {
+            MPI_Cancel(&request);
+            MPI_Request_free(&request);
+            [[maybe_unused]] const Port* const kept = new (std::nothrow) Port(std::move(*this));
         }
     }
 
@@ -71,13 +107,7 @@ private:
     }
 
     void* place(std::size_t offset) {
-        if (direct_) {
-            return reinterpret_cast<void*>(address_of(piece(offset)));
-        }
-        if (staging_ == nullptr) {
-            staging_ = std::make_unique_for_overwrite<std::byte[]>(piece_at(0, bytes()));
-        }
-        return staging_.get();
+        return direct_ ? reinterpret_cast<void*>(address_of(piece(offset))) : staging_.get();
     }
 
     /// MPI knows no streams, so its access is submitted as empty work, which the host waits for.
@@ -90,7 +120,7 @@ private:
 
     const char* operation_;
     Buffer buffer_;
-    bool direct_;
+    bool direct_ = false;
     std::unique_ptr<std::byte[]> staging_;
 };
 

@@ -1,21 +1,17 @@
-// Every rank runs every test, so none may leave one early. They need three ranks.
-#include <weft/mpi.hpp>
-
 #include <array>
+#include <cmath>
 #include <cstdint>
 #include <limits>
 
-#include <weft/weft.hpp>
-
 #include "mpi/group.hpp"
-#include "mpi/port.hpp"
+#include "ranks.hpp"
 #include "runtime/device_list.hpp"
-#include "runtime/support.hpp"
 
 namespace {
 
 const void* last_sent = nullptr;
 bool receives_fail = false;
+bool reductions_fail = false;
 
 }  // namespace
 
@@ -31,20 +27,16 @@ int MPI_Irecv(void* data, int count, MPI_Datatype type, int from, int tag, MPI_C
               MPI_Request* request) {
     return PMPI_Irecv(data, receives_fail ? -1 : count, type, from, tag, line, request);
 }
+
+int MPI_Allreduce(const void* from, void* to, int count, MPI_Datatype type, MPI_Op op,
+                  MPI_Comm line) {
+    const int status = PMPI_Allreduce(from, to, count, type, op, line);
+    return reductions_fail ? MPI_ERR_OTHER : status;
+}
 // NOLINTEND(readability-identifier-naming,readability-inconsistent-declaration-parameter-name)
 
 namespace weft::test {
 namespace {
-
-using mpi::Boundary;
-using mpi::CommunicationError;
-using mpi::Communicator;
-using mpi::Reduction;
-using mpi::Transport;
-using Word = std::uint32_t;
-using Words = std::vector<Word>;
-
-constexpr std::size_t piece_words = detail::piece_bytes / sizeof(Word);
 
 class Job : public testing::Environment {
     void SetUp() override {
@@ -60,6 +52,15 @@ class Job : public testing::Environment {
     }
 
     void TearDown() override {
+        // Rank 1 finalises MPI while its communicator lives, as an early return may.
+        if (survivor_->rank() != 1) {
+            const auto hears = [](auto call) {
+                EXPECT_TRUE(throws<CommunicationError>(call, {"rank 1 has finalised MPI"}));
+            };
+            hears([&] { (void)survivor_->all_reduce(1); });
+            hears([&] { survivor_->receive(Vec<int>(1), 1); });
+            hears([] { Communicator(); });
+        }
         session_.reset();
         EXPECT_TRUE(
             throws<InvalidArgument>([&] { survivor_->send(Vec<int>(1), 0); }, {"finalised"}));
@@ -90,36 +91,6 @@ void launch_slow_copy(const Vec<Word>& from, Vec<Word>& to) {
     launch<copy_slowly>(to.size(), rounds, from, to);
 }
 
-bool holds(const Vec<Word>& values, const Words& expected) {
-    return values.to_vector() == expected;
-}
-
-/// The parameter says whether the middle rank stages, whatever the others do.
-class Ranks : public testing::TestWithParam<bool> {
-protected:
-    static Transport transport() {
-        return GetParam() && Communicator().rank() == 1 ? Transport::staged : Transport::automatic;
-    }
-
-    /// Some of the ranks, in groups of `count`.
-    Communicator groups_of(int count) const {
-        MPI_Comm part = MPI_COMM_NULL;
-        MPI_Comm_split(MPI_COMM_WORLD, rank / count, rank, &part);
-        const Communicator group(part, transport());
-        MPI_Comm_free(&part);
-        return group;
-    }
-
-    static Words words_of(int owner, std::size_t count) {
-        return iota<Word>(count, 1000 * owner + 1);
-    }
-
-    const Communicator world{MPI_COMM_WORLD, transport()};
-    const int rank = world.rank();
-    const int before = (rank + 2) % 3;
-    const int after = (rank + 1) % 3;
-};
-
 INSTANTIATE_TEST_SUITE_P(, Ranks, testing::Bool());
 
 TEST_P(Ranks, KnowTheirPlaceAndTransport) {
@@ -132,8 +103,9 @@ TEST_P(Ranks, KnowTheirPlaceAndTransport) {
 }
 
 TEST_P(Ranks, HandMpiTheBufferItselfIfDirect) {
-    Vec<Word> values(4);
-    world.send_receive(values.slice(1, 1), rank, values.slice(2, 1), rank);
+    Vec<Word> values(1 + 2 * many_words);
+    world.send_receive(values.slice(1, many_words), rank, values.slice(1 + many_words, many_words),
+                       rank);
     EXPECT_EQ(last_sent == values.slice(1, 1).native().pointer, world.is_direct(values.device()));
 }
 
@@ -154,8 +126,18 @@ TEST_P(Ranks, ThrowMpisOwnErrors) {
     EXPECT_EQ(world.all_reduce(1), 3);
 }
 
+TEST_P(Ranks, CantRepeatAReductionThatIsHalfDone) {
+    Vec<Word> values(piece_words + 1, 1);
+    for (const bool is_repeat : {false, true}) {
+        reductions_fail = rank == 1 && !is_repeat;
+        EXPECT_TRUE(throws<CommunicationError>([&] { world.all_reduce(values); }, {"MPI failed"}));
+    }
+    EXPECT_TRUE(throws<CommunicationError>([&] { world.send(values, after); }, {"part-way"}));
+}
+
 TEST_P(Ranks, PassSlicesOfEveryLengthRoundARing) {
-    for (const std::size_t count : {std::size_t{0}, std::size_t{1}, piece_words, piece_words + 5}) {
+    for (const std::size_t count : {std::size_t{0}, std::size_t{1}, many_words - 1, many_words,
+                                    piece_words, piece_words + 5}) {
         const Vec<Word> sent(words_of(rank, count + 3));
         Vec<Word> received(count + 2);
         EXPECT_EQ(world.send_receive(sent.slice(3, count), after, received.slice(1, count), before),
@@ -191,6 +173,17 @@ TEST_P(Ranks, MatchMessagesByTagAndSource) {
     EXPECT_EQ(world.receive(values, mpi::any_rank, mpi::max_tag), 0);
     EXPECT_EQ(world.receive(values, mpi::no_rank), mpi::no_rank);
     EXPECT_TRUE(holds(values, words_of(0, 2)));
+}
+
+TEST_P(Ranks, TakeShortMessagesInAnyOrderOfTags) {
+    for (const Word tag : {1, 2, 1}) {
+        world.send(Vec<Word>(1, 10 * rank + tag), after, tag);
+    }
+    Vec<Word> value(1);
+    for (const Word tag : {2, 1, 1}) {
+        world.receive(value, before, tag);
+        EXPECT_EQ(value.get(0), 10 * before + tag);
+    }
 }
 
 TEST_P(Ranks, ExchangeHalosInLinesAndRingsOfAnySize) {
@@ -233,6 +226,45 @@ TEST_P(Ranks, ReduceEachType) {
     expect_reductions<double>(world);
 }
 
+template <class T>
+void expect_nans_to_win(const Communicator& world) {
+    // Element i is NaN on the ranks that the bits of i name. MPI vectorises long reductions.
+    std::vector<T> own(8 * 1001);
+    for (std::size_t i = 0; i < own.size(); ++i) {
+        own[i] = (i % 8 >> world.rank() & 1) != 0 ? NAN : world.rank() + 1;
+    }
+    for (const Reduction reduction : {Reduction::min, Reduction::max}) {
+        Vec<T> values(own);
+        world.all_reduce(values, reduction);
+        const T extreme = reduction == Reduction::min ? 1 : 3;
+        std::size_t wrong = 0;
+        for (std::size_t i = 0; const T value : values.to_vector()) {
+            wrong += (i++ % 8 == 0 ? value == extreme : std::isnan(value)) ? 0 : 1;
+        }
+        EXPECT_EQ(wrong, 0);
+        for (int odd_one = 0; odd_one < 3; ++odd_one) {
+            EXPECT_TRUE(std::isnan(world.all_reduce(own[1 << odd_one], reduction)));
+            const T winner = reduction == Reduction::min ? -0.0 : 0.0;
+            const T zero = world.all_reduce(world.rank() == odd_one ? winner : -winner, reduction);
+            EXPECT_EQ(std::signbit(zero), std::signbit(winner));
+        }
+    }
+}
+
+TEST_P(Ranks, KeepANanInMinAndMax) {
+    expect_nans_to_win<float>(world);
+    expect_nans_to_win<double>(world);
+}
+
+TEST_P(Ranks, ExchangeHalosOfSeveralPieces) {
+    constexpr std::size_t width = piece_words + 1;
+    Vec<Word> field(words_of(rank, 3 * width));
+    world.exchange_halos(field, width, Boundary::periodic);
+    const auto own_part = [](int owner) { return iota<Word>(width, 1000 * owner + 1 + width); };
+    EXPECT_TRUE(field.slice(0, width).to_vector() == own_part(before));
+    EXPECT_TRUE(field.slice(2 * width, width).to_vector() == own_part(after));
+}
+
 TEST_P(Ranks, ReduceASliceOfSeveralPieces) {
     Vec<Word> values(words_of(rank, piece_words + 9));
     world.all_reduce(values.slice(1, values.size() - 1));
@@ -273,33 +305,6 @@ TEST_P(Ranks, EvaluateDeferredExpressionsBeforeOverwriting) {
     EXPECT_TRUE(holds(values, Words(4, 3)));
 }
 
-TEST_P(Ranks, DropAMessageOfAnotherLengthAndGoOn) {
-    const Vec<Word> sent(piece_words + 1, 5);
-    for (const std::size_t count : {std::size_t{0}, std::size_t{2}, piece_words + 2}) {
-        Vec<Word> received(count, 9);
-        EXPECT_TRUE(throws<CommunicationError>(
-            [&] { world.send_receive(sent, after, received, before); },
-            {"expected " + std::to_string(4 * count) + " bytes", "sent 8388612"}));
-        EXPECT_TRUE(holds(received, Words(count, 9)));
-    }
-    Vec<Word> received(1);
-    world.send_receive(sent.slice(0, 1), after, received, before);
-    EXPECT_EQ(received.get(0), 5);
-}
-
-TEST_P(Ranks, AllRefuseAReductionThatTheyDifferAbout) {
-    Vec<Word> values(3, 1);
-    EXPECT_TRUE(throws<CommunicationError>([&] { world.all_reduce(values.slice(0, rank)); },
-                                           {"length", "0 and 2"}));
-    EXPECT_TRUE(throws<CommunicationError>(
-        [&] { world.all_reduce(values, rank == 0 ? Reduction::min : Reduction::sum); },
-        {"sum and min"}));
-    EXPECT_TRUE(throws<CommunicationError>(
-        [&] { rank == 2 ? world.all_reduce(Vec<float>(3)) : world.all_reduce(values); },
-        {"u32 and f32"}));
-    EXPECT_TRUE(holds(values, Words(3, 1)));
-}
-
 TEST_P(Ranks, HearOfAFaultInAnothersKernel) {
     Vec<Word> field(3, 1);
     const auto expect_failure = [&](auto call) {
@@ -313,25 +318,9 @@ TEST_P(Ranks, HearOfAFaultInAnothersKernel) {
     };
     expect_failure([&] { world.exchange_halos(field, 1); });
     expect_failure([&] { world.all_reduce(field); });
-    EXPECT_EQ(world.all_reduce(1), 3);
-}
-
-TEST_P(Ranks, RefuseMisuseBeforeSendingAnything) {
-    Vec<Word> values(8);
-    const auto refused = [](auto call, const char* reason) {
-        EXPECT_TRUE(throws<InvalidArgument>(call, {reason}));
-    };
-    refused([&] { world.send(values, 3); }, "from 0 to 2");
-    refused([&] { world.send(values, mpi::any_rank); }, "from 0 to 2");
-    refused([&] { world.receive(values, before, -1); }, "tag");
-    refused([&] { world.send(values, rank); }, "wait for itself");
-    refused([&] { world.send_receive(values, after, values.slice(7, 1), before); }, "overlaps");
-    refused([&] { world.exchange_halos(values, 3); }, "has 8");
-    refused([&] { (void)record([&] { world.all_reduce(values); }); }, "inside record");
-    refused([] { Communicator{MPI_COMM_NULL}; }, "MPI_COMM_NULL");
-    const Slice<Word> stale = values;
-    values.reserve(1000);
-    refused([&] { world.send(stale, after); }, "stale");
+    if (rank != 2) {
+        expect_failure([&] { rank == 1 ? world.send(field, 0) : void(world.receive(field, 1)); });
+    }
     EXPECT_EQ(world.all_reduce(1), 3);
 }
 

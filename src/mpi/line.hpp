@@ -1,0 +1,52 @@
+// The rules that keep MPI from ending the process.
+#pragma once
+
+#include <weft/mpi.hpp>
+
+namespace weft::detail {
+
+/// MPI aborts if it is called before it has started or after it has ended.
+bool is_mpi_running();
+
+bool is_mpi_finalised();
+
+/// Throws `InvalidArgument` unless MPI is running.
+void require_running(const char* operation);
+
+/// Throws `CommunicationError` with MPI's own words.
+void check_mpi(const char* operation, int status);
+
+/// Whether `request` has ended, which makes it null.
+bool has_ended(const char* operation, MPI_Request& request, MPI_Status* status = MPI_STATUS_IGNORE);
+
+/// While it lives, errors on one of the program's communicators are returned.
+class ReturnedErrors {
+public:
+    explicit ReturnedErrors(MPI_Comm ranks);
+    ReturnedErrors(const ReturnedErrors&) = delete;
+    ReturnedErrors& operator=(const ReturnedErrors&) = delete;
+    ~ReturnedErrors();
+
+private:
+    MPI_Comm ranks_;
+    MPI_Errhandler handler_ = MPI_ERRHANDLER_NULL;
+};
+
+/// A communicator of Weft's own, whose errors are returned.
+class Line {
+public:
+    /// Calls `make` for a child of `parent`.
+    Line(MPI_Comm parent, int (*make)(MPI_Comm, MPI_Comm*));
+    Line(const Line&) = delete;
+    Line& operator=(const Line&) = delete;
+    ~Line();
+
+    MPI_Comm handle = MPI_COMM_NULL;
+    int rank = 0;
+    int size = 0;
+};
+
+/// MPI's tags on a line. The user's tags travel inside letters.
+enum LineTag : std::uint8_t { letter_tag, piece_tag, forward_halo_tag, backward_halo_tag };
+
+}  // namespace weft::detail
