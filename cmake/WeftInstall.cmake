@@ -69,7 +69,7 @@ install(TARGETS weftc EXPORT weft COMPONENT development)
 install(TARGETS weft_cli COMPONENT development)
 install(DIRECTORY include/weft TYPE INCLUDE COMPONENT development)
 install(FILES LICENSE TYPE DOC COMPONENT runtime)
-install(FILES README.md TYPE DOC COMPONENT development)
+install(FILES README.md CHANGELOG.md TYPE DOC COMPONENT development)
 install(DIRECTORY docs TYPE DOC COMPONENT development)
 
 write_basic_package_version_file(weft-config-version.cmake COMPATIBILITY SameMinorVersion)

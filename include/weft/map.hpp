@@ -12,9 +12,17 @@ namespace detail {
 /// `array` as contiguous elements of `dtype` in `shape`; itself where it already is that.
 Array conform(const Array& array, DType dtype, const Shape& shape);
 
+/// Uninitialised, for the next launch to fill. If a fault on the cpu device cuts that launch short,
+/// the array is zeroed, so that it never shows what its memory held before.
+Array array_to_fill(const ArrayDescriptor& descriptor, Device device);
+
 template <class Callable, class Result, class... P>
 struct Mapped {
-    void operator()(Result& result, const P&... values) const { result = callable(values...); }
+    void operator()(Result& result, const P&... values) const {
+        // This stays if a fault ends the thread. Where there can be none, the compiler drops it.
+        result = Result{};
+        result = callable(values...);
+    }
 
     Callable callable;
 };
@@ -36,7 +44,7 @@ Array map_arrays(const Callable& callable, List<P...> /*parameters*/, const Arra
                   "weft: a mapped function takes and returns types that have a DType");
     Shape shape = first.shape();
     ((shape = broadcast_shapes(shape, others.shape())), ...);
-    Array result({dtype_of<Result>, shape}, first.device());
+    Array result = array_to_fill({dtype_of<Result>, shape}, first.device());
     const auto run = [&](auto&&... inputs) {
         const Mapped<Callable, Result, std::remove_cvref_t<P>...> kernel{callable};
         launch_callable<Table>(Action::run, result.size(), kernel, result, inputs...);

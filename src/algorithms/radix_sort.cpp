@@ -244,11 +244,10 @@ void sort_by_index(const BufferRange& keys, KeyOrder order, std::size_t length,
         copy("sort_by_key", unsorted, values);
         if (is_made_of(values, values.bytes / count, 4)) {
             gather_words<std::uint32_t>(unsorted, sources.read_only(), values);
+        } else {
+            gather_words<std::uint8_t>(unsorted, sources.read_only(), values);
         }
     });
-    else {
-        gather_words<std::uint8_t>(unsorted, sources.read_only(), values);
-    }
 }
 
 }  // namespace

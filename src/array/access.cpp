@@ -8,6 +8,7 @@
 #include "array/node.hpp"
 #include "array/numbers.hpp"
 #include "runtime/errors.hpp"
+#include "runtime/storage.hpp"
 
 namespace weft::detail {
 namespace {
@@ -133,6 +134,14 @@ Array defer(const char* operation, Verb verb, DType result, std::initializer_lis
     }
     return ArrayAccess::make(Node::defer(operation, agenda, verb, result, shape, std::move(edges)),
                              row_major(shape));
+}
+
+Array array_to_fill(const ArrayDescriptor& descriptor, Device device) {
+    Array array(descriptor, device);
+    if (array.size() != 0) {
+        ArrayAccess::node(array).memory().range().storage->awaits_filling = true;
+    }
+    return array;
 }
 
 Array conform(const Array& array, DType dtype, const Shape& shape) {

@@ -12,20 +12,20 @@ namespace weft::detail {
 
 template <>
 struct StateTraits<ArrayState> {
-    static Content content(const ArrayState& state) {
+    static HandleContent content(const ArrayState& state) {
         if (state.node == nullptr) {
             return {};
         }
         const Reach reach = reach_of(state.layout);
         const std::size_t size = size_of(state.dtype);
-        Content content{
+        HandleContent content{
             Buffer(part(state.node->memory().range(), reach.lowest * size, reach.count * size)),
             {0, state.layout, state.dtype, state.node->writable}};
         content.form.layout.offset -= reach.count != 0 ? reach.lowest : state.layout.offset;
         return content;
     }
 
-    static ArrayState from(const Content& content) {
+    static ArrayState from(const HandleContent& content) {
         const auto& [bytes, layout, dtype, writable] = content.form;
         return {content.memory ? std::make_shared<Node>(*content.memory, dtype, writable) : nullptr,
                 layout, dtype};
@@ -47,7 +47,7 @@ struct StateTraits<ArrayState> {
             state.layout.shape != model.layout.shape || repeats(model.layout)) {
             return std::nullopt;
         }
-        Content copy = content(model);
+        HandleContent copy = content(model);
         const BufferRange like = copy.memory->range();
         constexpr std::size_t widest_alignment = 256;
         const std::size_t skew = address_of(like) % widest_alignment;

@@ -9,6 +9,7 @@
 #include <weft/detail/intrinsics.hpp>
 #include <weft/elementwise.hpp>
 #include <weft/launch.hpp>
+#include <weft/map.hpp>
 #include <weft/rearrange.hpp>
 
 #include "array/access.hpp"
@@ -62,6 +63,7 @@ void take(const Thread& thread, std::span<const MovedWord<Bytes>> source,
     const std::int64_t index = indices[number];
     const std::size_t place = from_start(index, extent);
     if (place >= extent) [[unlikely]] {
+        taken = {};
         weft_intrinsic_library_fault("take: index {0} is out of range for an extent of {1}", index,
                                      extent);
         return;
@@ -141,7 +143,7 @@ Array take(const Array& x, const Array& indices, std::ptrdiff_t axis) {
         }
         run_bytes *= i > along ? x.shape()[i] : 1;
     }
-    Array result({x.dtype(), shape}, x.device());
+    Array result = detail::array_to_fill({x.dtype(), shape}, x.device());
     if (result.size() == 0) {
         return result;
     }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -50,6 +51,7 @@ public:
     static BufferRange usable(const char* operation, const BufferRange& range) {
         refuse_while_recording(operation);
         check_fresh(operation, range);
+        check_has_values(operation, range);
         return range;
     }
 
@@ -86,6 +88,8 @@ public:
     void deliver(std::size_t offset) {
         if (!direct_) {
             upload(operation_, piece(offset), place(offset));
+        } else if (bytes() != 0) {
+            context().faults.note(std::array{access_to(piece(offset), true, Overwrite::certain)});
         }
     }
 

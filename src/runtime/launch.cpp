@@ -323,7 +323,12 @@ void submit(Action action, KernelSite& site, const Space& space, const Argument*
     // Whoever generates a kernel knows better what it overwrites, and says so.
     if (site.table != nullptr) {
         for (const std::uint32_t number : state.only_written) {
-            fitted[number].overwrite = Overwrite::presumed;
+            Argument& argument = fitted[number];
+            argument.overwrite = Overwrite::presumed;
+            if (argument.buffer.bytes != 0 && argument.buffer.storage->awaits_filling) {
+                argument.buffer.storage->awaits_filling = false;
+                argument.is_blank = true;
+            }
         }
     }
     const Request request{action, site,    state,         device,  traits,        call,

@@ -1,5 +1,6 @@
 #include "runtime/operation.hpp"
 
+#include <cstring>
 #include <optional>
 #include <utility>
 
@@ -67,6 +68,11 @@ void execute(const Launch& launch) {
             });
         });
     } catch (const ThreadFault& fault) {
+        for (const Argument& argument : launch.arguments) {
+            if (const BufferRange& range = argument.buffer; argument.is_blank) {
+                std::memset(range.storage->memory()->host + range.offset, 0, range.bytes);
+            }
+        }
         context.faults.add(launch, fault, stream, accesses);
         return;
     }

@@ -6,6 +6,7 @@
 
 #include "embedded/raw_prelude.hpp"
 #include "runtime/context.hpp"
+#include "runtime/deferred.hpp"
 #include "runtime/device_state.hpp"
 #include "runtime/errors.hpp"
 #include "runtime/files.hpp"
@@ -238,6 +239,12 @@ void Program::submit(std::string_view kernel, const Space& space,
         return;
     }
     const std::vector<StandIn> stand_ins = replace_unbindable(call, signature, device());
+    // Evaluating deferred readers allocates, so it comes before the kernel changes anything.
+    for (const StandIn& stand_in : stand_ins) {
+        if (stand_in.written) {
+            before_write(stand_in.original);
+        }
+    }
     const Extents extents = extents_of(space);
     perform(Launch{routine, extents, extents, arguments});
     for (const StandIn& stand_in : stand_ins) {

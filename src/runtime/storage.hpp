@@ -39,6 +39,8 @@ public:
     std::atomic<std::size_t> references = 0;
     /// Its size if a recording made it, until the flow has run; else 0.
     std::atomic<std::size_t> unrun_bytes = 0;
+    /// The library has made it for a launch that may fault, and no other thread knows of it yet.
+    bool awaits_filling = false;
     /// Its `Vec` has grown into new memory.
     std::atomic<bool> stale = false;
     /// Its native handle has been given out, so another library may write it at any time.

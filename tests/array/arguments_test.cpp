@@ -1,4 +1,7 @@
 // A number or a shape that doesn't fit is an error, never another value.
+#include <algorithm>
+#include <functional>
+
 #include <weft/weft.hpp>
 
 #include "array/support.hpp"
@@ -98,6 +101,25 @@ TEST(Arguments, ABadIndexIsNamedWithItsExtent) {
     EXPECT_TRUE(message_of([&] {
                     put(x, indices, 0), floats(x);
                 }).starts_with("put: index -567 is out of range for 48 elements"));
+}
+
+float reciprocal(float x) {
+    check(x != 0, "zero");
+    return 1 / x;
+}
+
+TEST(Arguments, AResultThatAFaultCutShortShowsNoOldMemory) {
+    constexpr int count = 5000;
+    const Array x = counting({count});
+    const Array indices = arange(count).eval();
+    const std::vector<std::function<Array()>> failing{
+        [&] { return take(x.slice(0, 0, 10), indices); }, [&] { return map<reciprocal>(x); }};
+    for (const auto& compute : failing) {
+        static_cast<void>(std::vector(3, Vec<float>(count, -7.0F)));
+        const Array result = compute();
+        EXPECT_TRUE(throws<KernelFault>([&] { floats(result); }));
+        EXPECT_EQ(std::ranges::count(floats(result), -7), 0);
+    }
 }
 
 }  // namespace

@@ -16,6 +16,7 @@ weft_add_test(runtime_test PER_API
     profile_test.cpp
     program_test.cpp
     random_graph_test.cpp
+    retry_test.cpp
     sharing_test.cpp
     stream_test.cpp
     tuning_test.cpp

@@ -7,7 +7,7 @@
 
 namespace weft::detail {
 
-class Variable;
+class FlowVariable;
 
 template <class State>
 class VariableOf;
@@ -16,8 +16,8 @@ class VariableOf;
 extern std::atomic<unsigned> open_recordings;
 
 /// The state of a `Vec`, a `Slice` or an `Array`, which says what elements it refers to. Once a
-/// recording has met it, the handle tells its `Variable` of each change. Until then it only adds
-/// a test to each use.
+/// recording has met it, the handle tells its `FlowVariable` of each change. Until then it only
+/// adds a test to each use.
 template <class State>
 class Handle {
 public:
@@ -107,7 +107,7 @@ private:
     void assign_followed(State& state) noexcept;
     void leave_variable() noexcept;
 
-    mutable std::atomic<Variable*> variable_ = nullptr;
+    mutable std::atomic<FlowVariable*> variable_ = nullptr;
     /// A flow also gives its results to the const handles that its body made.
     mutable State state_;
 };

@@ -97,6 +97,8 @@ struct Argument {
     /// Where a flow finds later values, if the argument is a `Param`.
     const ParamCell* cell = nullptr;
     Overwrite overwrite = Overwrite::no;
+    /// Whether the buffer is to be zeroed if a fault stops threads from running at all.
+    bool is_blank = false;
 };
 
 enum class Action : std::uint8_t { run, compile };

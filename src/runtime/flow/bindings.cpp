@@ -22,7 +22,7 @@ BufferRange range_of(const FlowOutput& output, std::span<const BufferRange> rang
 
 }  // namespace
 
-Bindings::Bindings(const Recording& recording, std::span<const BufferRange> ranges)
+FlowBindings::FlowBindings(const Recording& recording, std::span<const BufferRange> ranges)
     : recording_(recording), overlaps_(find_overlaps(ranges)), outputs_(recording.outputs.size()) {
     for (std::size_t i = 0; i < ranges.size(); ++i) {
         if (recording.slots[i].kind == MemorySlot::Kind::result) {
@@ -36,8 +36,8 @@ Bindings::Bindings(const Recording& recording, std::span<const BufferRange> rang
 
 // A variable moves with its value, as when the object that holds both it and the flow is moved.
 // `input` is null for one that the flow only assigns.
-const std::shared_ptr<Variable>& Bindings::follow(const std::shared_ptr<Variable>& variable,
-                                                  const FlowInput* input) const {
+const std::shared_ptr<FlowVariable>& FlowBindings::follow(
+    const std::shared_ptr<FlowVariable>& variable, const FlowInput* input) const {
     const bool assigned = input == nullptr || input->assigned;
     if (variable->lost || (assigned && variable->moved_to != nullptr && variable->has_handle())) {
         fail<InvalidArgument>(
@@ -50,7 +50,7 @@ const std::shared_ptr<Variable>& Bindings::follow(const std::shared_ptr<Variable
             "again",
             recording_.first_use_of(input->slot));
     }
-    std::shared_ptr<Variable>& next = variable->moved_to;
+    std::shared_ptr<FlowVariable>& next = variable->moved_to;
     // Handles that the value has only passed through would otherwise pile up.
     while (next != nullptr && !next->has_handle() && next->moved_to != nullptr &&
            next->grown_at <= recorded_at_) {
@@ -59,8 +59,8 @@ const std::shared_ptr<Variable>& Bindings::follow(const std::shared_ptr<Variable
     return next != nullptr ? follow(next, input) : variable;
 }
 
-BufferRange Bindings::accept(const FlowInput& input, const Value& value) const {
-    const Content content = value.content();
+BufferRange FlowBindings::accept(const FlowInput& input, const HandleValue& value) const {
+    const HandleContent content = value.content();
     const MemorySlot& slot = recording_.slots[input.slot];
     const BufferRange range = content.memory ? content.memory->range() : BufferRange{};
     const auto refuse = [&](const char* difference) {
@@ -83,15 +83,15 @@ BufferRange Bindings::accept(const FlowInput& input, const Value& value) const {
     return range;
 }
 
-bool Bindings::read_inputs(std::span<BufferRange> ranges) {
+bool FlowBindings::read_inputs(std::span<BufferRange> ranges) {
     Recorder* const outer = Recorder::current();
-    if (outer == nullptr && Variable::clock == read_at_) {
+    if (outer == nullptr && FlowVariable::clock == read_at_) {
         return false;
     }
     struct Change {
         std::size_t input;
-        std::shared_ptr<Variable> variable;
-        std::unique_ptr<Value> value;
+        std::shared_ptr<FlowVariable> variable;
+        std::unique_ptr<HandleValue> value;
         std::uint64_t changed_at;
         bool replaced;
         BufferRange range;
@@ -100,9 +100,9 @@ bool Bindings::read_inputs(std::span<BufferRange> ranges) {
     std::uint64_t now = 0;
     {
         const VariablesLock lock;
-        now = Variable::clock;
+        now = FlowVariable::clock;
         for (std::size_t i = 0; const FlowInput& input : recording_.inputs) {
-            const std::shared_ptr<Variable>& variable = follow(input.variable, &input);
+            const std::shared_ptr<FlowVariable>& variable = follow(input.variable, &input);
             if (outer != nullptr || variable->changed_at != inputs_[i].changed_at) {
                 Change& change =
                     changes.emplace_back(Change{i, variable, nullptr, variable->changed_at,
@@ -114,7 +114,8 @@ bool Bindings::read_inputs(std::span<BufferRange> ranges) {
         }
     }
     for (Change& change : changes) {
-        const Value* marked = outer != nullptr ? outer->variables().use(change.variable) : nullptr;
+        const HandleValue* marked =
+            outer != nullptr ? outer->variables().use(change.variable) : nullptr;
         change.range =
             accept(recording_.inputs[change.input], marked != nullptr ? *marked : *change.value);
     }
@@ -139,7 +140,8 @@ bool Bindings::read_inputs(std::span<BufferRange> ranges) {
     return !changes.empty();
 }
 
-std::vector<Bindings::Overlap> Bindings::find_overlaps(std::span<const BufferRange> ranges) const {
+std::vector<FlowBindings::Overlap> FlowBindings::find_overlaps(
+    std::span<const BufferRange> ranges) const {
     const std::vector<MemorySlot>& slots = recording_.slots;
     std::vector<std::size_t> order;
     for (std::size_t i = 0; i < slots.size(); ++i) {
@@ -165,7 +167,7 @@ std::vector<Bindings::Overlap> Bindings::find_overlaps(std::span<const BufferRan
     return overlaps;
 }
 
-void Bindings::check_overlaps(std::span<const BufferRange> ranges) const {
+void FlowBindings::check_overlaps(std::span<const BufferRange> ranges) const {
     std::vector<Overlap> changed;
     std::ranges::set_symmetric_difference(overlaps_, find_overlaps(ranges),
                                           std::back_inserter(changed));
@@ -178,7 +180,7 @@ void Bindings::check_overlaps(std::span<const BufferRange> ranges) const {
     }
 }
 
-void Bindings::choose_results(std::span<BufferRange> ranges) {
+void FlowBindings::choose_results(std::span<BufferRange> ranges) {
     if (results_.empty()) {
         return;
     }
@@ -191,7 +193,7 @@ void Bindings::choose_results(std::span<BufferRange> ranges) {
     {
         const VariablesLock lock;
         for (const FlowOutput& output : recording_.outputs) {
-            const Variable& variable = *follow(output.variable, nullptr);
+            const FlowVariable& variable = *follow(output.variable, nullptr);
             holders[variable.sole_storage()].replaced += output.is_input ? 0 : 1;
             if (output.slot && (output.is_input || variable.has_handle())) {
                 is_seen[*output.slot] = true;
@@ -204,7 +206,7 @@ void Bindings::choose_results(std::span<BufferRange> ranges) {
     }
 }
 
-std::vector<Bindings::Assignment> Bindings::prepare_outputs(
+std::vector<FlowBindings::Assignment> FlowBindings::prepare_outputs(
     std::span<const BufferRange> ranges) const {
     std::vector<Assignment> assignments;
     if (recording_.outputs.empty()) {
@@ -215,7 +217,7 @@ std::vector<Bindings::Assignment> Bindings::prepare_outputs(
         const VariablesLock lock;
         for (std::size_t i = 0; i < outputs_.size(); ++i) {
             const FlowOutput& output = recording_.outputs[i];
-            const std::shared_ptr<Variable>& variable = follow(output.variable, nullptr);
+            const std::shared_ptr<FlowVariable>& variable = follow(output.variable, nullptr);
             const BufferRange range = output.slot ? range_of(output, ranges) : BufferRange{};
             const Seen& last = outputs_[i];
             // Such a copy goes on seeing results only while they stay in its memory.
@@ -238,7 +240,7 @@ std::vector<Bindings::Assignment> Bindings::prepare_outputs(
     for (Assignment& assignment : assignments) {
         const FlowOutput& output = recording_.outputs[assignment.output];
         assignment.value = assignment.variable->make_value(
-            output.slot ? Content{Buffer(range_of(output, ranges)), output.content.form}
+            output.slot ? HandleContent{Buffer(range_of(output, ranges)), output.content.form}
                         : output.content);
         if (outer != nullptr) {
             outer->variables().prepare_change(assignment.variable);
@@ -247,8 +249,8 @@ std::vector<Bindings::Assignment> Bindings::prepare_outputs(
     return assignments;
 }
 
-void Bindings::assign(std::span<Assignment> assignments,
-                      std::span<const BufferRange> ranges) noexcept {
+void FlowBindings::assign(std::span<Assignment> assignments,
+                          std::span<const BufferRange> ranges) noexcept {
     if (assignments.empty()) {
         return;
     }

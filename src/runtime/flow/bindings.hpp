@@ -14,17 +14,17 @@
 
 namespace weft::detail {
 
-class Bindings {
+class FlowBindings {
 public:
     /// A variable's next value; and after `assign`, its old one.
     struct Assignment {
-        std::shared_ptr<Variable> variable;
-        std::unique_ptr<Value> value;
+        std::shared_ptr<FlowVariable> variable;
+        std::unique_ptr<HandleValue> value;
         std::size_t output;
     };
 
     /// `ranges` says where the slots were in the recording.
-    Bindings(const Recording& recording, std::span<const BufferRange> ranges);
+    FlowBindings(const Recording& recording, std::span<const BufferRange> ranges);
 
     /// Writes where the inputs are into `ranges`, and says whether it had to look. Throws
     /// `InvalidArgument` if the steps don't suit a value.
@@ -52,9 +52,9 @@ private:
         std::size_t offset = 0;
     };
 
-    const std::shared_ptr<Variable>& follow(const std::shared_ptr<Variable>& variable,
-                                            const FlowInput* input) const;
-    BufferRange accept(const FlowInput& input, const Value& value) const;
+    const std::shared_ptr<FlowVariable>& follow(const std::shared_ptr<FlowVariable>& variable,
+                                                const FlowInput* input) const;
+    BufferRange accept(const FlowInput& input, const HandleValue& value) const;
     std::vector<Overlap> find_overlaps(std::span<const BufferRange> ranges) const;
 
     const Recording& recording_;
@@ -62,7 +62,7 @@ private:
     std::vector<std::pair<std::size_t, ResultPool>> results_;
     std::vector<Seen> inputs_;
     std::vector<Seen> outputs_;
-    const std::uint64_t recorded_at_ = Variable::clock;
+    const std::uint64_t recorded_at_ = FlowVariable::clock;
     std::uint64_t read_at_ = recorded_at_;
 };
 

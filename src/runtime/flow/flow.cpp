@@ -40,7 +40,7 @@ public:
             recording.device->context();
         }
         const LockScope scope;
-        std::vector<Bindings::Assignment> assignments;
+        std::vector<FlowBindings::Assignment> assignments;
         const std::scoped_lock lock(mutex_);
         if (Recorder::current() != nullptr) {
             join_recording(assignments);
@@ -100,7 +100,7 @@ private:
         return arrangements_.front();
     }
 
-    void run_now(std::vector<Bindings::Assignment>& assignments) {
+    void run_now(std::vector<FlowBindings::Assignment>& assignments) {
         may_have_moved_ |= bindings_.read_inputs(ranges_);
         for (const std::size_t slot : shared_) {
             if (!recording.slots[slot].is_made()) {
@@ -145,7 +145,7 @@ private:
     }
 
     /// It does what its body would, so its memory is the outer recording's to place.
-    void join_recording(std::vector<Bindings::Assignment>& assignments) {
+    void join_recording(std::vector<FlowBindings::Assignment>& assignments) {
         std::vector<BufferRange> ranges = ranges_;
         bindings_.read_inputs(ranges);
         std::vector<Buffer> made = plan_.allocate(ranges);
@@ -166,7 +166,7 @@ private:
     /// Where each slot was at the last run. An input's variable keeps its memory alive.
     std::vector<BufferRange> ranges_;
     const std::vector<Buffer> arenas_;
-    Bindings bindings_;
+    FlowBindings bindings_;
     /// The slots that have memory which others can see.
     std::vector<std::size_t> shared_;
     /// Most recently used first.

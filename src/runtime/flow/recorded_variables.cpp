@@ -8,7 +8,7 @@
 namespace weft::detail {
 namespace {
 
-bool has_elements(const Content& content) {
+bool has_elements(const HandleContent& content) {
     return content.memory && content.memory->range().bytes != 0;
 }
 
@@ -16,7 +16,7 @@ bool has_elements(const Content& content) {
 
 RecordedVariables::~RecordedVariables() {
     const VariablesLock lock;
-    for (Variable* local : locals_) {
+    for (FlowVariable* local : locals_) {
         local->locals = nullptr;
     }
     for (const Met& met : met_) {
@@ -27,13 +27,13 @@ RecordedVariables::~RecordedVariables() {
     }
 }
 
-void RecordedVariables::add_local(Variable& variable) {
+void RecordedVariables::add_local(FlowVariable& variable) {
     const VariablesLock lock;
     locals_.insert(&variable);
     variable.locals = &locals_;
 }
 
-RecordedVariables::Met* RecordedVariables::meet(const std::shared_ptr<Variable>& variable) {
+RecordedVariables::Met* RecordedVariables::meet(const std::shared_ptr<FlowVariable>& variable) {
     if (const auto found = by_variable_.find(variable.get()); found != by_variable_.end()) {
         return found->second;
     }
@@ -46,7 +46,7 @@ RecordedVariables::Met* RecordedVariables::meet(const std::shared_ptr<Variable>&
         met.entry = variable->get();
         met.had_handle = variable->has_handle();
     }
-    const Content content = met.entry->content();
+    const HandleContent content = met.entry->content();
     met.had_elements = has_elements(content);
     met.slot = slots_.add(MemorySlot::Kind::input,
                           content.memory ? content.memory->range() : BufferRange{});
@@ -54,7 +54,7 @@ RecordedVariables::Met* RecordedVariables::meet(const std::shared_ptr<Variable>&
     return by_variable_[variable.get()] = &met_.emplace_back(std::move(met));
 }
 
-const Value* RecordedVariables::use(const std::shared_ptr<Variable>& variable) {
+const HandleValue* RecordedVariables::use(const std::shared_ptr<FlowVariable>& variable) {
     Met* const met = meet(variable);
     if (met == nullptr || met->changed) {
         return nullptr;
@@ -64,13 +64,13 @@ const Value* RecordedVariables::use(const std::shared_ptr<Variable>& variable) {
     return met->marked.get();
 }
 
-void RecordedVariables::prepare_change(const std::shared_ptr<Variable>& variable) {
+void RecordedVariables::prepare_change(const std::shared_ptr<FlowVariable>& variable) {
     Met* const met = meet(variable);
     if (met == nullptr || met->changed) {
         return;
     }
     // The body may still refer to `marked`, so the variable gets another.
-    const std::unique_ptr<Value> value = met->entry->through(slots_.origin_of(met->slot));
+    const std::unique_ptr<HandleValue> value = met->entry->through(slots_.origin_of(met->slot));
     const VariablesLock lock;
     variable->exchange(*value);
     met->changed = true;
@@ -82,7 +82,7 @@ void RecordedVariables::fail(std::exception_ptr error) noexcept {
 
 void RecordedVariables::gather_exits() {
     const VariablesLock lock;
-    for (Variable* local : locals_) {
+    for (FlowVariable* local : locals_) {
         met_.push_back({.variable = local->self, .changed = true});
     }
     for (Met& met : met_) {
@@ -92,8 +92,8 @@ void RecordedVariables::gather_exits() {
     }
 }
 
-std::optional<std::size_t> RecordedVariables::slot_of(const Value& value) {
-    const Content content = value.content();
+std::optional<std::size_t> RecordedVariables::slot_of(const HandleValue& value) {
+    const HandleContent content = value.content();
     return has_elements(content) ? std::optional(slots_.find(content.memory->range()))
                                  : std::nullopt;
 }
@@ -101,7 +101,7 @@ std::optional<std::size_t> RecordedVariables::slot_of(const Value& value) {
 // The next run's steps take the value where this run's took the entry.
 void RecordedVariables::fit_to_entry(Met& met, const Recording& recording, std::size_t sharers) {
     const auto fits = [&] {
-        const Content exit = met.exit->content();
+        const HandleContent exit = met.exit->content();
         const MemorySlot& slot = slots_[met.slot];
         return met.entry->content().form.admits(exit.form) &&
                has_elements(exit) == met.had_elements &&
@@ -113,10 +113,10 @@ void RecordedVariables::fit_to_entry(Met& met, const Recording& recording, std::
     }
     const std::optional<std::size_t> slot = slot_of(*met.exit);
     if (slot && slots_[*slot].is_made() && sharers == 1) {
-        if (std::unique_ptr<Value> copy = met.exit->laid_out_like(*met.entry)) {
+        if (std::unique_ptr<HandleValue> copy = met.exit->laid_out_like(*met.entry)) {
             // The variable lets go too, so that the first form is only a temporary.
             met.exit = std::move(copy);
-            const std::unique_ptr<Value> same = met.variable->make_value(met.exit->content());
+            const std::unique_ptr<HandleValue> same = met.variable->make_value(met.exit->content());
             const VariablesLock lock;
             met.variable->exchange(*same);
         }

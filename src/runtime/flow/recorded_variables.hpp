@@ -30,10 +30,10 @@ public:
     ~RecordedVariables();
 
     /// For a handle that the body makes.
-    void add_local(Variable& variable);
+    void add_local(FlowVariable& variable);
     /// The value to use in the variable's place; null if its own has an origin already.
-    const Value* use(const std::shared_ptr<Variable>& variable);
-    void prepare_change(const std::shared_ptr<Variable>& variable);
+    const HandleValue* use(const std::shared_ptr<FlowVariable>& variable);
+    void prepare_change(const std::shared_ptr<FlowVariable>& variable);
     /// `finish` throws it.
     void fail(std::exception_ptr error) noexcept;
 
@@ -46,31 +46,31 @@ public:
 private:
     /// A variable that is older than the recording, or a local one that outlives it.
     struct Met {
-        std::shared_ptr<Variable> variable;
+        std::shared_ptr<FlowVariable> variable;
         /// Null for a local one, which has no slot either.
-        std::unique_ptr<Value> entry;
-        std::unique_ptr<Value> marked;
+        std::unique_ptr<HandleValue> entry;
+        std::unique_ptr<HandleValue> marked;
         std::size_t slot = 0;
         bool had_handle = true;
         bool had_elements = false;
         bool changed = false;
         bool needed = false;
         /// What the body left in it, and what `commit` puts there if that is not `entry`.
-        std::unique_ptr<Value> exit;
-        std::unique_ptr<Value> before_first_run;
+        std::unique_ptr<HandleValue> exit;
+        std::unique_ptr<HandleValue> before_first_run;
     };
 
     /// Null for a local one.
-    Met* meet(const std::shared_ptr<Variable>& variable);
+    Met* meet(const std::shared_ptr<FlowVariable>& variable);
     void gather_exits();
-    std::optional<std::size_t> slot_of(const Value& value);
+    std::optional<std::size_t> slot_of(const HandleValue& value);
     void fit_to_entry(Met& met, const Recording& recording, std::size_t sharers);
     FlowOutput make_output(Met& met);
 
     SlotTable& slots_;
-    std::unordered_set<Variable*> locals_;
+    std::unordered_set<FlowVariable*> locals_;
     std::deque<Met> met_;
-    std::unordered_map<const Variable*, Met*> by_variable_;
+    std::unordered_map<const FlowVariable*, Met*> by_variable_;
     std::exception_ptr error_;
     bool committed_ = false;
 };

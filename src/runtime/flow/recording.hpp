@@ -55,9 +55,9 @@ struct MemorySlot {
 
 /// A variable whose value a run needs.
 struct FlowInput {
-    std::shared_ptr<Variable> variable;
+    std::shared_ptr<FlowVariable> variable;
     std::size_t slot;
-    Form form;
+    HandleForm form;
     /// Of the value that it was recorded with.
     std::string description;
     /// Whether it is an output too.
@@ -66,13 +66,13 @@ struct FlowInput {
 
 /// A variable that a run assigns.
 struct FlowOutput {
-    std::shared_ptr<Variable> variable;
+    std::shared_ptr<FlowVariable> variable;
     /// The value is a part of this slot, or else `content` itself.
     std::optional<std::size_t> slot;
     std::size_t offset = 0;
     /// Absent for all of the slot, since a `Vec` takes its capacity along.
     std::optional<std::size_t> bytes;
-    Content content;
+    HandleContent content;
     bool is_input = false;
     /// Until the first run.
     bool keeps_old_value = false;

@@ -16,7 +16,7 @@ constinit std::mutex variables_mutex;
 
 VariablesLock::VariablesLock() : lock_(variables_mutex) {}
 
-bool Form::admits(const Form& other) const {
+bool HandleForm::admits(const HandleForm& other) const {
     bool same = bytes == other.bytes && dtype == other.dtype && (other.writable || !writable) &&
                 layout.shape == other.layout.shape;
     for (std::size_t axis = 0; same && axis < layout.shape.size(); ++axis) {
@@ -27,11 +27,11 @@ bool Form::admits(const Form& other) const {
 
 template <>
 struct StateTraits<BufferState> {
-    static Content content(const BufferState& state) {
+    static HandleContent content(const BufferState& state) {
         return {state.buffer, {.bytes = state.bytes}};
     }
 
-    static BufferState from(const Content& content) {
+    static BufferState from(const HandleContent& content) {
         return {*content.memory, content.form.bytes};
     }
 

@@ -20,9 +20,9 @@
 namespace weft::detail {
 
 /// All about a value, but for its memory, that recorded steps depend on.
-struct Form {
+struct HandleForm {
     /// Whether steps that were recorded for this form also serve `other`.
-    bool admits(const Form& other) const;
+    bool admits(const HandleForm& other) const;
 
     /// What a `Vec`'s or a `Slice`'s elements take.
     std::size_t bytes = 0;
@@ -32,28 +32,28 @@ struct Form {
     bool writable = true;
 };
 
-struct Content {
+struct HandleContent {
     /// From the lowest element on. An `Array` that refers to nothing has none.
     std::optional<Buffer> memory;
-    Form form;
+    HandleForm form;
 };
 
 /// A copy of a handle's state. Use and destroy it without the `VariablesLock`.
-class Value {
+class HandleValue {
 public:
-    virtual ~Value() = default;
+    virtual ~HandleValue() = default;
 
     /// Evaluates it, if it is deferred.
-    virtual Content content() const = 0;
+    virtual HandleContent content() const = 0;
     /// The same value, whose ranges have this `origin`.
-    virtual std::unique_ptr<Value> through(std::uint64_t origin) const = 0;
+    virtual std::unique_ptr<HandleValue> through(std::uint64_t origin) const = 0;
     /// A copy of its elements with `model`'s strides and alignment. Null if there can be none.
-    virtual std::unique_ptr<Value> laid_out_like(const Value& model) const = 0;
+    virtual std::unique_ptr<HandleValue> laid_out_like(const HandleValue& model) const = 0;
     /// Such as `an Array of f32 and shape (2, 3)`.
     virtual std::string describe() const = 0;
 };
 
-/// Guards every `Variable`, and the state of its handle while that changes.
+/// Guards every `FlowVariable`, and the state of its handle while that changes.
 class VariablesLock {
 public:
     VariablesLock();
@@ -64,17 +64,17 @@ private:
 };
 
 /// Its members need the `VariablesLock`, but for `make_value`.
-class Variable {
+class FlowVariable {
 public:
-    Variable() = default;
-    Variable(const Variable&) = delete;
-    Variable& operator=(const Variable&) = delete;
-    virtual ~Variable() = default;
+    FlowVariable() = default;
+    FlowVariable(const FlowVariable&) = delete;
+    FlowVariable& operator=(const FlowVariable&) = delete;
+    virtual ~FlowVariable() = default;
 
-    virtual std::unique_ptr<Value> make_value(const Content& content) const = 0;
-    virtual std::unique_ptr<Value> get() const = 0;
+    virtual std::unique_ptr<HandleValue> make_value(const HandleContent& content) const = 0;
+    virtual std::unique_ptr<HandleValue> get() const = 0;
     /// Swaps values with one of its own kind.
-    virtual void exchange(Value& value) noexcept = 0;
+    virtual void exchange(HandleValue& value) noexcept = 0;
     /// Its storage, if it holds one reference to that which no other handle shares.
     virtual const Storage* sole_storage() const = 0;
     virtual bool has_handle() const = 0;
@@ -88,13 +88,13 @@ public:
     /// When it was last given a new value after its old one was moved to another handle.
     std::uint64_t replaced_at = 0;
     /// Where its value was moved to, until it is given another.
-    std::shared_ptr<Variable> moved_to;
+    std::shared_ptr<FlowVariable> moved_to;
     /// The host had no memory to note where that was.
     bool lost = false;
     /// While the recording lasts that made its handle, that recording's list of such.
-    std::unordered_set<Variable*>* locals = nullptr;
+    std::unordered_set<FlowVariable*>* locals = nullptr;
     /// Its handle's reference.
-    std::shared_ptr<Variable> self;
+    std::shared_ptr<FlowVariable> self;
 };
 
 }  // namespace weft::detail

@@ -1,5 +1,5 @@
-// The two kinds of `Variable`, and what a `Handle` tells them. One source for each state includes
-// this, after it has specialised `StateTraits`, and instantiates `Handle`.
+// The two kinds of `FlowVariable`, and what a `Handle` tells them. One source for each state
+// includes this, after it has specialised `StateTraits`, and instantiates `Handle`.
 #pragma once
 
 #include <exception>
@@ -16,23 +16,24 @@
 
 namespace weft::detail {
 
-/// Has a static function for each of `Value`'s, and `from(content)` and `sole_storage(state)`.
+/// Has a static function for each of `HandleValue`'s, and `from(content)` and
+/// `sole_storage(state)`.
 template <class State>
 struct StateTraits;
 
 template <class State>
-class ValueHolding final : public Value {
+class ValueHolding final : public HandleValue {
 public:
     explicit ValueHolding(State held) : state(std::move(held)) {}
 
-    Content content() const override { return Traits::content(state); }
+    HandleContent content() const override { return Traits::content(state); }
     std::string describe() const override { return Traits::describe(state); }
 
-    std::unique_ptr<Value> through(std::uint64_t origin) const override {
+    std::unique_ptr<HandleValue> through(std::uint64_t origin) const override {
         return std::make_unique<ValueHolding>(Traits::through(state, origin));
     }
 
-    std::unique_ptr<Value> laid_out_like(const Value& model) const override {
+    std::unique_ptr<HandleValue> laid_out_like(const HandleValue& model) const override {
         std::optional<State> copy =
             Traits::laid_out_like(state, static_cast<const ValueHolding&>(model).state);
         return copy ? std::make_unique<ValueHolding>(std::move(*copy)) : nullptr;
@@ -45,7 +46,7 @@ private:
 };
 
 template <class State>
-class VariableOf final : public Variable {
+class VariableOf final : public FlowVariable {
 public:
     explicit VariableOf(const Handle<State>& handle) : handle_(&handle) {}
 
@@ -63,20 +64,20 @@ public:
         return *find(handle);
     }
 
-    static std::shared_ptr<Variable> share(const Handle<State>& handle) {
+    static std::shared_ptr<FlowVariable> share(const Handle<State>& handle) {
         const VariablesLock lock;
         return find_or_make(handle).self;
     }
 
-    std::unique_ptr<Value> make_value(const Content& content) const override {
+    std::unique_ptr<HandleValue> make_value(const HandleContent& content) const override {
         return std::make_unique<ValueHolding<State>>(StateTraits<State>::from(content));
     }
 
-    std::unique_ptr<Value> get() const override {
+    std::unique_ptr<HandleValue> get() const override {
         return std::make_unique<ValueHolding<State>>(state());
     }
 
-    void exchange(Value& value) noexcept override {
+    void exchange(HandleValue& value) noexcept override {
         std::swap(state(), static_cast<ValueHolding<State>&>(value).state);
         changed_at = ++clock;
     }
@@ -88,7 +89,7 @@ public:
     bool has_handle() const override { return handle_ != nullptr; }
 
     /// Parts from its handle, and returns that one's reference, to be dropped without the lock.
-    std::shared_ptr<Variable> detach() noexcept {
+    std::shared_ptr<FlowVariable> detach() noexcept {
         handle_->variable_.store(nullptr, std::memory_order_relaxed);
         handle_ = nullptr;
         if (locals != nullptr) {
@@ -131,7 +132,7 @@ void Handle<State>::announce_in_recording() noexcept {
 template <class State>
 const State& Handle<State>::use_in_recording() const {
     Recorder* const recorder = Recorder::current();
-    const Value* const marked =
+    const HandleValue* const marked =
         recorder != nullptr ? recorder->variables().use(VariableOf<State>::share(*this)) : nullptr;
     return marked != nullptr ? static_cast<const ValueHolding<State>*>(marked)->state : state_;
 }
@@ -143,8 +144,8 @@ void Handle<State>::announce_change(bool has_grown) {
         return;
     }
     const VariablesLock lock;
-    if (Variable* const variable = VariableOf<State>::find(*this)) {
-        variable->changed_at = ++Variable::clock;
+    if (FlowVariable* const variable = VariableOf<State>::find(*this)) {
+        variable->changed_at = ++FlowVariable::clock;
         variable->grown_at = has_grown ? variable->changed_at : variable->grown_at;
     }
 }
@@ -160,10 +161,10 @@ State Handle<State>::move_to(Handle& target, bool target_exists) noexcept {
         }
         return std::move(state_);
     }
-    std::shared_ptr<Variable> dropped;
+    std::shared_ptr<FlowVariable> dropped;
     const VariablesLock lock;
     if (VariableOf<State>* const variable = VariableOf<State>::find(*this)) {
-        variable->changed_at = ++Variable::clock;
+        variable->changed_at = ++FlowVariable::clock;
         if (variable->is_forgotten()) {
             dropped = variable->detach();
         } else if (variable->moved_to == nullptr) {
@@ -184,12 +185,12 @@ void Handle<State>::assign_followed(State& state) noexcept {
     }
     // What is dropped may take the arrays' lock, so it goes after this one has been released.
     State old = std::move(state);
-    std::shared_ptr<Variable> left;
+    std::shared_ptr<FlowVariable> left;
     const VariablesLock lock;
     std::swap(state_, old);
-    Variable* const variable = VariableOf<State>::find(*this);
+    FlowVariable* const variable = VariableOf<State>::find(*this);
     if (variable != nullptr && recorder == nullptr) {
-        variable->changed_at = ++Variable::clock;
+        variable->changed_at = ++FlowVariable::clock;
         variable->lost = false;
         left = std::move(variable->moved_to);
         variable->replaced_at = left != nullptr ? variable->changed_at : variable->replaced_at;
@@ -198,11 +199,11 @@ void Handle<State>::assign_followed(State& state) noexcept {
 
 template <class State>
 void Handle<State>::leave_variable() noexcept {
-    std::shared_ptr<Variable> dropped;
+    std::shared_ptr<FlowVariable> dropped;
     const VariablesLock lock;
     if (VariableOf<State>* const variable = VariableOf<State>::find(*this)) {
         variable->orphan.emplace(std::move(state_));
-        ++Variable::clock;
+        ++FlowVariable::clock;
         dropped = variable->detach();
     }
 }
