@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <cstring>
 #include <functional>
 #include <string>
 #include <string_view>
@@ -24,9 +25,11 @@ std::string packed(const Head& head, std::string_view rest) {
 
 template <class Head>
 std::pair<Head, std::string_view> unpacked(std::string_view bytes) {
+    // This throws if there are too few bytes.
+    const std::string_view rest = bytes.substr(sizeof(Head));
     Head head{};
-    bytes.copy(reinterpret_cast<char*>(&head), sizeof(head));
-    return {head, bytes.substr(sizeof(head))};
+    std::memcpy(static_cast<void*>(&head), rest.data() - sizeof(head), sizeof(head));
+    return {head, rest};
 }
 
 /// An element type, as another rank can compare and name it.

@@ -90,16 +90,16 @@ struct Input {
     Mouse mouse;
 };
 
-using Handle = std::unique_ptr<GLFWwindow, decltype(&glfwDestroyWindow)>;
+using OwnedWindow = std::unique_ptr<GLFWwindow, decltype(&glfwDestroyWindow)>;
 
 /// Leaves its context current.
-Handle open_window(const std::string& title, int width, int height) {
+OwnedWindow open_window(const std::string& title, int width, int height) {
     glfwWindowHint(GLFW_CONTEXT_VERSION_MAJOR, 3);
     glfwWindowHint(GLFW_CONTEXT_VERSION_MINOR, 2);
     glfwWindowHint(GLFW_OPENGL_PROFILE, GLFW_OPENGL_CORE_PROFILE);
     glfwWindowHint(GLFW_OPENGL_FORWARD_COMPAT, GLFW_TRUE);
-    Handle handle(glfwCreateWindow(width, height, title.c_str(), nullptr, nullptr),
-                  glfwDestroyWindow);
+    OwnedWindow handle(glfwCreateWindow(width, height, title.c_str(), nullptr, nullptr),
+                       glfwDestroyWindow);
     if (!handle) {
         throw_glfw_error("the display has no window with OpenGL 3.2 to give");
     }
@@ -196,7 +196,7 @@ private:
     }
 
     Display display_;
-    Handle handle_;
+    OwnedWindow handle_;
     Screen screen_;
     /// One window's poll takes in the events of all, so each keeps its own until its next.
     Input arriving_;
