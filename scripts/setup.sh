@@ -17,7 +17,7 @@ declare -A packages=(
     [test]="make python3 python3-venv locales libgtest-dev libgmock-dev libeigen3-dev
             libclang-rt-19-dev libonnx-dev libonnx-testdata libprotobuf-dev
             libembree-dev xvfb xdotool git dpkg-dev file
-            libopenmpi-dev libspirv-cross-c-shared-dev python3-dev"
+            libopenmpi-dev libspirv-cross-c-shared-dev python3-dev zlib1g-dev"
     [drivers]="ocl-icd-libopencl1 pocl-opencl-icd mesa-vulkan-drivers vulkan-validationlayers
                libopenblas0-pthread"
     [bundle]="patchelf"

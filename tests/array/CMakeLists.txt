@@ -17,14 +17,14 @@ if(NOT WEFT_NUMPY_PYTHON)
   return()
 endif()
 
-set(cases ${CMAKE_CURRENT_BINARY_DIR}/numpy_cases.txt)
+set(cases ${CMAKE_CURRENT_BINARY_DIR}/numpy_cases.bin)
 add_custom_command(OUTPUT ${cases}
   COMMAND ${WEFT_NUMPY_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/write_cases.py ${cases}
   DEPENDS algorithm_cases.py cases.py history_cases.py write_cases.py ../requirements.txt
   VERBATIM)
 set_source_files_properties(numpy_test.cpp PROPERTIES
   OBJECT_DEPENDS ${cases} COMPILE_DEFINITIONS "WEFT_NUMPY_CASES=\"${cases}\"")
-weft_add_test(array_numpy_test SOURCES numpy_test.cpp PER_API INTERPRETED)
+weft_add_test(array_numpy_test SOURCES numpy_test.cpp PER_API INTERPRETED LIBRARIES ZLIB::ZLIB)
 target_compile_options(array_numpy_test PRIVATE -O0)
 
 # The cpu device's other routines; by itself it takes the widest.

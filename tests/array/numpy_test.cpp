@@ -1,6 +1,10 @@
 // Runs the cases of write_cases.py, and compares each result with NumPy's.
+#include <zlib.h>
+
+#include <array>
 #include <cmath>
 #include <cstdlib>
+#include <cstring>
 #include <functional>
 #include <iterator>
 #include <map>
@@ -25,9 +29,8 @@
 asm(".pushsection .rodata\n"
     "numpy_cases: .incbin \"" WEFT_NUMPY_CASES
     "\"\n"
-    ".byte 0\n"
     ".popsection");
-extern "C" [[gnu::visibility("hidden")]] const char numpy_cases[];
+extern "C" [[gnu::visibility("hidden")]] const Bytef numpy_cases[];
 
 namespace weft::test {
 namespace {
@@ -295,10 +298,23 @@ std::size_t cases_to_run() {
 
 constexpr int parts = 16;
 
+const std::string& text_of_cases() {
+    static const std::string text = [] {
+        std::array<uLong, 2> lengths{};
+        std::memcpy(lengths.data(), numpy_cases, sizeof(lengths));
+        std::string unpacked(lengths[0], '\0');
+        EXPECT_EQ(uncompress(reinterpret_cast<Bytef*>(unpacked.data()), lengths.data(),
+                             numpy_cases + sizeof(lengths), lengths[1]),
+                  Z_OK);
+        return unpacked;
+    }();
+    return text;
+}
+
 class NumPy : public testing::TestWithParam<int> {};
 
 TEST_P(NumPy, Agrees) {
-    const std::string_view text = numpy_cases;
+    const std::string_view text = text_of_cases();
     std::size_t ran = 0;
     std::size_t begin = 0;
     for (std::size_t number = 0; number < cases_to_run() && begin < text.size(); ++number) {

@@ -1,11 +1,15 @@
 """Writes seeded random operations, with NumPy's results, for numpy_test.cpp.
 
 usage: write_cases.py FILE [SEED]
+
+The file holds the lengths of the text and of its zlib stream, and then that stream.
 """
 
 import math
+import struct
 import sys
 import warnings
+import zlib
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -266,7 +270,9 @@ def main(path: str, seed: str = "1") -> None:
             case.lines.append("refused")
         cases.append("\n".join(case.lines) + "\n")
     # Slow devices run only the first ones.
-    Path(path).write_text("".join(cases[i] for i in random.permutation(len(cases))))
+    text = "".join(cases[i] for i in random.permutation(len(cases))).encode()
+    packed = zlib.compress(text)
+    Path(path).write_bytes(struct.pack("=2Q", len(text), len(packed)) + packed)
 
 
 if __name__ == "__main__":

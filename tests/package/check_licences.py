@@ -30,7 +30,7 @@ LICENCES = {
     "xxhash": ("xxhash", "Yann Collet"),
 }
 # The system's headers, and those that only declare the functions of a shared library.
-WITHOUT_CODE = {"weft", "sys", "linux", "mach", "OpenGL"}
+WITHOUT_CODE = {"weft", "sys", "linux", "mach", "mach-o", "OpenGL"}
 
 
 def libraries_in_use(build: Path) -> set[str]:

@@ -67,7 +67,8 @@ bool kernels_give(float x, float factor, float addend, float expected) {
     require(std::ranges::all_of(tanh(x).to_vector<float>(),
                                 [](float y) { return std::abs(y - 1) < 1e-6F; }),
             "tanh");
-    require(all_are(x / 0 + 1e300, infinity), "a number that overflows");
+    require(all_are(x / 0 * 1e300, infinity), "a number beyond f32");
+    require(throws<InvalidArgument>([&] { (void)(x + 1e300); }), "a number that overflows");
     require(all_are(fmax(x, NAN) + 1e-300, 350), "a NaN, and a number that underflows");
     const Array large = full({256, 256}, 1e30, DType::f32, Device::select("cpu"));
     require(all_are(matmul(large, large), infinity), "matmul");

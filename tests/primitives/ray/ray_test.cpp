@@ -287,8 +287,9 @@ TEST(Bvh, ReportsABadIndexAndStaysWhole) {
     const Array vertices = array_of_triples(one_triangle().vertices);
     for (const std::int64_t bad : {std::int64_t{3}, std::int64_t{-1}, std::int64_t{1} << 32}) {
         const ray::Bvh bvh(vertices, Array::from<std::int64_t>({bad, 1, 2, 0, 1, 2}, {2, 3}));
-        EXPECT_TRUE(throws<KernelFault>([&] { batch_hits(bvh, {downwards}); },
-                                        {"vertex index is out of range", "thread 0"}));
+        EXPECT_TRUE(
+            throws<KernelFault>([&] { batch_hits(bvh, {downwards}); },
+                                {"vertex index", "out of range for 3 vertices", "thread 0"}));
         EXPECT_EQ(batch_hits(bvh, {downwards}).at(0).triangle, 1);
     }
 }
