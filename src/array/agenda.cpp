@@ -3,7 +3,6 @@
 #include <memory>
 
 #include "runtime/device_state.hpp"
-#include "runtime/lock_scope.hpp"
 
 namespace weft::detail {
 namespace {
@@ -22,14 +21,16 @@ bool GraphMutex::enter(bool waits) {
         if (count_forks() != 0) {
             device_.context();
         }
-        LockScope::enter();
+        ThreadLocks& thread = ThreadLocks::current();
+        thread.enter();
         if (waits) {
             mutex_.lock();
         } else if (!mutex_.try_lock()) {
-            LockScope::leave();
+            thread.leave();
             return false;
         }
         owner_.store(self, std::memory_order_relaxed);
+        owners_locks_ = &thread;
         ++turns_;
     }
     ++depth_;
@@ -43,8 +44,9 @@ bool GraphMutex::try_lock() { return enter(false); }
 void GraphMutex::unlock() {
     if (--depth_ == 0) {
         owner_.store({}, std::memory_order_relaxed);
+        ThreadLocks& thread = *owners_locks_;
         mutex_.unlock();
-        LockScope::leave();
+        thread.leave();
     }
 }
 

@@ -12,6 +12,7 @@
 #include <weft/device.hpp>
 
 #include "runtime/fork.hpp"
+#include "runtime/lock_scope.hpp"
 
 namespace weft::detail {
 
@@ -37,6 +38,7 @@ private:
     std::mutex mutex_;
     ForkGuard fork_guard_;
     std::atomic<std::thread::id> owner_;
+    ThreadLocks* owners_locks_ = nullptr;
     std::size_t depth_ = 0;
     std::uint64_t turns_ = 0;
 };
@@ -64,8 +66,6 @@ public:
     /// During either, no other expression may be evaluated to free memory.
     bool is_flattening = false;
     bool is_releasing = false;
-    /// Since `release_inputs` last looked.
-    std::size_t allocated = 0;
 
 private:
     Agenda(Device owner, Agenda* older) : device(owner), older_(older) {}

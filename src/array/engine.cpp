@@ -77,13 +77,15 @@ public:
           plan(formula, output.layout, reduced),
           device_(device),
           formula_(formula) {
+        arguments_.reserve(2 * max_operands);
+        arguments_.emplace_back();
         const BufferRange written = output.buffer ? output.range() : BufferRange{};
         for (std::size_t i = 0; const Region& input : formula.inputs) {
             const BufferRange range = input.buffer ? input.range() : BufferRange{};
             recipe.in_place[i] = output.buffer && overlap(range, written);
-            arguments_[1 + i].buffer = input.buffer && !recipe.in_place[i]
-                                           ? range
-                                           : BufferRange{&device.state().empty_storage, 0, 0};
+            arguments_.push_back({input.buffer && !recipe.in_place[i]
+                                      ? range
+                                      : BufferRange{&device.state().empty_storage, 0, 0}});
             operands_[i++] = {input.buffer ? size_of(input.dtype) : 0, address_of(range)};
         }
         operands_[plan.output] = {size_of(output.dtype), output.buffer ? address_of(written) : 0};
@@ -103,17 +105,17 @@ public:
         return threads_ != 0;
     }
 
+    /// Call it once.
     void launch(std::initializer_list<BufferRange> outputs) {
         const std::shared_ptr<const ArrayKernel> kernel = find_kernel();
-        std::size_t count = 1 + recipe.inputs;
         for (const BufferRange& output : std::span(outputs).first(recipe.outputs())) {
-            arguments_[count++] = {.buffer = output, .overwrite = overwrite_};
+            arguments_.push_back({.buffer = output, .overwrite = overwrite_});
         }
         alignas(Plan) std::array<std::byte, max_block_bytes> block;
         kernel->encode(plan, block.data());
         arguments_[0].value = block.data();
         for (const std::size_t elements : kernel->tile_memory_counts) {
-            arguments_.at(count++).tile_memory_count = elements;
+            arguments_.push_back({.tile_memory_count = elements});
         }
         kernel->kernel->launch(Space(threads_).tile(1U << recipe.tile_bits), arguments_.data());
     }
@@ -143,7 +145,8 @@ private:
     /// In checked mode the cpu device interprets the kernels of GPUs, and so checks them.
     bool on_host_ = device_.api() == Api::cpu && !recipe.checked;
     PerOperand<OperandMemory> operands_{};
-    std::array<Argument, 2 * max_operands> arguments_;
+    Scratch scratch_;
+    std::pmr::vector<Argument> arguments_{&scratch_};
     std::size_t threads_ = 1;
     Overwrite overwrite_ = Overwrite::no;
 };

@@ -25,8 +25,8 @@ Node::Node(Agenda& owner, DType result, const Shape& shape, Verb verb)
     : agenda(owner), dtype(result), shape_(shape), verb_(verb), recording_(Recorder::current()) {}
 
 Node::~Node() {
-    // Only a node that was deferred is known to the agenda, where another thread may be at work.
-    if (made_at_ != 0 && !agenda.device.state().forked()) {
+    // Only a node that is pending is known to the agenda, where another thread may be at work.
+    if (storage() == nullptr && !agenda.device.state().forked()) {
         const std::scoped_lock lock(agenda.mutex);
         unlink();
     }
@@ -72,7 +72,7 @@ std::shared_ptr<Node> Node::defer(const char* operation, Agenda& agenda, Verb ve
 }
 
 const Buffer& Node::memory(Start start) {
-    if (made_at_ != 0) {
+    if (storage() == nullptr) {
         const std::scoped_lock lock(agenda.mutex);
         evaluate(start);
     }
@@ -149,8 +149,8 @@ void Node::adopt(Buffer elements) {
     storage.readers.splice(storage.readers.end(), readers_);
     storage.has_readers = !storage.readers.empty();
     memory_ = std::move(elements);
-    storage_.store(&storage, std::memory_order_relaxed);
     unlink();
+    storage_.store(&storage, std::memory_order_release);
 }
 
 void Node::unlink() {

@@ -53,7 +53,7 @@ public:
     const Buffer& memory(Start start = Start::implied);
 
     /// Null while it is pending. It needs no lock.
-    const Storage* storage() const { return storage_.load(std::memory_order_relaxed); }
+    const Storage* storage() const { return storage_.load(std::memory_order_acquire); }
 
     /// Its elements through `layout`, which is not empty. The caller holds the lock until it has
     /// launched the formula.

@@ -143,28 +143,25 @@ private:
     std::vector<Expression> expressions_;
 };
 
-bool release_inputs(DeviceState& device, std::optional<std::size_t> allocating) {
-    if (!device.has_deferred || Scheduler::Claim::is_held_by_this_thread()) {
+bool release_inputs(DeviceState& device, Urgency urgency) {
+    if (!device.has_deferred || Claim::is_held_by_this_thread()) {
         return false;
     }
     Agenda& agenda = Agenda::of(Device(device));
     // A thread that holds the lock looks at its own allocations, so another need not wait for it.
     std::unique_lock lock(agenda.mutex, std::defer_lock);
-    if (!allocating) {
+    if (urgency == Urgency::now) {
         lock.lock();
     } else if (!lock.try_lock()) {
         return false;
     }
-    constexpr std::size_t least_bytes = std::size_t{256} << 10;
     constexpr std::size_t bytes_for_each_node = 1024;
-    agenda.allocated += size_class(allocating.value_or(0));
-    const bool is_due =
-        !allocating ||
-        agenda.allocated >= std::max(least_bytes, bytes_for_each_node * agenda.pending.size());
+    const bool is_due = urgency == Urgency::now || device.allocated_since_release >=
+                                                       bytes_for_each_node * agenda.pending.size();
     if (!is_due || agenda.is_flattening || agenda.is_releasing) {
         return false;
     }
-    agenda.allocated = 0;
+    device.allocated_since_release.store(0, std::memory_order_relaxed);
     const Raised releasing(agenda.is_releasing);
     return Retention(agenda).evaluate_the_wasteful();
 }

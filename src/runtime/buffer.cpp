@@ -16,10 +16,20 @@
 namespace weft::detail {
 namespace {
 
+/// Each thread takes them in batches, which spares an allocation an atomic addition.
+std::uint64_t next_serial() {
+    constexpr std::uint64_t batch = 1024;
+    static constinit std::atomic<std::uint64_t> taken = batch;
+    static constinit thread_local std::uint64_t last = batch - 1;
+    if (++last % batch == 0) {
+        last = taken.fetch_add(batch, std::memory_order_relaxed);
+    }
+    return last;
+}
+
 std::unique_ptr<Storage> new_storage(DeviceState& device) {
-    static constinit std::atomic<std::uint64_t> last_serial = 0;
     auto storage = std::make_unique<Storage>(device);
-    storage->serial = last_serial.fetch_add(1, std::memory_order_relaxed) + 1;
+    storage->serial = next_serial();
     return storage;
 }
 
@@ -46,7 +56,7 @@ void destroy(Storage* storage) noexcept {
         return;
     }
     if (storage->allocator == nullptr) {
-        LockScope::release_outside(*storage);
+        ThreadLocks::current().release_outside(*storage);
         return;
     }
     if (storage->exposed.load(std::memory_order_relaxed)) {
@@ -67,7 +77,13 @@ Buffer allocate_for_user(DeviceState& device, std::size_t bytes) {
     if (!device.has_deferred.load(std::memory_order_relaxed)) {
         return allocate_buffer(device, allocator, bytes);
     }
-    release_inputs(device, bytes);
+    constexpr std::size_t worth_a_look = std::size_t{256} << 10;
+    const std::size_t allocated =
+        device.allocated_since_release.load(std::memory_order_relaxed) + size_class(bytes);
+    device.allocated_since_release.store(allocated, std::memory_order_relaxed);
+    if (allocated >= worth_a_look) {
+        release_inputs(device, Urgency::in_passing);
+    }
     try {
         return allocate_buffer(device, allocator, bytes);
     } catch (const OutOfMemory&) {
@@ -82,9 +98,10 @@ Buffer allocate_or_record(Device device, std::size_t bytes) {
     if (bytes == 0) {
         return Buffer({&device.state().empty_storage});
     }
-    Buffer buffer = allocate_for_user(device.state(), bytes);
-    Recorder* const recorder = Recorder::current();
-    return recorder != nullptr ? recorder->adopt(buffer) : std::move(buffer);
+    if (Recorder* const recorder = Recorder::current()) {
+        return recorder->adopt(allocate_for_user(device.state(), bytes));
+    }
+    return allocate_for_user(device.state(), bytes);
 }
 
 NativeBuffer find_native(const BufferRange& range) {
@@ -137,9 +154,17 @@ void refuse_unrun(const char* operation) {
 
 Buffer::Buffer(Device device, std::size_t bytes) : Buffer(allocate_or_record(device, bytes)) {}
 
+// The first reference and a sole one can't meet another thread's, which spares most buffers two
+// atomic updates. Only a wrapping finds a storage without holding it, and only an exposed one.
 Buffer::Buffer(const BufferRange& range) noexcept : range_(range) {
-    if (range_.storage->block != nullptr) {
-        range_.storage->references.fetch_add(1, std::memory_order_relaxed);
+    Storage& storage = *range_.storage;
+    if (storage.block == nullptr) {
+        return;
+    }
+    if (storage.references.load(std::memory_order_relaxed) == 0) {
+        storage.references.store(1, std::memory_order_relaxed);
+    } else {
+        storage.references.fetch_add(1, std::memory_order_relaxed);
     }
 }
 
@@ -147,9 +172,14 @@ Buffer::Buffer(Buffer&& other) noexcept
     : range_(std::exchange(other.range_, {&other.range_.storage->device.empty_storage, 0, 0})) {}
 
 Buffer::~Buffer() {
-    if (range_.storage->block != nullptr &&
-        range_.storage->references.fetch_sub(1, std::memory_order_acq_rel) == 1) {
-        destroy(range_.storage);
+    Storage& storage = *range_.storage;
+    if (storage.block == nullptr) {
+        return;
+    }
+    const bool is_sole = storage.references.load(std::memory_order_acquire) == 1 &&
+                         !storage.exposed.load(std::memory_order_relaxed);
+    if (is_sole || storage.references.fetch_sub(1, std::memory_order_acq_rel) == 1) {
+        destroy(&storage);
     }
 }
 

@@ -6,7 +6,7 @@
 #include <map>
 #include <utility>
 
-#include "runtime/scheduler.hpp"
+#include "runtime/access.hpp"
 
 namespace weft::detail {
 

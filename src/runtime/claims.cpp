@@ -1,14 +1,10 @@
-// Keeps one thread's operation from meeting another's half done.
+#include "runtime/claims.hpp"
+
 #include <algorithm>
 #include <utility>
 
-#include "runtime/lock_scope.hpp"
-#include "runtime/scheduler.hpp"
-
 namespace weft::detail {
 namespace {
-
-constinit thread_local unsigned claims_held = 0;
 
 bool any_conflict(std::span<const Access> these, std::span<const Access> those) {
     return std::ranges::any_of(these, [&](const Access& one) {
@@ -20,54 +16,75 @@ bool any_conflict(std::span<const Access> these, std::span<const Access> those) 
 
 }  // namespace
 
-void Scheduler::wait_for_claims(std::unique_lock<std::mutex>& lock, Claim* const& latest,
-                                std::span<const Access> accesses) {
-    ++waiting_for_claims_;
-    claim_ended_.wait(lock, [&] {
+bool Claims::is_held_by(const ThreadLocks& thread) const {
+    const Claim* claim = thread.innermost_claim;
+    while (claim != nullptr && claim->claims_ != this) {
+        claim = claim->outer_;
+    }
+    return claim != nullptr;
+}
+
+void Claims::inflate() {
+    if (void* const lone = state_.exchange(this, std::memory_order_acq_rel); lone != this) {
+        latest_ = static_cast<Claim*>(lone);
+    }
+}
+
+bool Claims::is_empty() {
+    inflate();
+    return latest_ == nullptr;
+}
+
+void Claims::wait_unless_claimed(std::unique_lock<std::mutex>& lock,
+                                 std::span<const Access> accesses) {
+    if (!is_held_by(ThreadLocks::current())) {
+        wait_behind(lock, latest_, accesses);
+    }
+}
+
+void Claims::wait_behind(std::unique_lock<std::mutex>& lock, Claim* const& latest,
+                         std::span<const Access> accesses) {
+    ended_.wait(lock, [&] {
+        inflate();
         const Claim* claim = latest;
         while (claim != nullptr && !any_conflict(claim->accesses_, accesses)) {
             claim = claim->earlier_;
         }
         return claim == nullptr;
     });
-    --waiting_for_claims_;
 }
 
-Scheduler::Claim::Claim(Scheduler& scheduler, std::span<const Access> accesses)
-    : scheduler_(scheduler), accesses_(accesses) {
-    LockScope::enter();
-    ++claims_held;
-    std::unique_lock lock(scheduler.mutex_);
-    earlier_ = std::exchange(scheduler.latest_claim_, this);
-    if (earlier_ != nullptr && !is_nested()) {
-        scheduler.wait_for_claims(lock, earlier_, accesses);
+Claim::Claim(Claims& claims, std::span<const Access> accesses)
+    : claims_(claims.is_held_by(scope_.thread) ? nullptr : &claims), accesses_(accesses) {
+    scope_.thread.innermost_claim = this;
+    void* none = nullptr;
+    if (claims_ == nullptr ||
+        claims.state_.compare_exchange_strong(none, this, std::memory_order_acq_rel)) {
+        return;
     }
+    std::unique_lock lock(claims.mutex_);
+    claims.inflate();
+    earlier_ = std::exchange(claims.latest_, this);
+    claims.wait_behind(lock, earlier_, accesses);
 }
 
-bool Scheduler::Claim::is_nested() const {
-    const Claim* claim = earlier_;
-    while (claim != nullptr && claim->thread_ != thread_) {
-        claim = claim->earlier_;
+Claim::~Claim() {
+    scope_.thread.innermost_claim = outer_;
+    void* self = this;
+    if (claims_ == nullptr ||
+        claims_->state_.compare_exchange_strong(self, nullptr, std::memory_order_acq_rel)) {
+        return;
     }
-    return claim != nullptr;
-}
-
-Scheduler::Claim::~Claim() {
-    {
-        const std::scoped_lock lock(scheduler_.mutex_);
-        Claim** link = &scheduler_.latest_claim_;
-        while (*link != this) {
-            link = &(*link)->earlier_;
-        }
-        *link = earlier_;
-        if (scheduler_.waiting_for_claims_ != 0) {
-            scheduler_.claim_ended_.notify_all();
-        }
+    const std::scoped_lock lock(claims_->mutex_);
+    Claim** link = &claims_->latest_;
+    while (*link != this) {
+        link = &(*link)->earlier_;
     }
-    --claims_held;
-    LockScope::leave();
+    *link = earlier_;
+    if (claims_->latest_ == nullptr) {
+        claims_->state_.store(nullptr, std::memory_order_release);
+    }
+    claims_->ended_.notify_all();
 }
-
-bool Scheduler::Claim::is_held_by_this_thread() { return claims_held != 0; }
 
 }  // namespace weft::detail

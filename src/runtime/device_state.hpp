@@ -37,6 +37,8 @@ public:
     Storage empty_storage{*this};
     /// Whether any array expression is deferred.
     std::atomic<bool> has_deferred = false;
+    /// In bytes, since `release_inputs` last looked. It is only a hint, so threads may lose counts.
+    std::atomic<std::size_t> allocated_since_release = 0;
     /// Counts the calls after which a program may take its earlier work to be ordered: waits,
     /// marks, changes of stream, and sharing a queue.
     std::atomic<std::uint64_t> ordering_points = 0;

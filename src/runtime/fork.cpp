@@ -11,6 +11,7 @@
 namespace weft::detail {
 
 constinit ForkHistory fork_history;
+constinit std::atomic<unsigned> waiting_forks = 0;
 
 class Fork {
 public:
@@ -32,8 +33,6 @@ public:
 
     static constexpr std::chrono::microseconds pause{50};
 
-    static inline constinit std::atomic<unsigned> waiting = 0;
-
 private:
     Fork() {
         pthread_atfork([] { instance().prepare(); }, [] { instance().resume_parent(); },
@@ -44,7 +43,7 @@ private:
     void prepare() {
         constexpr std::chrono::seconds patience{5};
         const auto deadline = std::chrono::steady_clock::now() + patience;
-        ++waiting;
+        ++waiting_forks;
         mutex_.lock();
         while (!hold_all() && std::chrono::steady_clock::now() < deadline) {
             release_all();
@@ -73,13 +72,13 @@ private:
 
     void resume_parent() {
         release_all();
-        --waiting;
+        --waiting_forks;
     }
 
     void resume_child() {
         ++fork_history.count;
         fork_history.amid_work |= !quiet_;
-        waiting = 0;
+        waiting_forks = 0;
         for (const ForkGuard* guard : guards_) {
             if (!guard->held_) {
                 // Its holder is gone, and destructors must still get past it.
@@ -100,8 +99,8 @@ namespace {
 
 }  // namespace
 
-void yield_to_fork() {
-    while (Fork::waiting.load(std::memory_order_relaxed) != 0) {
+void wait_for_forks() {
+    while (waiting_forks.load(std::memory_order_relaxed) != 0) {
         std::this_thread::sleep_for(Fork::pause);
     }
 }

@@ -5,6 +5,7 @@
 // since the caller may be what a holder is waiting for. Past it, the child gets an error instead.
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <mutex>
 
@@ -24,8 +25,15 @@ inline unsigned count_forks() { return fork_history.count; }
 /// Whether one of them came in the middle of another thread's work on the cpu device.
 inline bool forked_amid_work() { return fork_history.amid_work; }
 
+extern std::atomic<unsigned> waiting_forks;
+void wait_for_forks();
+
 /// Holds the calling thread back while another one forks, so that the locks come free.
-void yield_to_fork();
+inline void yield_to_fork() {
+    if (waiting_forks.load(std::memory_order_relaxed) != 0) [[unlikely]] {
+        wait_for_forks();
+    }
+}
 
 /// Names a lock that the cpu device needs. It must not be held while a GPU's driver is called,
 /// since drivers fork too.

@@ -5,23 +5,54 @@
 // the outermost scope has ended.
 #pragma once
 
+#include "runtime/fork.hpp"
+
 namespace weft::detail {
 
+class Claim;
 class Storage;
+
+/// What one thread holds.
+class ThreadLocks {
+public:
+    /// A shared library's thread-local takes a call to find, so a scope finds it once.
+    static ThreadLocks& current() {
+        static constinit thread_local ThreadLocks own;
+        return own;
+    }
+
+    void enter() {
+        if (depth_++ == 0) {
+            yield_to_fork();
+        }
+    }
+
+    void leave() {
+        if (--depth_ == 0 && postponed_ != nullptr) {
+            release_postponed();
+        }
+    }
+
+    /// Calls `release_wrapping` once the thread is in no scope, which may be now.
+    void release_outside(Storage& wrapping);
+
+    const Claim* innermost_claim = nullptr;
+
+private:
+    void release_postponed();
+
+    unsigned depth_ = 0;
+    Storage* postponed_ = nullptr;
+};
 
 class LockScope {
 public:
-    LockScope() { enter(); }
+    LockScope() { thread.enter(); }
     LockScope(const LockScope&) = delete;
     LockScope& operator=(const LockScope&) = delete;
-    ~LockScope() { leave(); }
+    ~LockScope() { thread.leave(); }
 
-    /// For a lock that isn't taken and released in one block.
-    static void enter();
-    static void leave();
-
-    /// Calls `release_wrapping` once the thread is in no scope, which may be now.
-    static void release_outside(Storage& wrapping);
+    ThreadLocks& thread = ThreadLocks::current();
 };
 
 }  // namespace weft::detail

@@ -90,7 +90,7 @@ Deadline deadline_after(std::chrono::duration<double> timeout) {
 
 Scheduler::Scheduler(Backend& backend)
     : backend_(backend),
-      fork_guard_(mutex_, backend.traits().host, [this] { return latest_claim_ == nullptr; }),
+      fork_guard_(mutex_, backend.traits().host, [this] { return claims_.is_empty(); }),
       default_stream_(&borrow_stream(nullptr)) {}
 
 StreamState& Scheduler::current_stream() {
@@ -168,15 +168,13 @@ void Scheduler::limit_queue(std::unique_lock<std::mutex>& lock, StreamState& str
 Ticket Scheduler::submit(StreamState& stream, std::span<const Access> accesses,
                          FunctionRef<void(Queue&)> enqueue) try {
     if (backend_.traits().host) {
-        const Claim claim(*this, accesses);
+        const Claim claim(claims_, accesses);
         enqueue(*stream.queue);
         return {&stream, ++stream.completed};
     }
     std::unique_lock lock(mutex_);
     limit_queue(lock, stream);
-    if (latest_claim_ != nullptr && !Claim::is_held_by_this_thread()) {
-        wait_for_claims(lock, latest_claim_, accesses);
-    }
+    claims_.wait_for_others(lock, accesses);
     for (const Access& access : accesses) {
         for (const BlockHistory::Use& use : access.history->uses) {
             if (use.footprint.conflicts_with(access.footprint)) {

@@ -3,7 +3,6 @@
 
 #include <atomic>
 #include <chrono>
-#include <condition_variable>
 #include <cstddef>
 #include <cstdint>
 #include <deque>
@@ -11,13 +10,13 @@
 #include <mutex>
 #include <optional>
 #include <span>
-#include <thread>
 #include <vector>
 
 #include <weft/detail/function_ref.hpp>
 
+#include "runtime/access.hpp"
 #include "runtime/backend.hpp"
-#include "runtime/footprint.hpp"
+#include "runtime/claims.hpp"
 #include "runtime/fork.hpp"
 
 namespace weft::detail {
@@ -75,14 +74,6 @@ struct BlockHistory {
     std::vector<Use> uses;
 };
 
-struct Access {
-    BlockHistory* history = nullptr;
-    /// Tells apart the buffers that use one block in turn.
-    std::uint64_t storage = 0;
-    Footprint footprint;
-    Overwrite overwrite = Overwrite::no;
-};
-
 using Deadline = std::optional<std::chrono::steady_clock::time_point>;
 
 Deadline deadline_after(std::chrono::duration<double> timeout);
@@ -92,33 +83,9 @@ public:
     /// Whether the end of a stream is past what others have put on its native queue.
     enum class Reach : std::uint8_t { own_work, all_work };
 
-    /// Keeps other threads' conflicting work out while it lives, and starts in order of arrival.
-    /// A GPU needs one only for what takes several submissions. Inside a claim, its thread waits
-    /// for no other on that device, and must not take the arrays' lock, whose holder may be waiting
-    /// for it.
-    class Claim {
-    public:
-        /// `accesses` must outlive it.
-        Claim(Scheduler& scheduler, std::span<const Access> accesses);
-        Claim(const Claim&) = delete;
-        Claim& operator=(const Claim&) = delete;
-        ~Claim();
-
-        static bool is_held_by_this_thread();
-
-    private:
-        friend class Scheduler;
-
-        /// Whether its thread already has one on the same device.
-        bool is_nested() const;
-
-        Scheduler& scheduler_;
-        std::span<const Access> accesses_;
-        Claim* earlier_ = nullptr;
-        std::thread::id thread_ = std::this_thread::get_id();
-    };
-
     explicit Scheduler(Backend& backend);
+
+    Claims& claims() { return claims_; }
 
     /// The calling thread's.
     StreamState& current_stream();
@@ -168,18 +135,14 @@ public:
     void wait(const BlockHistory& history);
 
 private:
-    void wait_for_claims(std::unique_lock<std::mutex>& lock, Claim* const& latest,
-                         std::span<const Access> accesses);
     void limit_queue(std::unique_lock<std::mutex>& lock, StreamState& stream);
     void order_locked(StreamState& stream, Ticket ticket);
     static StreamState::Fence fence_locked(Ticket ticket);
 
     Backend& backend_;
     std::mutex mutex_;
+    Claims claims_{mutex_};
     ForkGuard fork_guard_;
-    Claim* latest_claim_ = nullptr;
-    std::size_t waiting_for_claims_ = 0;
-    std::condition_variable claim_ended_;
     std::atomic<bool> has_failed_ = false;
     std::atomic<bool> has_shared_ = false;
     std::deque<StreamState> streams_;

@@ -109,10 +109,10 @@ void Staging::shrink(std::size_t bytes) {
     }
 }
 
-std::optional<Scheduler::Claim> Staging::claim_if_divided(const Access& access) {
+std::optional<Claim> Staging::claim_if_divided(const Access& access) {
     if (backend_.traits().host ||
         access.footprint.end - access.footprint.begin > large_chunk_bytes) {
-        return std::optional<Scheduler::Claim>(std::in_place, scheduler_, std::span(&access, 1));
+        return std::optional<Claim>(std::in_place, scheduler_.claims(), std::span(&access, 1));
     }
     return std::nullopt;
 }
@@ -126,7 +126,7 @@ void Staging::upload(StreamState& stream, const BufferRange& to, const void* fro
 
 void Staging::upload(StreamState& stream, const BufferRange& to, ProduceBytes produce) {
     const Access access = access_to(to, true);
-    const std::optional<Scheduler::Claim> claim = claim_if_divided(access);
+    const std::optional<Claim> claim = claim_if_divided(access);
     if (backend_.traits().host) {
         produce({reinterpret_cast<char*>(to.storage->memory()->host + to.offset), to.bytes});
         return;
@@ -144,7 +144,7 @@ void Staging::upload(StreamState& stream, const BufferRange& to, ProduceBytes pr
 
 void Staging::download(StreamState& stream, void* to, const BufferRange& from) {
     const Access access = access_to(from, false);
-    const std::optional<Scheduler::Claim> claim = claim_if_divided(access);
+    const std::optional<Claim> claim = claim_if_divided(access);
     if (backend_.traits().host) {
         parallel_copy(to, from.storage->memory()->host + from.offset, from.bytes);
         return;

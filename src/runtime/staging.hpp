@@ -42,7 +42,7 @@ private:
     class Lease;
 
     /// Unless the transfer is one submission, another thread's work could come in the middle.
-    std::optional<Scheduler::Claim> claim_if_divided(const Access& access);
+    std::optional<Claim> claim_if_divided(const Access& access);
     Chunk& chunk_with_room(std::size_t bytes);
     void shrink(std::size_t bytes);
 

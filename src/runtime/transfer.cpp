@@ -61,7 +61,7 @@ void overwrite(const char* operation, const BufferRange& to, const BufferRange& 
     }
     before_write(to);
     const std::array accesses{access_to(to, true), access_to(from.bytes != 0 ? from : to, false)};
-    const Scheduler::Claim claim(to.storage->device.context().scheduler, accesses);
+    const Claim claim(to.storage->device.context().scheduler.claims(), accesses);
     body();
     to.storage->unrun_bytes.store(0, std::memory_order_relaxed);
 }
@@ -101,11 +101,11 @@ void copy_across(const char* operation, const BufferRange& to, const BufferRange
     // Copies in both directions claim the two devices in one order.
     if (std::less{}(&source, &target)) {
         before_write(to);
-        const Scheduler::Claim claim(source.scheduler, {&read, 1});
+        const Claim claim(source.scheduler.claims(), {&read, 1});
         overwrite(operation, to, {}, move_pieces);
     } else {
         overwrite(operation, to, {}, [&] {
-            const Scheduler::Claim claim(source.scheduler, {&read, 1});
+            const Claim claim(source.scheduler.claims(), {&read, 1});
             move_pieces();
         });
     }
@@ -231,7 +231,7 @@ void change_at_once(const char* operation, std::initializer_list<BufferRange> ra
         body();
         return;
     }
-    const Scheduler::Claim claim(ranges.begin()->storage->device.context().scheduler, accesses);
+    const Claim claim(ranges.begin()->storage->device.context().scheduler.claims(), accesses);
     finish_change(operation, body);
 }
 

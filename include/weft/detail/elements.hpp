@@ -79,7 +79,7 @@ public:
     }
 
 protected:
-    Elements(Buffer buffer, std::size_t size)
+    Elements(Buffer&& buffer, std::size_t size)
         : handle_(std::in_place, std::move(buffer), size * sizeof(T)) {}
 
     Elements(const Elements&) = default;

@@ -57,7 +57,8 @@ public:
         }
         if (done_ == 0) {
             access_ = access_to(range_, false);
-            claim_.emplace(range_.storage->device.context().scheduler, std::span(&access_, 1));
+            claim_.emplace(range_.storage->device.context().scheduler.claims(),
+                           std::span(&access_, 1));
         }
         const BufferRange piece = part(range_, done_, bytes.size());
         download("save", bytes.data(), piece);
@@ -73,7 +74,7 @@ private:
     BufferRange range_;
     std::size_t done_ = 0;
     Access access_;
-    std::optional<Scheduler::Claim> claim_;
+    std::optional<Claim> claim_;
 };
 
 }  // namespace

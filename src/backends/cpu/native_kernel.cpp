@@ -16,6 +16,7 @@ namespace {
 
 /// Waking the pool costs about this much.
 constexpr double parallel_threshold_seconds = 20e-6;
+constexpr double tiny_seconds = 2e-6;
 
 /// Each fiber takes two of the process's memory mappings, of which Linux allows 65,530.
 constexpr std::size_t max_fibers = 16384;
@@ -50,6 +51,15 @@ void NativeKernel::distribute(std::size_t count, std::size_t grain, Body body) c
     const double estimate = seconds_per_item_.load(std::memory_order_relaxed);
     const bool brief =
         estimate >= 0 && estimate * static_cast<double>(count) < parallel_threshold_seconds;
+    // Reading the clock would be a tenth of a tiny launch, so only some of those are timed.
+    if (brief && estimate * static_cast<double>(count) < tiny_seconds) {
+        const unsigned untimed = untimed_.load(std::memory_order_relaxed);
+        untimed_.store((untimed + 1) % 8, std::memory_order_relaxed);
+        if (untimed != 0) {
+            body(0, count);
+            return;
+        }
+    }
     std::atomic<std::int64_t> nanoseconds = 0;
     std::atomic<std::size_t> timed = 0;
     parallel_for(count, brief ? count : grain, [&](std::size_t begin, std::size_t end) {

@@ -30,6 +30,8 @@ private:
     bool fast_math_;
     /// What an item cost last time; negative until it has run.
     mutable std::atomic<double> seconds_per_item_ = -1;
+    /// Tiny launches since one was timed.
+    mutable std::atomic<unsigned> untimed_ = 0;
 };
 
 }  // namespace weft::detail::cpu

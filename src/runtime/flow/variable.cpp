@@ -32,7 +32,7 @@ struct StateTraits<BufferState> {
     }
 
     static BufferState from(const HandleContent& content) {
-        return {*content.memory, content.form.bytes};
+        return {Buffer(*content.memory), content.form.bytes};
     }
 
     static BufferState through(const BufferState& state, std::uint64_t origin) {
