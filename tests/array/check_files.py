@@ -78,7 +78,8 @@ class Files(unittest.TestCase):
         codes = [*np.typecodes["All"], "f04", "()i2", "b1", "u8", "c8", "S4"]
         spellings = [order + code for order in ("", "<", ">", "=", "|") for code in codes]
         spellings += [name for name in np.sctypeDict if not name.startswith("float8")]
-        paths, expected = [], []
+        paths: list[Path] = []
+        expected = []
         for spelling in spellings:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")
