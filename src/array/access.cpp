@@ -33,7 +33,8 @@ Node& node_in(const ArrayState& state) {
 bool ends_at_an_axis(const Shape& shape, std::size_t count) {
     std::size_t inner = 1;
     for (std::size_t axis = shape.size(); axis-- > 0;) {
-        if ((inner *= shape[axis]) == count) {
+        inner *= shape[axis];
+        if (inner == count) {
             return true;
         }
     }

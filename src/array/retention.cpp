@@ -108,8 +108,12 @@ private:
         Expression expression{nullptr, size_class(node.shape_.elements() * size_of(node.dtype))};
         std::vector<const Node*> seen;
         find_dead_inputs(node, seen, expression.inputs);
+        if (expression.inputs.empty()) {
+            return;
+        }
+        expression.node = node.weak_from_this().lock();
         // It is null if another thread is waiting to destroy it.
-        if (!expression.inputs.empty() && (expression.node = node.weak_from_this().lock())) {
+        if (expression.node != nullptr) {
             expressions_.push_back(std::move(expression));
         }
     }

@@ -15,7 +15,7 @@ namespace {
 constexpr std::size_t width = 8;
 
 /// to = from + amount
-void add(In from, Out to, Word amount) {
+void add_amount(In from, Out to, Word amount) {
     to.fill(0);
     launch_mix(from.size(), from, to, amount);
 }
@@ -30,7 +30,7 @@ TEST(FlowVariables, ASwapAdvancesAtEachRun) {
     next.reserve(1000);
     const Slice<Word> first = now;
     const Flow step = record([&] {
-        add(now, next, 1);
+        add_amount(now, next, 1);
         std::swap(now, next);
     });
     EXPECT_EQ(now.capacity(), width) << "nothing has run";
@@ -110,7 +110,7 @@ TEST(FlowVariables, RandomBodiesEqualTheirFlows) {
 
 TEST(FlowVariables, MayBeAssignedOrSwappedBetweenRuns) {
     Vec<Word> now(width), next(width);
-    const Flow step = record([&] { add(now, next, 1); });
+    const Flow step = record([&] { add_amount(now, next, 1); });
     for (Word run = 1; run <= 5; ++run) {
         step.run();
         swap(now, next);
@@ -130,7 +130,7 @@ TEST(FlowVariables, MayBeAssignedOrSwappedBetweenRuns) {
 struct Solver {
     explicit Solver(Word start) : now(width, start), next(width) {
         step = record([&] {
-            add(now, next, 1);
+            add_amount(now, next, 1);
             swap(now, next);
         });
     }
@@ -159,7 +159,7 @@ TEST(FlowVariables, ThatAreDestroyedKeepTheirPart) {
     Vec<Word> now(width);
     auto next = std::make_unique<Vec<Word>>(width);
     const Flow step = record([&] {
-        add(now, *next, 1);
+        add_amount(now, *next, 1);
         swap(now, *next);
     });
     next.reset();

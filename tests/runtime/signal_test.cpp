@@ -21,14 +21,14 @@
 namespace weft::test {
 namespace {
 
-using Action = struct sigaction;
+using SignalAction = struct sigaction;
 
 std::atomic<int> deliveries = 0;
 
 void count_delivery(int /*number*/, siginfo_t* /*info*/, void* /*context*/) { ++deliveries; }
 
 void handle(int number) {
-    Action action{};
+    SignalAction action{};
     action.sa_sigaction = count_delivery;
     action.sa_flags = SA_SIGINFO;
     sigaddset(&action.sa_mask, SIGALRM);
@@ -41,7 +41,7 @@ std::string describe_signals() {
     sigset_t blocked;
     pthread_sigmask(SIG_BLOCK, nullptr, &blocked);
     for (int number = 1; number <= SIGRTMAX; ++number) {
-        Action action{};
+        SignalAction action{};
         sigaction(number, nullptr, &action);
         text << number << ": " << sigismember(&blocked, number) << ' '
              << reinterpret_cast<void*>(action.sa_handler);

@@ -17,7 +17,7 @@ namespace weft::test {
 
 /// Whether `body` throws a `Kind` whose message holds all of `parts`.
 template <class Kind, class Body>
-testing::AssertionResult throws(Body body, std::initializer_list<std::string> parts = {}) {
+testing::AssertionResult throws(const Body& body, std::initializer_list<std::string> parts = {}) {
     try {
         body();
     } catch (const Kind& error) {

@@ -56,6 +56,7 @@ const std::shared_ptr<FlowVariable>& FlowBindings::follow(
            next->grown_at <= recorded_at_) {
         next = std::shared_ptr(next->moved_to);
     }
+    // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): no caller passes a temporary.
     return next != nullptr ? follow(next, input) : variable;
 }
 
