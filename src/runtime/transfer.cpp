@@ -240,8 +240,7 @@ void refuse_spoilt(const char* operation, const BufferRange& range) {
         range.storage->device.context().faults.is_spoilt(access_to(range, false))) {
         fail<KernelFault>(
             "{}: the array comes from a launch that failed, so nothing was saved; compute it "
-            "again, "
-            "or overwrite it",
+            "again, or overwrite it",
             operation);
     }
 }

@@ -26,6 +26,17 @@ void append_elements(Replacement& file, const Array& array) {
     }
 }
 
+/// An error that came from the array itself couldn't say which of the many it is.
+void check_present(const char* operation, const std::map<std::string, Array>& arrays) {
+    for (const auto& [name, array] : arrays) {
+        try {
+            array.dtype();
+        } catch (const InvalidArgument& error) {
+            fail<InvalidArgument>("{}: \"{}\" can't be saved. {}", operation, name, error.what());
+        }
+    }
+}
+
 void check_ending(const char* operation, const std::string& path, FileFormat format) {
     if (const FileFormat named = format_of_name(operation, path).value_or(format);
         named != format) {
@@ -37,6 +48,7 @@ void check_ending(const char* operation, const std::string& path, FileFormat for
 void save_archive(const std::string& path, const std::map<std::string, Array>& arrays,
                   bool compressed) {
     check_ending("save_npz", path, FileFormat::npz);
+    check_present("save_npz", arrays);
     std::map<std::string, NpzMember> members;
     for (const auto& named : arrays) {
         const Array& array = named.second;
@@ -78,6 +90,7 @@ void save_npz_compressed(const std::string& path, const std::map<std::string, Ar
 void save_safetensors(const std::string& path, const std::map<std::string, Array>& arrays,
                       const std::map<std::string, std::string>& metadata) {
     detail::check_ending("save_safetensors", path, detail::FileFormat::safetensors);
+    detail::check_present("save_safetensors", arrays);
     // With the widest elements first, every array is aligned.
     detail::Tensors tensors{.metadata = metadata};
     for (const std::size_t size : {8, 4, 2, 1}) {

@@ -79,8 +79,7 @@ void check_indices(const Thread& thread, std::span<const std::uint32_t> indices,
     if (const std::uint32_t highest = std::max({own[0], own[1], own[2]}); highest >= vertex_count) {
         weft_intrinsic_library_fault(
             "ray::Bvh: vertex index {0} is out of range for {1} vertices, in the triangle with "
-            "this "
-            "thread's number",
+            "this thread's number",
             static_cast<std::int32_t>(highest), vertex_count);
     }
 }
