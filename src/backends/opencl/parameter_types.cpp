@@ -67,9 +67,10 @@ std::string type_probes(const std::set<std::string>& names) {
                                     static_cast<int>(scalar.number), name, scalar.name);
             }
         }
+        // NVIDIA's assembler refuses the argument information of a kernel that has no arguments.
         text += fmt::format(
             "__kernel __attribute__((reqd_work_group_size(sizeof({}), {}, 1)))\n"
-            "void weft_type_{}(void) {{}}\n",
+            "void weft_type_{}(int unused) {{}}\n",
             name, kind, index++);
     }
     return text;

@@ -174,8 +174,11 @@ std::shared_ptr<Module> compile_program(cl_context context, cl_device_id device,
         try {
             const auto probes = build(source.text + type_probes(names), " -w");
             program->own_types = read_type_probes(names, *probes);
-        } catch (const CompileError&) {
+        } catch (const CompileError& error) {
             // The probes use extensions of C. The user's program is sound, and must still run.
+            fmt::print(stderr,
+                       "weft: arguments of the program's own types will not be checked. {}\n",
+                       error.what());
         }
     }
     return program;
