@@ -4,8 +4,10 @@
 #include <cstddef>
 #include <memory>
 #include <new>
+#include <type_traits>
 
 #include <weft/detail/abi.hpp>
+#include <weft/detail/narrowing.hpp>
 #include <weft/device_copyable.hpp>
 
 namespace weft {
@@ -27,6 +29,9 @@ T value_in(const ParamCell& cell, void (*read)(const ParamCell&, void*)) {
     return *std::launder(reinterpret_cast<T*>(bytes.data()));
 }
 
+template <class From, class To>
+concept ConvertibleNumber = NumberLike<From> && NumberLike<To> && std::is_convertible_v<From, To>;
+
 }  // namespace detail
 
 /// A launch argument that a flow reads at each `run()`. Copies share one value.
@@ -37,6 +42,10 @@ class Param {
 public:
     Param(const T& value = T{}) : cell_(detail::make_cell(std::addressof(value), sizeof(T))) {}
 
+    /// A number that `T` can't hold is an `InvalidArgument`, as it is for a launch.
+    template <detail::ConvertibleNumber<T> Number>
+    Param(const Number& value) : Param(detail::convert_argument<T>(value, "Param")) {}
+
     // Declared so that there is no move, which would leave one without a value.
     Param(const Param&) = default;
     Param& operator=(const Param&) = delete;
@@ -44,6 +53,11 @@ public:
     /// Launches and runs that were already made keep the value that they had. Inside `record` it
     /// is one more step: each run sets this value at this point.
     void set(const T& value) { detail::write_cell(*cell_, std::addressof(value)); }
+
+    template <detail::ConvertibleNumber<T> Number>
+    void set(const Number& value) {
+        set(detail::convert_argument<T>(value, "Param::set"));
+    }
 
     T get() const { return detail::value_in<T>(*cell_, detail::read_cell); }
 

@@ -25,8 +25,12 @@ void throw_space_overflow(const Extents& extents) {
 
 void refuse_narrowing(const ArgumentPlace& place, long double value, const char* kind,
                       std::size_t bytes) {
-    fail<InvalidArgument>("{}: {:.20g} doesn't fit its parameter, {} of {} bits", place.name(),
-                          value, kind, 8 * bytes);
+    refuse_narrowing(place.name(), value, kind, bytes);
+}
+
+void refuse_narrowing(const char* place, long double value, const char* kind, std::size_t bytes) {
+    fail<InvalidArgument>("{}: {:.20g} doesn't fit its parameter, {} of {} bits", place, value,
+                          kind, 8 * bytes);
 }
 
 const char* current_exception_type() { return abi::__cxa_current_exception_type()->name(); }

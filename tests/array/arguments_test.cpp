@@ -39,6 +39,19 @@ TEST(Arguments, ALaunchRefusesWhatItsParameterCannotHold) {
     EXPECT_EQ(out.get(0), INFINITY);
 }
 
+TEST(Arguments, AParamRefusesANumberThatItCannotHold) {
+    Param<int> count(std::size_t{7});
+    EXPECT_TRUE(throws<InvalidArgument>([&] { count.set(5e9); }, {"Param::set: 5000000000"}));
+    EXPECT_TRUE(throws<InvalidArgument>([&] { count.set(2.5); }, {"2.5"}));
+    EXPECT_EQ(count.get(), 7);
+    count.set(-3.0);
+    EXPECT_EQ(count.get(), -3);
+    EXPECT_TRUE(throws<InvalidArgument>([] { return Param<unsigned>(-1); }, {"Param: -1"}));
+    EXPECT_TRUE(throws<InvalidArgument>([] { return Param<float>(1e40); }, {"a float of 32"}));
+    EXPECT_EQ(Param<float>(0.1).get(), 0.1F);
+    EXPECT_EQ(Param(0.1).get(), 0.1);
+}
+
 TEST(Arguments, AThreadGetsTheElementAtItsPositionOrTheLaunchIsRefused) {
     const auto refuses = [](const Space& space, const Shape& shape) {
         return throws<InvalidArgument>([&] { launch<mark_pixel>(space, zeros(shape, DType::i32)); },

@@ -196,8 +196,8 @@ TEST_F(Files, GiveTheOtherArraysWhenOneCannotBeRead) {
     EXPECT_TRUE(throws<Error>([&] { return arrays.at("odd") + 1; }));
 
     // Saving them again would lose it.
-    EXPECT_TRUE(throws<Error>([&] { save_safetensors(file, arrays); }));
-    EXPECT_TRUE(throws<Error>([&] { save_npz(path("a.npz"), arrays); }));
+    EXPECT_TRUE(throws<Error>([&] { save_safetensors(file, arrays); }, {"'odd'"}));
+    EXPECT_TRUE(throws<Error>([&] { save_npz(path("a.npz"), arrays); }, {"'odd'"}));
     EXPECT_EQ(array_names(file).size(), 2);
     EXPECT_EQ(file_count(), 1);
 }

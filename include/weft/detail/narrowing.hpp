@@ -1,5 +1,6 @@
-// Converts a launch's argument to its parameter's type. The conversion happens inside a template,
-// where the compiler can't warn of a number that doesn't fit, so the launch checks it.
+// Converts a launch's argument, or a `Param`'s value, to its parameter's type. The conversion
+// happens inside a template, where the compiler can't warn of a number that doesn't fit, so it is
+// checked.
 #pragma once
 
 #include <limits>
@@ -12,6 +13,8 @@ namespace weft::detail {
 
 /// Throws `InvalidArgument`. `kind` is such as "an unsigned integer".
 [[noreturn]] void refuse_narrowing(const ArgumentPlace& place, long double value, const char* kind,
+                                   std::size_t bytes);
+[[noreturn]] void refuse_narrowing(const char* place, long double value, const char* kind,
                                    std::size_t bytes);
 
 template <class T>
@@ -47,8 +50,9 @@ bool becomes_infinite(long double value) {
     return size >= limit && size <= std::numeric_limits<long double>::max();
 }
 
-template <class To, class Given>
-To convert_argument(Given& given, [[maybe_unused]] const ArgumentPlace& place) {
+/// `place` is an `ArgumentPlace`, or the words with which an error begins.
+template <class To, class Given, class Place>
+To convert_argument(Given& given, [[maybe_unused]] const Place& place) {
     using From = std::remove_cv_t<Given>;
     if constexpr (NumberLike<From> && NumberLike<To> && !std::is_same_v<From, To> &&
                   !std::is_enum_v<To> && !std::is_same_v<To, bool>) {

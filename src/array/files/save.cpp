@@ -32,7 +32,7 @@ void check_present(const char* operation, const std::map<std::string, Array>& ar
         try {
             array.dtype();
         } catch (const InvalidArgument& error) {
-            fail<InvalidArgument>("{}: \"{}\" can't be saved. {}", operation, name, error.what());
+            fail<InvalidArgument>("{}: '{}' can't be saved. {}", operation, name, error.what());
         }
     }
 }

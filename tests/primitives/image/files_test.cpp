@@ -167,6 +167,7 @@ TEST_F(ImageFiles, RefuseWhatWouldBeMisread) {
     EXPECT_TRUE(refuses(stored_bytes("refused.stack.tiff"), "2 pages"));
     EXPECT_TRUE(refuses(stored_bytes("refused.animation.webp"), "2 pages or frames"));
     EXPECT_TRUE(refuses(stored_bytes("refused.lab.tiff"), "Lab"));
+    EXPECT_TRUE(refuses(stored_bytes("refused.double.tiff"), "64 bits"));
     EXPECT_TRUE(refuses(stored_bytes("refused.ycbcr.tiff"), "YCbCr"));
     EXPECT_TRUE(refuses(stored_bytes("refused.preview.tiff"), "preview"));
     EXPECT_TRUE(refuses(stored_bytes("file.rgb.bmp").replace(28, 1, 1, 16), "got 16"));

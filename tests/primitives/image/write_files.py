@@ -22,6 +22,11 @@ def decode(file: bytes, mode: str | None = None) -> Any:
     return np.asarray(image.convert(mode) if mode else image)
 
 
+def bits_per_sample(bits: int) -> bytes:
+    """That entry of a grey TIFF's directory."""
+    return struct.pack("<HHII", 258, 3, 1, bits)
+
+
 def deep_png(pixels: Any) -> bytes:
     """Pillow writes 16 bits only in grey."""
 
@@ -136,6 +141,9 @@ def add_files(arrays: Arrays) -> None:
         "animation.webp": encode(small, "WEBP", **frames),
         "ycbcr.tiff": encode(small.convert("YCbCr"), "TIFF"),
         "preview.tiff": encode(small, "TIFF", tiffinfo={254: 1}, big_tiff=True),
+        "double.tiff": encode(Image.new("F", (4, 4)), "TIFF").replace(
+            bits_per_sample(32), bits_per_sample(64)
+        ),
         "lab.tiff": encode(Image.new("LAB", (4, 4)), "TIFF"),
     }.items():
         arrays[f"refused.{name}"] = np.frombuffer(file, np.uint8)

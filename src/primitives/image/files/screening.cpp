@@ -87,10 +87,20 @@ void screen_tiff(std::string_view file) {
         }
         return std::uint64_t{0};
     };
-    enum Tag : std::uint16_t { subfile_type = 254, compression = 259, photometric = 262 };
+    enum Tag : std::uint16_t {
+        subfile_type = 254,
+        bits_per_sample = 258,
+        compression = 259,
+        photometric = 262,
+        samples_per_pixel = 277
+    };
     enum Value : std::uint8_t { reduced = 1, ycbcr = 6, jpeg = 7 };
     if (value_of_tag(photometric) == ycbcr && value_of_tag(compression) != jpeg) {
         throw IoError("expected YCbCr colours only with JPEG compression");
+    }
+    // With more samples, the tag holds an offset. libvips refuses those too, in its own words.
+    if (value_of_tag(samples_per_pixel) <= 2 && value_of_tag(bits_per_sample) == 64) {
+        throw IoError("its samples have 64 bits; save it with at most 32");
     }
     if ((value_of_tag(subfile_type) & reduced) != 0) {
         throw IoError("its first picture is only a preview, as in a camera's raw file");
