@@ -95,14 +95,15 @@ public:
         // The distance is `volume / total`. Its error is at most 9 roundings of `area * length`,
         // over `total`.
         const float volume = dot(way, weights.normal);
+        const bool is_inside = weights.is_inside(margin);
         const bool is_accurate = std::abs(volume) * (tolerance / (9 * roundoff)) > area * length;
-        if (weights.is_inside(margin) && is_accurate && length < longest_unscaled) [[likely]] {
+        if (is_inside && is_accurate && length < longest_unscaled) [[likely]] {
             const float inverse = 1.0F / weights.total;
             const Crossing crossing{volume * inverse, weights.b * inverse, weights.c * inverse};
             return wanted.holds(crossing.distance) && visit(row, crossing);
         }
         Crossing crossing{};
-        return settle(rows, row, wanted, crossing) && visit(row, crossing);
+        return settle(rows, row, is_inside, wanted, crossing) && visit(row, crossing);
     }
 
 private:
@@ -149,19 +150,27 @@ private:
         float distance;
     };
 
-    /// Tries floats again from beside the triangle, and then exact arithmetic. Each step loads the
+    /// Tries three ways, each slower than the last, until one leaves no doubt. Each loads the
     /// triangle anew, once the one before has ended. Otherwise a GPU keeps it in registers all the
     /// way, and has room for fewer threads. `row` keeps its value.
-    bool settle(const Row* rows, std::uint32_t& row, const Passage& wanted,
+    bool settle(const Row* rows, std::uint32_t& row, bool is_inside, const Passage& wanted,
                 Crossing& crossing) const {
         const auto load_after = [&](std::uint32_t result) {
             row += Scaled(&rows[row]).hidden_zero() & result;
             return &rows[row];
         };
-        const Start start = start_beside(Scaled(load_after(1)));
-        const auto [x, y, z] = start.to_corner;
-        const Scaled own(load_after(bits_of(x) & bits_of(y) & bits_of(z)));
-        const Verdict verdict = estimate(own, start, wanted, crossing);
+        Verdict verdict{Verdict::all_doubts};
+        // A ray that starts near a large triangle gets a closer distance if it is not moved.
+        if (is_inside) {
+            const Scaled own(load_after(1));
+            verdict = estimate<false>(own, {way_to(own), 0}, wanted, crossing);
+        }
+        if (verdict.is_in_doubt()) {
+            const Start start = start_beside(Scaled(load_after(verdict.bits)));
+            const auto [x, y, z] = start.to_corner;
+            const Scaled own(load_after(bits_of(x) & bits_of(y) & bits_of(z)));
+            verdict = estimate<true>(own, start, wanted, crossing);
+        }
         if (verdict.is_in_doubt()) {
             return ExactTest(load_after(verdict.bits), origin_, direction_)
                        .meets(verdict, crossing) &&
@@ -170,10 +179,14 @@ private:
         return !verdict.is_miss();
     }
 
+    Float3 way_to(const Scaled& own) const {
+        return minus(own.corner, scaled(origin_, own.measures.scale));
+    }
+
     /// Errors grow with the way to the triangle, so a far one is tried again from a point beside
     /// it. The way there is taken off in parts that are exact.
     Start start_beside(const Scaled& own) const {
-        const Float3 way = minus(own.corner, scaled(origin_, own.measures.scale));
+        const Float3 way = way_to(own);
         // No compiler can simplify across it, whatever its flags allow.
         const auto pin = [zero = own.hidden_zero()](float value) {
             return std::bit_cast<float>(bits_of(value) ^ zero);
@@ -203,24 +216,28 @@ private:
 
     /// Bounds the distance's error term by term, which is tight for a level triangle of any size.
     /// Every comparison leaves it in doubt if a bound has overflowed.
+    template <bool Moved>
     Verdict estimate(const Scaled& own, const Start& start, const Passage& wanted,
                      Crossing& crossing) const {
         const Weights weights(direction_, start.to_corner, own.first_edge, own.second_edge);
         const Float3 way = magnitudes(start.to_corner);
         // The steps of a move rounded numbers of this size.
-        const float step = 0x1p-10F * std::abs(start.distance);
-        const float margin = (largest_magnitude(way) + 1 + step) *
-                             (own.measures.length * own.measures.scale) * error_factor_;
-        if (weights.is_outside(margin)) {
-            return {Verdict::miss};
+        const float step = Moved ? 0x1p-10F * std::abs(start.distance) : 0;
+        std::uint32_t bits = weights.total < 0 ? Verdict::negative : Verdict::positive;
+        // From the origin, it is tried only once the ray is known to be inside.
+        if constexpr (Moved) {
+            const float margin = (largest_magnitude(way) + 1 + step) *
+                                 (own.measures.length * own.measures.scale) * error_factor_;
+            if (weights.is_outside(margin)) {
+                return {Verdict::miss};
+            }
+            // With a total this large, the weights that aren't in doubt have its sign.
+            if (!(std::abs(weights.total) > 4 * margin)) {
+                return {Verdict::all_doubts};
+            }
+            const auto doubt = [margin](float weight) { return std::abs(weight) > margin ? 0 : 1; };
+            bits |= doubt(weights.a) | doubt(weights.b) << 1 | doubt(weights.c) << 2;
         }
-        // With a total this large, the weights that aren't in doubt have its sign.
-        if (!(std::abs(weights.total) > 4 * margin)) {
-            return {Verdict::all_doubts};
-        }
-        const auto doubt = [margin](float weight) { return std::abs(weight) > margin ? 0 : 1; };
-        const std::uint32_t bits = (weights.total < 0 ? Verdict::negative : Verdict::positive) |
-                                   doubt(weights.a) | doubt(weights.b) << 1 | doubt(weights.c) << 2;
 
         const float inverse = 1.0F / weights.total;
         const float further = dot(start.to_corner, weights.normal) * inverse;
@@ -231,7 +248,7 @@ private:
         const float unit = inverse_power_of_two(own.measures.scale);
         // Each term passes through at most 10 roundings, and the rest allows for the quotient.
         const float error = 16 * roundoff * sum * std::abs(inverse) * unit;
-        const float distance = (start.distance + further) * unit;
+        const float distance = (Moved ? start.distance + further : further) * unit;
         crossing = {distance, weights.b * inverse, weights.c * inverse};
         if (error < tolerance * std::abs(distance)) {
             return {wanted.holds(distance) ? bits : Verdict::miss};
