@@ -104,8 +104,9 @@ TEST(Signals, OneThatArrivesWhileADriverHasItReachesTheProgram) {
         handle(SIGUSR1);
         {
             const detail::DriverScope scope;
-            // A function of the C library stands in for a driver's handler.
-            std::signal(SIGUSR1, reinterpret_cast<void (*)(int)>(dlsym(RTLD_NEXT, "_exit")));
+            // A function of the C library stands in for a driver's handler. `_exit` would be
+            // AddressSanitizer's, whose handlers count as the program's.
+            std::signal(SIGUSR1, reinterpret_cast<void (*)(int)>(dlsym(RTLD_NEXT, "_Exit")));
             std::raise(SIGUSR1);
             // A scope that begins now must not take that handler for the program's.
             const detail::DriverScope later;
