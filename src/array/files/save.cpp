@@ -30,7 +30,7 @@ void append_elements(Replacement& file, const Array& array) {
 void check_present(const char* operation, const std::map<std::string, Array>& arrays) {
     for (const auto& [name, array] : arrays) {
         try {
-            array.dtype();
+            array.device();
         } catch (const InvalidArgument& error) {
             fail<InvalidArgument>("{}: '{}' can't be saved. {}", operation, name, error.what());
         }
