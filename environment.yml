@@ -17,7 +17,6 @@ dependencies:
   - glfw
   - glm
   - glslang
-  - libboost-devel
   - libclc
   - libgl-devel  # On macOS, leave this out.
   - libhwy

@@ -56,7 +56,6 @@ weft_expect(WEFT_LIBCLC libclc-19 libclc)
 
 # The library.
 find_package(Threads REQUIRED)
-weft_find(libboost-context-dev libboost-devel Boost CONFIG COMPONENTS context)
 weft_find(libfmt-dev fmt fmt CONFIG)
 if(fmt_VERSION VERSION_GREATER_EQUAL 11)
   # <fmt/core.h> is far lighter than <fmt/format.h> in older versions, and lacks `format` in these.

@@ -32,7 +32,6 @@ endfunction()
 
 # The code that is linked statically, may be so, or comes from headers. The licences come first, so
 # that no binary is installed without them.
-weft_install_licence_of(Boost::headers boost runtime boost/version.hpp)
 weft_install_licence_of(fmt::fmt fmt runtime fmt/core.h)
 weft_install_licence_of(hwy::hwy highway runtime hwy/highway.h)
 weft_install_licence_of(nlohmann_json::nlohmann_json nlohmann-json runtime nlohmann/json.hpp)

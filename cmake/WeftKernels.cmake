@@ -169,7 +169,10 @@ function(_weft_add_table result target source)
     DEPFILE "${stem}.d"
     COMMENT "Compiling the kernels of ${name}"
     VERBATIM)
+  # The table holds the cpu device's code, which is optimised in every build type, and which nobody
+  # debugs.
   set_source_files_properties("${stem}.cpp" TARGET_DIRECTORY ${target} PROPERTIES
+    COMPILE_OPTIONS "-O2;-fno-math-errno;-g0;-w"
     GENERATED ON SKIP_LINTING ON SKIP_PRECOMPILE_HEADERS ON SKIP_UNITY_BUILD_INCLUSION ON)
   set(${result} "${stem}.cpp" PARENT_SCOPE)
 endfunction()
@@ -193,36 +196,9 @@ function(_weft_unprecompile_weft target)
 endfunction()
 
 function(_weft_add_host_flags target)
-  # These let the cpu device's loops inline a kernel and vectorise it.
-  _weft_add_default_flag(${target} -fno-math-errno "math-errno|fp-model")
-  _weft_add_default_flag(${target} -fno-trapping-math "trapping-math|fp-model|fp-exception")
-  _weft_add_default_flag(${target} -fno-semantic-interposition "semantic-interposition")
-  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
-    _weft_add_default_flag(${target} -fvect-cost-model=dynamic "vect-cost-model")
-  else()
+  if(NOT CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
     # This only makes clang number internal lambdas in source order, which pairing kernels needs.
     target_compile_options(${target} BEFORE PRIVATE
       "$<$<COMPILE_LANGUAGE:CXX>:SHELL:-Xclang -fsycl-is-host -USYCL_LANGUAGE_VERSION>")
   endif()
-endfunction()
-
-# Gives `target` a flag that the user's own flags override. It precedes the target's options, and
-# is left out where flags that come even earlier match `rivals`.
-function(_weft_add_default_flag target flag rivals)
-  get_target_property(home ${target} SOURCE_DIR)
-  get_directory_property(common DIRECTORY "${home}" DEFINITION CMAKE_CXX_FLAGS)
-  get_property(legacy TARGET ${target} PROPERTY COMPILE_FLAGS)
-  get_property(options TARGET ${target} PROPERTY COMPILE_OPTIONS)
-  if("${common} ${legacy} ${options}" MATCHES "-f(no-)?(${rivals})")
-    return()
-  endif()
-  set(wanted "$<COMPILE_LANGUAGE:CXX>")
-  foreach(configuration IN LISTS CMAKE_BUILD_TYPE CMAKE_CONFIGURATION_TYPES)
-    string(TOUPPER "CMAKE_CXX_FLAGS_${configuration}" variable)
-    get_directory_property(flags DIRECTORY "${home}" DEFINITION ${variable})
-    if(flags MATCHES "-f(no-)?(${rivals})")
-      string(APPEND wanted ",$<NOT:$<CONFIG:${configuration}>>")
-    endif()
-  endforeach()
-  target_compile_options(${target} BEFORE PRIVATE "$<$<AND:${wanted}>:${flag}>")
 endfunction()

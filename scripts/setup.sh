@@ -10,7 +10,7 @@ jobs=${WEFT_JOBS:-$(nproc)}
 
 declare -A packages=(
     [build]="g++ cmake ninja-build pkg-config clang-19 llvm-19-dev libclc-19
-             libboost-context-dev glslang-dev glslang-tools spirv-tools libfmt-dev libxxhash-dev
+             glslang-dev glslang-tools spirv-tools libfmt-dev libxxhash-dev
              nlohmann-json3-dev libcli11-dev opencl-c-headers libvulkan-dev libglm-dev
              libhwy-dev libdlpack-dev spirv-headers libvips42
              libglfw3-dev libgl-dev libtinyobjloader-dev libzip-dev"

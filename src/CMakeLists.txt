@@ -1,32 +1,28 @@
 include(Exports.cmake)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 
-# weftc needs the IR too. It is apart so that a change to the rest doesn't compile every kernel again.
+# weftc needs the IR and a few passes too. They are apart so that a change to the rest doesn't compile every kernel again.
 weft_find_sources(sources compiler/ir)
 # Only tests read the IR's text form.
 list(REMOVE_ITEM sources compiler/ir/formats/parse.cpp)
-add_library(weft_ir OBJECT ${sources})
+set(shared_passes
+  compiler/passes/common/offsets.cpp
+  compiler/passes/optimization/contract.cpp)
+add_library(weft_ir OBJECT ${sources} ${shared_passes})
 weft_internal_target(weft_ir)
 target_link_libraries(weft_ir PUBLIC fmt::fmt)
 
 if(WEFT_PLAIN_BUILD)
   include(../cmake/WeftPlainBuild.cmake)
 else()
+  set(weft_math_library ${CMAKE_CURRENT_BINARY_DIR}/math.ir)
   add_subdirectory(compiler/frontend)
   add_executable(weft::weftc ALIAS weftc)
-  set(math ${CMAKE_CURRENT_BINARY_DIR}/math)
-  set(weft_math_library ${math}.ir)
-  weft_add_bitcode(${math}.bc compiler/targets/math/library.cpp)
-  add_custom_command(OUTPUT ${math}.ir
-    COMMAND weft-math-builder ${math}.bc ${WEFT_LIBCLC} ${math}.ir
-    DEPENDS weft-math-builder ${math}.bc ${WEFT_LIBCLC}
-    VERBATIM)
 endif()
 
 # The sources that launch kernels are apart, since weftc takes half a second to look at any source.
 set(kernel_sources
   algorithms/items.cpp
-  algorithms/matmul/portable/blas.cpp
   algorithms/matmul/portable/portable.cpp
   algorithms/reduce/histogram.cpp
   algorithms/reduce/sums.cpp
@@ -37,14 +33,10 @@ add_library(weft_kernels OBJECT ${kernel_sources})
 weft_internal_target(weft_kernels)
 weft_add_kernels(weft_kernels)
 target_link_libraries(weft_kernels PRIVATE fmt::fmt)
-if(NOT WEFT_SANITIZE)
-  # -O3 would copy each loop for every kind of key and format, in three instruction sets.
-  target_compile_options(weft_kernels PRIVATE $<$<CONFIG:Release>:-O2>)
-endif()
 
 weft_find_sources(sources support compiler backends runtime algorithms array)
-list(REMOVE_ITEM sources ${kernel_sources})
-list(FILTER sources EXCLUDE REGEX "^compiler/(ir|frontend|targets/math)/")
+list(REMOVE_ITEM sources ${kernel_sources} ${shared_passes})
+list(FILTER sources EXCLUDE REGEX "^compiler/(ir|frontend|targets/(cpu|math))/")
 set(apis "")
 foreach(api cuda opencl vulkan)
   string(TOUPPER WEFT_WITH_${api} option)
@@ -62,13 +54,14 @@ target_include_directories(weft PUBLIC $<BUILD_INTERFACE:${weft_SOURCE_DIR}/incl
 target_include_directories(weft SYSTEM PRIVATE
   ${WEFT_DLPACK_INCLUDE_DIR} ${WEFT_XXHASH_INCLUDE_DIR} ${WEFT_ZIP_INCLUDE_DIR})
 target_link_libraries(weft PRIVATE weft_ir weft_kernels
-  Boost::context fmt::fmt hwy::hwy nlohmann_json::nlohmann_json Threads::Threads
+  fmt::fmt hwy::hwy nlohmann_json::nlohmann_json Threads::Threads
   ${CMAKE_DL_LIBS} ${WEFT_XXHASH_LIBRARY} ${WEFT_ZIP_LIBRARY})
 
 weft_embed(weft cuda_preamble compiler/targets/preambles/cuda.cuh)
 weft_embed(weft glsl_preamble compiler/targets/preambles/glsl.comp)
 weft_embed(weft opencl_preamble compiler/targets/preambles/opencl.cl)
 weft_embed(weft math_library ${weft_math_library})
+add_dependencies(weft weft::weftc)
 weft_embed(weft raw_prelude backends/interface/raw_prelude.inc)
 
 weft_embed(weft matmul_patches algorithms/matmul/patches.hpp)
@@ -93,11 +86,6 @@ if(WEFT_WITH_VULKAN)
     set_source_files_properties(backends/vulkan/spirv/glsl.cpp PROPERTIES
       COMPILE_OPTIONS -fno-sanitize=vptr)
   endif()
-endif()
-
-if(APPLE)
-  # The sanitizers' functions are weak, and Apple's linker leaves them undefined only if told to.
-  target_link_options(weft PRIVATE LINKER:-undefined,dynamic_lookup)
 endif()
 
 # These let the loops vectorise, and read any buffer as words. Unoptimised, g++ 12 can fail to fold

@@ -4,14 +4,15 @@
 # The linker does this, and not -fvisibility=hidden, so that the same objects can be linked again
 # for the tests of hidden parts. tests/package/check_exports.py finds a name that no header has.
 set(detail_names
-  ArgumentPlace Buffer Handle RunningSums Sums TableRegistration ample_capacity apply_binary
+  ArgumentPlace Buffer Handle RunningSums Sums add_table ample_capacity apply_binary
   apply_in_place array_to_fill bind_array bind_bytes bind_elements bind_view bytes_until
   call_foreign_code change_at_once check_apart check_fresh check_index check_lengths check_part
   check_same_device check_same_length check_single checked_bytes checked_sum conform
   convolve_by_implicit_gemm convolves_on_tensor_cores copy count_evenly current_exception_type
   describe_memory device_of download exchange_in_tile fill lending make_cell native_of
   open_recordings print_to_string radix_sort read_cell read_whole_file refuse_axis
-  refuse_largest_size refuse_narrowing refuse_rank refuse_spoilt refuse_unfitting replace_file
+  refuse_largest_size refuse_narrowing refuse_rank refuse_spoilt refuse_unfitting remove_table
+  replace_file
   sample_cell submit throw_negative_extent throw_space_overflow upload whole_seed write_cell)
 
 # A mangled name spells each part with its length. These match all of weft but `6detail`.

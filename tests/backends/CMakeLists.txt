@@ -1,5 +1,4 @@
 weft_add_test(cpu_backend_test INTERNALS KERNELS SOURCES cpu_test.cpp)
-weft_add_test(tile_runner_test INTERNALS SOURCES tile_runner_test.cpp)
 
 if(WEFT_WITH_CUDA)
   weft_add_test(cuda_backend_test INTERNALS SOURCES cuda_test.cpp LIBRARIES fmt::fmt)

@@ -47,7 +47,7 @@ public:
 
     std::unique_ptr<detail::Queue> open_queue(void*) override { return std::make_unique<Idle>(); }
 
-    detail::Executable build(const detail::KernelSite&, const detail::ir::Kernel& kernel,
+    detail::Executable build(const detail::HostCode&, const detail::ir::Kernel& kernel,
                              const detail::ir::Specialization& facts) override {
         detail::ir::DeviceProgram program = specialize(kernel, facts, cli::apple_target());
         EXPECT_LE(program.tile_memory_bytes, apple_tile_memory) << kernel.name;

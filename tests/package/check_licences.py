@@ -17,7 +17,6 @@ LICENCES = {
     "CLI": ("cli11", "Redistribution and use"),
     "GL": ("opengl-headers", "Permission is hereby granted"),
     "GLFW": ("glfw", "provided 'as-is'"),
-    "boost": ("boost", "Boost Software License"),
     "dlpack": ("dlpack", "Apache License"),
     "fmt": ("fmt", "Permission is hereby granted"),
     "glslang": ("glslang", "Redistribution and use"),

@@ -79,5 +79,5 @@ T from_word(std::uint64_t word) {
 #ifdef WEFT_DEVICE_PASS
 #include <weft/detail/device_collectives.hpp>
 #else
-#include <weft/detail/cpu_collectives.hpp>
+#include <weft/detail/direct_collectives.hpp>
 #endif

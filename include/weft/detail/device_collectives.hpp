@@ -1,4 +1,4 @@
-// The collectives on GPUs, as a scan in two levels. Each subgroup scans its own values with
+// The collectives in a launch, as a scan in two levels. Each subgroup scans its own values with
 // shuffles, and writes its total to one word of tile memory. Those totals are then scanned in turn.
 // The subgroup's and the tile's sizes are constants by the time a driver sees this code. Included
 // by collectives.hpp.
@@ -52,6 +52,18 @@ void scan_scratch(TileMember member, std::uint32_t count, Operation operation) {
     const std::uint32_t lanes = subgroup_size();
     weft_intrinsic_sync();
     if (count == 1) {
+        return;
+    }
+    // The cpu device's threads take turns, so there the method with the least work is the fastest.
+    if (is_on_cpu()) {
+        if (member.index == 0) {
+            T running = from_word<T>(scratch[0]);
+            for (std::size_t i = 1; i < count; ++i) {
+                running = operation(running, from_word<T>(scratch[i]));
+                scratch[i] = to_word(running);
+            }
+        }
+        weft_intrinsic_sync();
         return;
     }
     if (count <= lanes) {

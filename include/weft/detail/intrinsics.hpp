@@ -6,8 +6,8 @@
 
 extern "C" {
 
-// Ends the thread with a fault. On a GPU `weftc` translates it. libweft defines it for the cpu
-// device, and for a kernel that is called as an ordinary function.
+// Ends the thread with a fault. `weftc` translates it, and libweft defines it for a kernel that is
+// called as an ordinary function.
 [[noreturn]] void weft_intrinsic_fail(const char* message, const char* file, unsigned line);
 /// Records a fault in one of Weft's own kernels, with no source line. `message` must be a literal,
 /// in which `{0}` and `{1}` stand for the two numbers. On a GPU the call returns.
@@ -33,6 +33,9 @@ void weft_intrinsic_view_index(const void* origin, std::size_t axis, std::size_t
 [[gnu::const]] std::size_t weft_intrinsic_tile_position(unsigned axis);
 [[gnu::const]] std::uint32_t weft_intrinsic_local_index();
 
+/// 1 in the code for the cpu device, and 0 elsewhere. It may choose a method, but never a result.
+[[gnu::const]] std::uint32_t weft_intrinsic_on_cpu();
+
 /// Waits for the other threads of the running tile.
 void weft_intrinsic_sync();
 /// The number of threads in a subgroup. It is 1 on a device without subgroup instructions.
@@ -47,3 +50,15 @@ extern std::uint64_t weft_intrinsic_scratch[];
 
 #endif
 }
+
+namespace weft::detail {
+
+inline bool is_on_cpu() {
+#ifdef WEFT_DEVICE_PASS
+    return weft_intrinsic_on_cpu() != 0;
+#else
+    return true;
+#endif
+}
+
+}  // namespace weft::detail

@@ -7,54 +7,21 @@
 #include <span>
 
 #include <weft/detail/buffer_range.hpp>
+#include <weft/detail/kernel_table.hpp>
 #include <weft/detail/parameter.hpp>
 #include <weft/space.hpp>
 
 namespace weft::detail {
 
-enum class InstructionSet : std::uint8_t { baseline, avx2, avx512 };
-
-/// A share of a launch, for one thread of the cpu device.
-struct CpuWork {
+/// One thread of a kernel that is called directly. An independent thread is a tile of its own.
+struct DirectThread {
     Extents extents;
-    /// Independent kernels run the threads whose `index()` is in [begin, end). Cooperative kernels
-    /// run one thread: that with `local_index()` equal to `begin`, in the tile at `tile_position`.
-    std::size_t begin;
-    std::size_t end;
     Extents tile;
     Extents tile_position;
-    /// For each parameter, its buffer, tile memory or value (aligned for its type).
+    std::size_t local_index;
+    /// For each parameter, its buffer, tile memory or value, and its number of elements.
     void* const* data;
-    /// For each span or tile memory parameter, its number of elements.
     const std::size_t* counts;
-    /// Only the baseline loop allows a written range to be bound twice.
-    InstructionSet instruction_set;
-    /// Receives the `index()` of the running thread, for a fault to name.
-    std::size_t* progress;
-};
-
-struct KernelSite;
-
-/// The kernels of one source file. `weftc` writes its definition.
-struct KernelTable {
-    /// An `ir::Module`, serialised.
-    const char* data;
-    std::size_t size;
-    /// A linked list of the same kernels as the host compiler saw them. It is complete before other
-    /// globals are initialised.
-    KernelSite* sites;
-};
-
-/// Registers a table for `Device::kernel_names`, for as long as this object lives.
-class TableRegistration {
-public:
-    explicit TableRegistration(KernelTable& table);
-    ~TableRegistration();
-    TableRegistration(const TableRegistration&) = delete;
-    TableRegistration& operator=(const TableRegistration&) = delete;
-
-private:
-    KernelTable* table_;
 };
 
 /// What the runtime has learnt about a site: its IR and its compiled variants.
@@ -72,7 +39,8 @@ struct KernelSite {
     std::span<const Parameter> parameters;
     /// Whether the kernel takes a `TileThread`.
     bool cooperative;
-    void (*run_on_cpu)(const CpuWork&);
+    /// For a debugger. It is null in an optimised source.
+    void (*call_directly)(const DirectThread&);
     std::atomic<KernelState*> state{nullptr};
     KernelSite* next = nullptr;
 };

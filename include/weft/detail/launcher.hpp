@@ -6,8 +6,8 @@
 #include <type_traits>
 #include <utility>
 
-#include <weft/detail/cpu_entry.hpp>
 #include <weft/detail/device_entry.hpp>
+#include <weft/detail/direct_call.hpp>
 #include <weft/detail/kernel_site.hpp>
 #include <weft/detail/signature.hpp>
 #include <weft/detail/type_name.hpp>
@@ -75,14 +75,17 @@ private:
         }
     }
 
+#if !defined(WEFT_DEVICE_PASS) && (!defined(__OPTIMIZE__) || defined(WEFT_DIRECT_CALLS))
+    static constexpr auto call_directly = &DirectCall<Object, ThisSignature, Numbers>::run;
+#else
+    static constexpr std::nullptr_t call_directly = nullptr;
+#endif
+
     static constexpr std::array parameters{Slots::parameter..., CallableSlot::parameter};
 
-    static inline constinit KernelSite site{Table,
-                                            &mangled_pointer_type<Callable>,
-                                            &mangled_pointer_type<ThisSignature>,
-                                            parameters,
-                                            std::is_same_v<Self, TileThread>,
-                                            &CpuEntry<Object, ThisSignature, Numbers>::run};
+    static inline constinit KernelSite site{
+        Table,      &mangled_pointer_type<Callable>,  &mangled_pointer_type<ThisSignature>,
+        parameters, std::is_same_v<Self, TileThread>, call_directly};
 };
 
 template <KernelTable* Table, class Callable, class... Given>

@@ -20,7 +20,7 @@ struct Signature {};
 template <class Pointer, Pointer Function>
 struct FunctionKernel {
     template <class... Arguments>
-    [[gnu::always_inline, gnu::flatten]] void operator()(Arguments&&... arguments) const {
+    [[gnu::always_inline]] void operator()(Arguments&&... arguments) const {
         static_cast<void>(Function(std::forward<Arguments>(arguments)...));
     }
 };
@@ -144,7 +144,7 @@ constexpr auto signature_of(List<First, P...> /*parameters*/) {
 
 /// Calls a kernel. A function object that may change itself gets a copy for each thread.
 template <class Callable, class... Bound>
-[[gnu::always_inline, gnu::flatten]] inline void call(const Callable& callable, Bound&&... bound) {
+[[gnu::always_inline]] inline void call(const Callable& callable, Bound&&... bound) {
     if constexpr (std::is_invocable_v<const Callable&, Bound&...>) {
         static_cast<void>(callable(bound...));
     } else {

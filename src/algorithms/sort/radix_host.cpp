@@ -322,11 +322,11 @@ void sort_as(const SortParams& order, void* const* data) {
 }
 
 /// The launch has one thread, and shares its work out by itself.
-void run(const CpuWork& work) {
+void run(void* const* data) {
     static constexpr std::array by_size{sort_as<std::uint8_t>, sort_as<std::uint16_t>,
                                         sort_as<std::uint32_t>, sort_as<std::uint64_t>};
-    const SortParams& order = *static_cast<const SortParams*>(work.data[0]);
-    by_size.at(std::countr_zero(order.keys.bytes))(order, work.data + 1);
+    const SortParams& order = *static_cast<const SortParams*>(data[0]);
+    by_size.at(std::countr_zero(order.keys.bytes))(order, data + 1);
 }
 
 }  // namespace

@@ -10,13 +10,14 @@
 
 #include <weft/detail/buffer.hpp>
 
+#include "backends/cpu/direct_kernel.hpp"
 #include "backends/cpu/instruction_set.hpp"
-#include "backends/cpu/native_kernel.hpp"
+#include "backends/cpu/printed_kernel.hpp"
 #include "backends/interface/hardware.hpp"
-#include "compiler/interpreter/interpreter.hpp"
 #include "support/errors.hpp"
 #include "support/float_modes.hpp"
 #include "support/platform/platform.hpp"
+#include "support/switches.hpp"
 #include "support/threads/parallel.hpp"
 
 namespace weft::detail::cpu {
@@ -50,27 +51,53 @@ struct MappedMemory final : HostMemory {
     }
 };
 
-/// Runs a kernel in the IR's interpreter, for checked mode.
+/// Runs a kernel in the IR's interpreter, for checked mode and for a `WEFT_GPU_KERNEL`.
 class InterpretedKernel final : public HostKernel {
 public:
     InterpretedKernel(const ir::Kernel& kernel, const ir::Specialization& facts)
-        : HostKernel(kernel.parameters, facts), bytecode_(ir::compile_bytecode(kernel, facts)) {}
+        : HostKernel({}, kernel.parameters, facts),
+          bytecode_(ir::compile_bytecode(kernel, facts)) {}
 
 private:
-    void run_space(const CpuWork& all) const override {
+    void run_space(const ir::Invocation& launch) const override {
         const FloatModes modes;
-        const ir::Invocation invocation{all.extents, all.data, all.counts};
-        const Extents tiles = bytecode_.tiles(all.extents);
+        const Extents tiles = bytecode_.tiles(launch.space);
         const std::size_t count = tiles[0] * tiles[1] * tiles[2];
         const std::size_t grain =
             bytecode_.shares_memory() ? count : count / 16 / host_threads() + 1;
         parallel_for(count, grain, [&](std::size_t begin, std::size_t end) {
-            ir::interpret(bytecode_, invocation, begin, end);
+            ir::interpret(bytecode_, launch, begin, end);
         });
     }
 
     ir::Bytecode bytecode_;
 };
+
+/// Calls a function of the library's own, in a kernel's place.
+class CallbackKernel final : public HostKernel {
+public:
+    CallbackKernel(const HostCode& code, const ir::Kernel& kernel, const ir::Specialization& facts)
+        : HostKernel(code, kernel.parameters, facts), callback_(code.callback) {}
+
+private:
+    void run_space(const ir::Invocation& launch) const override {
+        const FloatModes modes;
+        callback_(launch.data);
+    }
+
+    HostCallback callback_;
+};
+
+/// The code for the widest instructions that the host allows; null if there is none at all.
+const CpuEntry* best_entry(const HostCode& code, bool is_guarded) {
+    for (auto set = static_cast<std::size_t>(host_instruction_set()) + 1; set-- > 0;) {
+        const auto& [guarded, unchecked] = code.printed.at(set);
+        if (guarded.run != nullptr) {
+            return is_guarded || unchecked.run == nullptr ? &guarded : &unchecked;
+        }
+    }
+    return nullptr;
+}
 
 class HostEvent final : public Event {
 public:
@@ -152,15 +179,19 @@ public:
         return std::make_unique<HostQueue>();
     }
 
-    Executable build(const KernelSite& site, const ir::Kernel& kernel,
+    Executable build(const HostCode& code, const ir::Kernel& kernel,
                      const ir::Specialization& facts) override {
         const FloatModes modes;
         std::unique_ptr<HostKernel> built;
-        // Some of the library's own kernels have only a native form, and some only IR.
-        if (site.run_on_cpu == nullptr || (facts.checked && site.table != nullptr)) {
-            built = std::make_unique<InterpretedKernel>(kernel, facts);
+        const CpuEntry* const entry = best_entry(code, /*GUARDED*/ true);
+        if (code.callback != nullptr) {
+            built = std::make_unique<CallbackKernel>(code, kernel, facts);
+        } else if (!facts.checked && calls_directly_ && code.call_directly != nullptr) {
+            built = std::make_unique<DirectKernel>(code, kernel, facts);
+        } else if (!facts.checked && entry != nullptr) {
+            built = std::make_unique<PrintedKernel>(code, *entry, kernel, facts);
         } else {
-            built = std::make_unique<NativeKernel>(site, facts, kernel.float_mode);
+            built = std::make_unique<InterpretedKernel>(kernel, facts);
         }
         return {built->layout(), std::move(built)};
     }
@@ -175,6 +206,8 @@ private:
         fail<InvalidArgument>(
             "Program: the cpu device has no language but C++; launch a function instead");
     }
+
+    bool calls_directly_ = is_switched_on("WEFT_DIRECT_CALLS");
 };
 
 }  // namespace

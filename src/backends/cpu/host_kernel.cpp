@@ -3,14 +3,16 @@
 #include <cstring>
 #include <memory_resource>
 
-#include "support/scratch.hpp"
+#include "support/errors.hpp"
 
 namespace weft::detail::cpu {
 
 using Content = ir::ArgumentField::Content;
 
-HostKernel::HostKernel(std::span<const Parameter> parameters, const ir::Specialization& facts)
-    : parameters_(parameters.begin(), parameters.end()),
+HostKernel::HostKernel(const HostCode& code, std::span<const Parameter> parameters,
+                       const ir::Specialization& facts)
+    : is_unloaded_(code.is_unloaded),
+      parameters_(parameters.begin(), parameters.end()),
       tile_{facts.tile[0], facts.tile[1], facts.tile[2]},
       layout_{.tile_size = facts.tile[0] * facts.tile[1] * facts.tile[2]} {
     const auto add = [&](Content content, std::size_t index, std::uint32_t size) {
@@ -36,10 +38,15 @@ HostKernel::HostKernel(std::span<const Parameter> parameters, const ir::Speciali
 }
 
 void HostKernel::run(std::span<const std::byte> block) const {
+    if (is_unloaded_ != nullptr && is_unloaded_->load(std::memory_order_relaxed)) {
+        fail<InvalidArgument>(
+            "this flow launches a kernel of a library that has been unloaded, and the cpu device's "
+            "code for it went with that library; record the flow again");
+    }
     Scratch scratch;
     std::pmr::vector<void*> data(parameters_.size(), nullptr, &scratch);
     std::pmr::vector<std::size_t> counts(parameters_.size(), &scratch);
-    CpuWork all{.tile = tile_, .data = data.data(), .counts = counts.data()};
+    ir::Invocation all{.data = data.data(), .counts = counts.data()};
     for (const ir::ArgumentField& field : layout_.fields) {
         void* place = nullptr;
         if (field.content == Content::address) {
@@ -47,7 +54,7 @@ void HostKernel::run(std::span<const std::byte> block) const {
         } else if (field.content == Content::count) {
             place = &counts[field.index];
         } else if (field.content == Content::extent) {
-            place = &all.extents[field.index];
+            place = &all.space[field.index];
         } else {
             place = scratch.allocate(field.size, parameters_[field.index].alignment);
             data[field.index] = place;
@@ -55,6 +62,20 @@ void HostKernel::run(std::span<const std::byte> block) const {
         std::memcpy(place, &block[field.offset], field.size);
     }
     run_space(all);
+}
+
+void* const* HostKernel::with_tile_memory(void* const* data, const std::size_t* counts,
+                                          Scratch& scratch) const {
+    void** const own =
+        std::pmr::polymorphic_allocator<>(&scratch).allocate_object<void*>(parameters_.size());
+    for (std::size_t i = 0; const Parameter& parameter : parameters_) {
+        own[i] = parameter.binding != Binding::tile_memory
+                     ? data[i]
+                     : scratch.allocate(std::max<std::size_t>(counts[i] * parameter.size, 1),
+                                        std::max<std::size_t>(parameter.alignment, 64));
+        ++i;
+    }
+    return own;
 }
 
 }  // namespace weft::detail::cpu

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <weft/detail/kernel_site.hpp>
+#include <weft/detail/cpu/entry.hpp>
 
 namespace weft::detail {
 

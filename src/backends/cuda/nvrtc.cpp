@@ -84,10 +84,11 @@ std::vector<std::string> options_for(const Source& source, Architecture architec
     if (!source.raw && nvrtc_version() >= std::array{12, 4}) {
         options.emplace_back("--minimal");
     }
-    if (source.float_mode == ir::FloatMode::exact) {
-        options.emplace_back("--fmad=false");
-    } else if (source.float_mode == ir::FloatMode::fast) {
+    if (source.float_mode == ir::FloatMode::fast) {
         options.emplace_back("--use_fast_math");
+    } else if (source.float_mode == ir::FloatMode::exact || !source.raw) {
+        // In a generated kernel, all that is to be fused has been.
+        options.emplace_back("--fmad=false");
     }
     return options;
 }

@@ -117,6 +117,21 @@ struct Source {
     bool raw = false;
 };
 
+/// Runs a whole launch of one of the library's own kernels, given each parameter's buffer or value.
+using HostCallback = void (*)(void* const* data);
+
+/// What a kernel has beside its IR, for a device that has no compiler.
+struct HostCode {
+    /// For each `InstructionSet`.
+    std::array<CpuEntries, instruction_sets> printed{};
+    /// Null in an optimised source.
+    void (*call_directly)(const DirectThread&) = nullptr;
+    /// Set once the library that holds those two has been unloaded.
+    std::shared_ptr<const std::atomic<bool>> is_unloaded;
+    /// If it is set, the kernel has no code but this.
+    HostCallback callback = nullptr;
+};
+
 /// A kernel built for one kind of launch, and how to call it.
 struct Executable {
     ir::DeviceProgram program;
@@ -302,7 +317,7 @@ public:
         return nullptr;
     }
 
-    virtual Executable build(const KernelSite& site, const ir::Kernel& kernel,
+    virtual Executable build(const HostCode& code, const ir::Kernel& kernel,
                              const ir::Specialization& facts) = 0;
     virtual std::shared_ptr<Module> compile(const Source& source) = 0;
     /// `raw` says that a user gave it, so that it must be checked.

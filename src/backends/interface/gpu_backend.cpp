@@ -7,7 +7,7 @@
 
 namespace weft::detail {
 
-Executable GpuBackend::build(const KernelSite& /*site*/, const ir::Kernel& kernel,
+Executable GpuBackend::build(const HostCode& /*code*/, const ir::Kernel& kernel,
                              const ir::Specialization& facts) {
     const FloatModes modes;
     if (const std::scoped_lock lock(probe_mutex_); !probed_) {

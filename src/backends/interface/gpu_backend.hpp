@@ -11,7 +11,7 @@ namespace weft::detail {
 class GpuBackend : public Backend {
 public:
     /// Specialises the kernel, prints it, and compiles it unless the disk cache has it.
-    Executable build(const KernelSite& site, const ir::Kernel& kernel,
+    Executable build(const HostCode& code, const ir::Kernel& kernel,
                      const ir::Specialization& facts) final;
 
 protected:

@@ -36,11 +36,16 @@ void lower(llvm::Function& function, ir::Kernel& kernel, ConstantGlobals& global
 
 }  // namespace
 
-std::optional<ir::Module> compile_kernels(llvm::MemoryBufferRef bitcode, ir::FloatMode float_mode,
-                                          const SourceFiles& sources) {
+std::optional<SourceKernels> compile_kernels(llvm::MemoryBufferRef bitcode,
+                                             ir::FloatMode float_mode, const SourceFiles& sources) {
     llvm::LLVMContext context;
     const std::unique_ptr<llvm::Module> module = parse(bitcode, context);
     const std::vector<llvm::Function*> entries = find_entries(*module);
+    codegen::CpuCodeOptions cpu{.has_unchecked_launches =
+                                    module->getFunction("_ZNK4weft5Space9uncheckedEv") != nullptr};
+    for (const llvm::Function* entry : entries) {
+        cpu.is_for_gpus.push_back(is_marked_for_gpus(*entry));
+    }
     extract_kernels(*module, entries, true);
     ConstantGlobals globals(bitcode);
     ir::Module kernels;
@@ -62,7 +67,8 @@ std::optional<ir::Module> compile_kernels(llvm::MemoryBufferRef bitcode, ir::Flo
             sources.report(warning, kernel.name);
         }
     }
-    return refused ? std::nullopt : std::optional(std::move(kernels));
+    return refused ? std::nullopt
+                   : std::optional(SourceKernels{std::move(kernels), std::move(cpu)});
 }
 
 ir::Module compile_library(llvm::MemoryBufferRef bitcode, llvm::MemoryBufferRef dependency) {

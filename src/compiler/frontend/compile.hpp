@@ -11,13 +11,19 @@
 
 #include "compiler/frontend/analysis/diagnostics.hpp"
 #include "compiler/ir/kernel.hpp"
+#include "compiler/targets/cpu/cpu_code.hpp"
 
 namespace weft::detail::frontend {
 
+struct SourceKernels {
+    ir::Module module;
+    codegen::CpuCodeOptions cpu;
+};
+
 /// Compiles every kernel that `bitcode` launches. If any is refused, it prints a diagnostic for
 /// each such kernel and returns `nullopt`.
-std::optional<ir::Module> compile_kernels(llvm::MemoryBufferRef bitcode, ir::FloatMode float_mode,
-                                          const SourceFiles& sources);
+std::optional<SourceKernels> compile_kernels(llvm::MemoryBufferRef bitcode,
+                                             ir::FloatMode float_mode, const SourceFiles& sources);
 
 /// Compiles each function of `bitcode` whose name starts with `weft_library_`, and names it without
 /// that prefix. Those functions may call the ones in `dependency`.

@@ -1,4 +1,5 @@
-// weftc: finds the kernels that a source file launches, and writes their portable IR as a C++ file.
+// weftc: finds the kernels that a source file launches, and writes a C++ file with their portable
+// IR and their code for the cpu device.
 
 #include <fmt/core.h>
 #include <llvm/ADT/StringExtras.h>
@@ -16,8 +17,8 @@
 #include "compiler/frontend/driver/compilation_database.hpp"
 #include "compiler/frontend/driver/files.hpp"
 #include "compiler/frontend/driver/launch_filter.hpp"
+#include "compiler/frontend/table_source.hpp"
 #include "compiler/ir/formats/dump.hpp"
-#include "compiler/ir/formats/serialize.hpp"
 
 namespace weft::detail::frontend {
 namespace {
@@ -67,26 +68,6 @@ std::vector<const char*> repeat_host_compiler(std::span<char*> given) {
     return words;
 }
 
-/// The C++ file that defines `symbol` as a table of the serialised `kernels`.
-std::string table_source(const std::string& symbol, const ir::Module& kernels) {
-    std::string literal;
-    for (std::size_t i = 0; const char byte : ir::serialize(kernels)) {
-        literal += fmt::format("{}\\{:o}", i++ % 32 == 0 ? "\"\n    \"" : "",
-                               static_cast<unsigned char>(byte));
-    }
-    return fmt::format(
-        "// Written by weftc.\n#include <weft/detail/kernel_site.hpp>\n\n"
-        "static constexpr char {0}_data[] = \"{1}\";\n\n"
-        "extern \"C\" {{\n[[gnu::visibility(\"hidden\")]] extern weft::detail::KernelTable {0};\n"
-        "constinit weft::detail::KernelTable {0}{{{0}_data, sizeof({0}_data) - 1, "
-        "nullptr}};\n}}\n{2}",
-        symbol, literal,
-        kernels.empty()
-            ? ""
-            : fmt::format("\nstatic const weft::detail::TableRegistration {0}_listed({0});\n",
-                          symbol));
-}
-
 int run(Options& options) {
     if (!llvm::Regex("^[A-Za-z_][A-Za-z0-9_]*$").match(options.symbol)) {
         throw ToolError("--symbol must be a C identifier, but is '" + options.symbol + "'");
@@ -111,7 +92,7 @@ int run(Options& options) {
     }
 
     const Clang clang(options.clang, options.host_compiler, flags);
-    std::optional<ir::Module> kernels = ir::Module{};
+    std::optional<SourceKernels> kernels = SourceKernels{};
     if (mentions_launch(options.source) ||
         may_launch(clang.scan(options.source, options.output, options.depfile))) {
         const std::string bitcode = clang.compile(options.source, options.output, options.depfile);
@@ -121,7 +102,7 @@ int run(Options& options) {
     if (!kernels) {
         return 1;
     }
-    for (const ir::Kernel& kernel : options.dump ? *kernels : ir::Module{}) {
+    for (const ir::Kernel& kernel : options.dump ? kernels->module : ir::Module{}) {
         llvm::outs() << dump(kernel) << '\n';
     }
     write_file(options.output, table_source(options.symbol, *kernels));

@@ -108,12 +108,12 @@ Bytecode compile_bytecode(const Kernel& portable, Specialization facts) {
     if (std::ranges::any_of(portable.code, is_vector, &Instruction::type)) {
         throw CompileError("the interpreter can't run '" + portable.name + "', which has vectors");
     }
-    facts.checked = true;
-    Bytecode bytecode{.kernel = portable};
+    Bytecode bytecode{.kernel = portable, .finds_races = std::exchange(facts.checked, true)};
     Kernel& kernel = bytecode.kernel;
     if (kernel.cooperative) {
         bytecode.tile = {facts.tile[0], facts.tile[1], facts.tile[2]};
     }
+    contract(kernel);
     bind_facts(kernel, facts, /*subgroup_size=*/1);
     remove_dead_code(kernel);
     mark_bit_merges(kernel.code);

@@ -39,6 +39,8 @@ struct Bytecode {
 
     /// With the launch's facts bound and its accesses guarded.
     Kernel kernel;
+    /// Whether to look for races and uninitialised memory, as checked mode does.
+    bool finds_races = true;
     /// Independent threads count as tiles of one.
     Extents tile{1, 1, 1};
     std::vector<Decoded> steps;

@@ -56,7 +56,7 @@ public:
         for (std::size_t i = 0; i < kernel_.roots.size(); ++i) {
             const bool per_tile = kernel_.roots[i].kind == RootKind::tile;
             tile_memory_[i].resize(per_tile ? kernel_.roots[i].size : 0, garbage);
-            if (bytecode.root_infos[i].word_bytes != 0) {
+            if (bytecode.finds_races && bytecode.root_infos[i].word_bytes != 0) {
                 shadows_[i].emplace(bytecode.root_infos[i].word_bytes, per_tile);
             }
         }

@@ -31,6 +31,8 @@ enum class Builtin : std::uint8_t {
     tile_extent,
     tile_position,
     subgroup_size,
+    /// 1 in the code that is printed for the cpu device, and 0 elsewhere.
+    on_cpu,
     local_index,
     // The rest but `opaque_zero` appear only as a kernel is specialised. When that is done, the
     // only builtins left are `local_index`, `hardware_tile` and `opaque_zero`.
@@ -40,6 +42,11 @@ enum class Builtin : std::uint8_t {
     opaque_zero,
     /// Where a dispatch starts, in a launch that takes several.
     first_tile,
+    /// On the cpu device: the thread's place in its gang, its `local_x()`, and the number of its
+    /// row in the tile.
+    lane,
+    local_column,
+    local_row,
     /// The number that marks this kernel's entries in the print log.
     print_tag,
 };

@@ -28,9 +28,10 @@ std::string_view name(Type type) {
 }
 
 std::string_view name(Builtin builtin) {
-    constexpr std::array names{"extent",        "position",      "index",       "tile_extent",
-                               "tile_position", "subgroup_size", "local_index", "hardware_tile",
-                               "opaque_zero",   "first_tile",    "print_tag"};
+    constexpr std::array names{"extent",        "position",      "index",      "tile_extent",
+                               "tile_position", "subgroup_size", "on_cpu",     "local_index",
+                               "hardware_tile", "opaque_zero",   "first_tile", "lane",
+                               "local_column",  "local_row",     "print_tag"};
     return names.at(static_cast<std::size_t>(builtin));
 }
 

@@ -78,7 +78,8 @@ std::vector<std::string> passes_to_dump() {
 std::span<const Pass> pipeline() {
     static constexpr Pass remove_dead{WEFT_PASS(remove_dead_code, c.program.kernel)};
     static constexpr Pass passes[] = {
-        // On the kernel as the user wrote it.
+        // On the kernel as the user wrote it. What is fused depends on no device and no launch.
+        {WEFT_PASS(contract, c.program.kernel)},
         {WEFT_PASS(bind_facts, c.program.kernel, c.facts, c.target.subgroup_size)},
         remove_dead,
         {WEFT_PASS(narrow_counters, c.program.kernel, c.facts)},
@@ -93,7 +94,6 @@ std::span<const Pass> pipeline() {
         {WEFT_PASS(place_threads, c.program, c.facts, c.target)},
         remove_dead,
         // On its arithmetic.
-        {WEFT_PASS(contract, c.program.kernel), WEFT_IF(!t.language.contracts_statements)},
         {WEFT_PASS(lower_math, c.program.kernel, c.target)},
         remove_dead,
         // On its memory accesses.
@@ -118,7 +118,8 @@ std::span<const Pass> pipeline() {
 
 bool depends_on_shape(const Kernel& kernel) {
     return std::ranges::any_of(kernel.code, [](const Instruction& in) {
-        return in.op == Op::builtin && in.mode_as<Builtin>() != Builtin::index;
+        return in.op == Op::builtin && in.mode_as<Builtin>() != Builtin::index &&
+               in.mode_as<Builtin>() != Builtin::on_cpu;
     });
 }
 

@@ -43,8 +43,6 @@ struct Language {
     /// Whether local and tile memory can be accessed as any type. If not, each is an array of one
     /// type.
     Required<bool> addressable_arrays;
-    /// Whether its compiler fuses a multiplication into an addition in a later statement.
-    Required<bool> contracts_statements;
     /// Whether it has all the functions of math.def, within OpenCL's bounds on their error.
     Required<bool> has_c_math;
     /// Whether it can divide `float`s and take their square roots with correct rounding.

@@ -191,4 +191,6 @@ void DeviceState::retire(std::shared_ptr<const void> object) noexcept {
     }
 }
 
+bool is_exiting() { return exiting; }
+
 }  // namespace weft::detail

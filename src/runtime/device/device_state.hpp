@@ -48,4 +48,7 @@ private:
     std::atomic<Context*> context_ = nullptr;
 };
 
+/// Whether the process has begun to exit, after it opened a device.
+bool is_exiting();
+
 }  // namespace weft::detail

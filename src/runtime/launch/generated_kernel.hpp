@@ -4,7 +4,7 @@
 
 #include <weft/detail/kernel_site.hpp>
 
-#include "compiler/ir/kernel.hpp"
+#include "backends/interface/backend.hpp"
 #include "support/noncopyable.hpp"
 
 namespace weft::detail {
@@ -12,9 +12,9 @@ namespace weft::detail {
 /// A kernel whose IR was built at run time. Its launches and flows may outlive it.
 class GeneratedKernel : NonCopyable {
 public:
-    /// A kernel for the cpu device has parameters but no code, and runs as `run_on_cpu`.
+    /// A kernel for the cpu device has parameters but no code, and runs as `callback`.
     /// `attachment` lives as long as that may be called.
-    explicit GeneratedKernel(ir::Kernel kernel, void (*run_on_cpu)(const CpuWork&) = nullptr,
+    explicit GeneratedKernel(ir::Kernel kernel, HostCallback callback = nullptr,
                              std::shared_ptr<const void> attachment = nullptr);
     ~GeneratedKernel();
 

@@ -9,6 +9,7 @@
 #include <weft/device.hpp>
 
 #include "compiler/ir/formats/serialize.hpp"
+#include "runtime/device/device_state.hpp"
 #include "support/errors.hpp"
 #include "support/fork.hpp"
 #include "support/text.hpp"
@@ -85,7 +86,9 @@ std::string readable_type(std::string_view mangled_pointer) {
 struct Registry {
     std::mutex mutex;
     ForkGuard fork_guard{mutex};
-    std::set<const KernelTable*> listed;
+    /// The tables of the program and of the libraries that are loaded, each with its
+    /// `HostCode::is_unloaded`.
+    std::map<const KernelTable*, std::shared_ptr<std::atomic<bool>>> listed;
     std::map<const KernelTable*, std::shared_ptr<const ir::Module>> modules;
 };
 
@@ -102,6 +105,13 @@ std::shared_ptr<const ir::Module> module_of(const KernelTable& table) {
         module = std::make_shared<ir::Module>(ir::deserialize({table.data, table.size}));
     }
     return module;
+}
+
+/// The caller holds the lock.
+std::shared_ptr<std::atomic<bool>> unload_flag(const KernelTable& table) {
+    return registry()
+        .listed.try_emplace(&table, std::make_shared<std::atomic<bool>>())
+        .first->second;
 }
 
 KernelName name_of(const KernelSite& site) { return {site.callable_type(), site.signature_type()}; }
@@ -163,19 +173,24 @@ void check_layout(const KernelSite& site, const ir::Kernel& kernel) {
 
 }  // namespace
 
-TableRegistration::TableRegistration(KernelTable& table) : table_(&table) {
+void add_table(KernelTable& table) {
     const std::scoped_lock lock(registry().mutex);
-    registry().listed.insert(table_);
+    unload_flag(table);
 }
 
-TableRegistration::~TableRegistration() {
+void remove_table(KernelTable& table) {
+    // At exit nothing is unmapped, and another library's globals may still launch.
+    if (is_exiting()) {
+        return;
+    }
     // A library that is loaded later may put another table at this address.
     const std::scoped_lock lock(registry().mutex);
-    registry().listed.erase(table_);
-    registry().modules.erase(table_);
+    unload_flag(table)->store(true);
+    registry().listed.erase(&table);
+    registry().modules.erase(&table);
 }
 
-std::shared_ptr<const ir::Kernel> find_kernel(const KernelSite& site) {
+KernelCode find_kernel(const KernelSite& site) {
     if (site.table == nullptr) {
         refuse(
             site,
@@ -185,7 +200,11 @@ std::shared_ptr<const ir::Kernel> find_kernel(const KernelSite& site) {
     const std::shared_ptr<const ir::Module> module = module_of(*site.table);
     const ir::Kernel& kernel = pair_up(site, *module);
     check_layout(site, kernel);
-    return {module, &kernel};
+    HostCode host{.call_directly = site.call_directly, .is_unloaded = unload_flag(*site.table)};
+    for (std::size_t set = 0; set < instruction_sets; ++set) {
+        host.printed.at(set) = site.table->cpu_code[set][&kernel - module->data()];
+    }
+    return {{module, &kernel}, std::move(host)};
 }
 
 }  // namespace weft::detail
@@ -193,7 +212,7 @@ std::shared_ptr<const ir::Kernel> find_kernel(const KernelSite& site) {
 std::vector<std::string> weft::Device::kernel_names() const {
     const std::scoped_lock lock(detail::registry().mutex);
     std::set<std::string> names;
-    for (const detail::KernelTable* table : detail::registry().listed) {
+    for (const auto& [table, is_unloaded] : detail::registry().listed) {
         const auto module = detail::module_of(*table);
         for (const auto& kernel : *module) {
             names.insert(kernel.name);

@@ -25,8 +25,9 @@ namespace weft::detail {
 
 class KernelState {
 public:
-    explicit KernelState(std::shared_ptr<const ir::Kernel> found)
-        : kernel(std::move(found)),
+    explicit KernelState(KernelCode found)
+        : kernel(std::move(found.portable)),
+          host_code(std::move(found.host)),
           flat(!kernel->cooperative && !ir::depends_on_shape(*kernel)),
           workload(analyze_workload(*kernel)),
           autotuner(*kernel) {
@@ -50,6 +51,7 @@ public:
     }
 
     const std::shared_ptr<const ir::Kernel> kernel;
+    const HostCode host_code;
     /// Whether it can run over one dimension, whatever its space.
     const bool flat;
     const Workload workload;
@@ -174,7 +176,8 @@ std::shared_ptr<const CompiledKernel> build(DeviceState& device, KernelSite& sit
     for (std::uint32_t i = 0; i < call.parameters.size(); ++i) {
         facts.arguments.push_back(argument_facts(call, i));
     }
-    Executable executable = device.context().backend->build(site, kernel, facts);
+    Executable executable =
+        device.context().backend->build(state_of(site).host_code, kernel, facts);
     const TileExtents tile{executable.program.tile_size, 1, 1};
     auto compiled = std::make_shared<CompiledKernel>(
         device, kernel.name, std::vector(call.parameters.begin(), call.parameters.end()),
@@ -242,7 +245,7 @@ struct Request {
 
 }  // namespace
 
-GeneratedKernel::GeneratedKernel(ir::Kernel kernel, void (*run_on_cpu)(const CpuWork&),
+GeneratedKernel::GeneratedKernel(ir::Kernel kernel, HostCallback callback,
                                  std::shared_ptr<const void> attachment) {
     struct OwnedSite {
         ir::Kernel kernel;
@@ -252,11 +255,11 @@ GeneratedKernel::GeneratedKernel(ir::Kernel kernel, void (*run_on_cpu)(const Cpu
     const auto parts = std::make_shared<OwnedSite>();
     parts->kernel = std::move(kernel);
     parts->attachment = std::move(attachment);
-    state_ = std::make_unique<KernelState>(std::shared_ptr<ir::Kernel>(parts, &parts->kernel));
+    state_ =
+        std::make_unique<KernelState>(KernelCode{{parts, &parts->kernel}, {.callback = callback}});
     site_ = &parts->site;
     site_->parameters = parts->kernel.parameters;
     site_->cooperative = parts->kernel.cooperative;
-    site_->run_on_cpu = run_on_cpu;
     site_->state = state_.get();
 }
 

@@ -129,12 +129,10 @@ void prefix_runs(const Thread& thread, std::span<const A> in, std::span<T> out,
     if (is_short) {
         return scan.template operator()<short_prefix_run>(count, lines.stride);
     }
-#ifndef WEFT_DEVICE_PASS
     // With constants, the cpu device's loops become a few vector instructions.
-    if (count == prefix_run && lines.stride == 1) {
+    if (is_on_cpu() && count == prefix_run && lines.stride == 1) {
         return scan.template operator()<prefix_run>(prefix_run, 1);
     }
-#endif
     scan.template operator()<prefix_run>(count, lines.stride);
 }
 

@@ -7,6 +7,8 @@
 #include <cstdint>
 #include <limits>
 
+#include <weft/detail/intrinsics.hpp>
+
 namespace weft::detail::ray {
 
 using Float3 = std::array<float, 3>;
@@ -36,13 +38,8 @@ inline bool is_finite(const Float3& point) {
 }
 
 // Each form is one instruction on its own kind of processor, and more on the other.
-#ifdef WEFT_DEVICE_PASS
-inline float least(float a, float b) { return std::fmin(a, b); }
-inline float greatest(float a, float b) { return std::fmax(a, b); }
-#else
-inline float least(float a, float b) { return a < b ? a : b; }
-inline float greatest(float a, float b) { return a > b ? a : b; }
-#endif
+inline float least(float a, float b) { return is_on_cpu() ? (a < b ? a : b) : std::fmin(a, b); }
+inline float greatest(float a, float b) { return is_on_cpu() ? (a > b ? a : b) : std::fmax(a, b); }
 
 /// One over the largest power of two that is no greater than `value`, which is below 2^127.
 inline float inverse_power_of_two(float value) {

@@ -5,7 +5,7 @@
 #include <climits>
 #include <tuple>
 
-#include "algorithms/table.hpp"
+#include "runtime/launch/generated_kernel.hpp"
 #include "support/libraries/optional_library.hpp"
 #include "support/libraries/shared_library.hpp"
 #include "support/threads/parallel.hpp"
@@ -91,18 +91,6 @@ void multiply_vector(const GemmPlan<T>& plan, const Matrix& matrix, std::size_t 
 template <class T>
 void multiply_matrices(const GemmPlan<T>& plan, const T* a, const T* b, T* out) {
     const auto [m, n, k, batch] = plan.sizes;
-#ifdef WEFT_DEVICE_PASS
-    // What CBLAS does, for whatever runs a kernel from its IR.
-    for (std::size_t i = 0; i < m * n; ++i) {
-        T sum = 0;
-        for (std::size_t step = 0; step < k; ++step) {
-            sum += a[i / n * plan.a.row + step * plan.a.column] *
-                   b[step * plan.b.row + i % n * plan.b.column];
-        }
-        T& result = out[i / n * plan.out.row + i % n * plan.out.column];
-        result = plan.beta == 0 ? plan.alpha * sum : plan.alpha * sum + plan.beta * result;
-    }
-#else
     if (n == 1) {
         multiply_vector(plan, plan.a, m, a, b, plan.b.row, out, plan.out.row);
     } else if (m == 1) {
@@ -115,22 +103,32 @@ void multiply_matrices(const GemmPlan<T>& plan, const T* a, const T* b, T* out) 
                   static_cast<int>(k), plan.alpha, a, left.pitch, b, right.pitch, plan.beta, out,
                   static_cast<int>(plan.out.row));
     }
-#endif
 }
 
-/// CBLAS is called from a kernel, so that the call keeps its place in streams and flows. A thread
-/// takes one split of one product of the batch.
+/// The parameters are the plan, the two operands and the output. Each task is one split of one
+/// product of the batch.
 template <class T>
-void multiply_by_blas(const Thread& thread, std::span<const T> a, std::span<const T> b,
-                      std::span<T> out, const GemmPlan<T>& plan) {
-    const std::size_t batch = thread.index() / plan.splits;
-    const std::size_t split = thread.index() % plan.splits;
-    const std::size_t first = split * plan.split_length;
-    GemmPlan<T> own = plan;
-    own.sizes.k = lesser(plan.sizes.k - first, plan.split_length);
-    multiply_matrices(own, &a[plan.a.start(plan.sizes, batch) + first * plan.a.column],
-                      &b[plan.b.start(plan.sizes, batch) + first * plan.b.row],
-                      &out[plan.out.start(plan.sizes, batch) + split * plan.sizes.outputs()]);
+void multiply_by_blas(void* const* data) {
+    // Fewer multiplications are not worth waking another thread for.
+    constexpr std::size_t work_per_task = std::size_t{1} << 18;
+    const auto& plan = *static_cast<const GemmPlan<T>*>(data[0]);
+    const auto multiply = [&](std::size_t batch, std::size_t split) {
+        const std::size_t first = split * plan.split_length;
+        GemmPlan<T> own = plan;
+        own.sizes.k = lesser(plan.sizes.k - first, plan.split_length);
+        multiply_matrices(
+            own, static_cast<T*>(data[1]) + plan.a.start(plan.sizes, batch) + first * plan.a.column,
+            static_cast<T*>(data[2]) + plan.b.start(plan.sizes, batch) + first * plan.b.row,
+            static_cast<T*>(data[3]) + plan.out.start(plan.sizes, batch) +
+                split * plan.sizes.outputs());
+    };
+    const std::size_t work = plan.sizes.outputs() / plan.sizes.batches() * plan.split_length;
+    parallel_for(plan.sizes.batches() * plan.splits, divide_up(work_per_task, work + 1),
+                 [&](std::size_t begin, std::size_t end) {
+                     for (std::size_t task = begin; task < end; ++task) {
+                         multiply(task / plan.splits, task % plan.splits);
+                     }
+                 });
 }
 
 }  // namespace
@@ -140,7 +138,7 @@ bool prefers_blas(Device device, DType input, const Sizes& sizes, Provider provi
         return false;
     }
     const auto fits = [](std::size_t extent) { return extent != 0 && extent <= INT_MAX; };
-    const bool possible = !prefers_tiles(device) && is_real(input);
+    const bool possible = device.info().profile.host && !prefers_tiles(device) && is_real(input);
     const bool in_range = fits(sizes.m) && fits(sizes.n) && fits(sizes.k);
     if (provider == Provider::fastest) {
         return possible && in_range && blas().functions;
@@ -155,8 +153,17 @@ bool prefers_blas(Device device, DType input, const Sizes& sizes, Provider provi
 
 template <class T>
 void launch_blas(Items<const T> a, Items<const T> b, Items<T> out, const GemmPlan<T>& plan) {
-    launch_threads<this_table, multiply_by_blas<T>>(plan.sizes.batches() * plan.splits, a, b, out,
-                                                    plan);
+    constexpr Parameter value{Binding::value, false, sizeof(plan), alignof(GemmPlan<T>)};
+    constexpr Parameter read{Binding::span, false, sizeof(T), alignof(T)};
+    constexpr Parameter written{Binding::span, true, sizeof(T), alignof(T)};
+    // As a kernel, the call keeps its place in streams and flows. It is never destroyed, since the
+    // destructor of a global may still multiply.
+    static const auto* const kernel =
+        new GeneratedKernel({.name = "weft::detail::matmul::multiply_by_blas",
+                             .parameters = {value, read, read, written}},
+                            multiply_by_blas<T>);
+    const std::array<Argument, 4> arguments{{{.value = &plan}, {a.range}, {b.range}, {out.range}}};
+    kernel->launch(Space(1), arguments.data());
 }
 
 template void launch_blas(Items<const float>, Items<const float>, Items<float>,

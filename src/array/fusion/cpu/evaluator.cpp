@@ -264,8 +264,8 @@ private:
 };
 
 /// The kernel is launched on a single thread, and divides the blocks among the pool itself.
-void run(const CpuWork& work) {
-    const EvaluatorArguments& arguments = *static_cast<const EvaluatorArguments*>(work.data[0]);
+void run(void* const* data) {
+    const EvaluatorArguments& arguments = *static_cast<const EvaluatorArguments*>(data[0]);
     const IterationPlan& plan = arguments.plan;
     const bool reduces = arguments.code->spec.kind == FusionKind::reduction;
     const std::size_t tasks =
@@ -275,7 +275,7 @@ void run(const CpuWork& work) {
     const std::size_t task_elements = plan.rows * plan.columns * (reduces ? plan.chunk : 1);
     parallel_for(tasks, divide_up(elements_per_task, task_elements),
                  [&](std::size_t begin, std::size_t end) {
-                     BlockWorker worker(arguments, work.data + 1);
+                     BlockWorker worker(arguments, data + 1);
                      reduces ? worker.reduce_chunks(begin, end) : worker.write_blocks(begin, end);
                  });
 }

@@ -160,6 +160,18 @@ std::vector<llvm::Function*> find_entries(llvm::Module& module) {
     return entries;
 }
 
+bool is_marked_for_gpus(const llvm::Function& entry) {
+    // Weft's wrappers lie between the entry point and the kernel, and all are `always_inline`.
+    return llvm::any_of(llvm::instructions(entry), [&](const llvm::Instruction& instruction) {
+        const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
+        const llvm::Function* callee = call != nullptr ? call->getCalledFunction() : nullptr;
+        return callee != nullptr &&
+               (callee->getSection() == "weft.gpu" ||
+                (callee->hasFnAttribute(llvm::Attribute::AlwaysInline) &&
+                 callee->getName().contains("4weft6detail") && is_marked_for_gpus(*callee)));
+    });
+}
+
 ir::Kernel read_entry(llvm::Function& entry) {
     llvm::Module& module = *entry.getParent();
     ir::Kernel kernel;

@@ -12,6 +12,9 @@ namespace weft::detail::frontend {
 
 std::vector<llvm::Function*> find_entries(llvm::Module& module);
 
+/// Whether an entry point, not yet inlined, runs a `WEFT_GPU_KERNEL`.
+bool is_marked_for_gpus(const llvm::Function& entry);
+
 /// Reads a kernel's name, identity and parameters from the markers in its inlined entry point. It
 /// replaces each argument's marker with a global variable, so that LLVM's alias analysis assumes
 /// what a launch guarantees: that arguments don't overlap. Two per-element arguments that may be

@@ -75,6 +75,9 @@ void bind_facts(Kernel& kernel, const Specialization& facts, std::uint32_t subgr
             if (in.mode_as<Builtin>() == Builtin::tile_extent) {
                 return b.u32(facts.tile.at(in.immediate));
             }
+            if (in.mode_as<Builtin>() == Builtin::on_cpu) {
+                return b.u32(0);
+            }
             return in.mode_as<Builtin>() == Builtin::subgroup_size ? b.u32(lanes) : b.emit(in);
         case Op::fault: {
             Message& message = kernel.messages[in.immediate];

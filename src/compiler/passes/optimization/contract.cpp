@@ -1,5 +1,5 @@
-// Floating-point contraction: `a * b + c` becomes one multiply-add. The printer gives every
-// operation a statement of its own, and some languages contract only within an expression.
+// Floating-point contraction: `a * b + c` becomes one multiply-add. Weft decides that once, for
+// every device, and keeps the drivers' compilers from fusing anything else.
 
 #include "compiler/passes/passes.hpp"
 

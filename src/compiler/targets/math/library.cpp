@@ -147,14 +147,14 @@ T power_of_ten(T x) {
     return lifted ? result * static_cast<T>(1e-32) : result;
 }
 
-float sine(float x) {
+float sine(float x, float (*far)(float) = sin) {
     const float size = __builtin_fabsf(x);
-    return size < single::max_angle ? single::sine(size, single::bits_of(x) < 0 ? 2 : 0) : sin(x);
+    return size < single::max_angle ? single::sine(size, single::bits_of(x) < 0 ? 2 : 0) : far(x);
 }
 
-float cosine(float x) {
+float cosine(float x, float (*far)(float) = cos) {
     const float size = __builtin_fabsf(x);
-    return size < single::max_angle ? single::sine(size, 1) : cos(x);
+    return size < single::max_angle ? single::sine(size, 1) : far(x);
 }
 
 /// `fmod`, or with `to_nearest` `remainder`, by long division of the significands. libclc's flush
@@ -222,6 +222,15 @@ WEFT_LIBRARY_OWN(tanh, single::tanh)
 WEFT_LIBRARY(tgamma, gamma(x))
 
 extern "C" {
+
+// For the cpu device, which leaves a large angle to the C library.
+float weft_library_near_sin_f32(float x) {
+    return sine(x, [](float far) { return __builtin_sinf(far); });
+}
+
+float weft_library_near_cos_f32(float x) {
+    return cosine(x, [](float far) { return __builtin_cosf(far); });
+}
 
 double weft_library_rint_f64(double x) {
     const double size = __builtin_fabs(x);

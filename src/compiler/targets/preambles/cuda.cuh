@@ -39,8 +39,8 @@ typedef uint4 u32x4;
 #define fabs_f64 fabs
 #define fma_f32 fmaf
 #define fma_f64 fma
-#define mad_f32(a, b, c) (a * b + c)
-#define mad_f64(a, b, c) (a * b + c)
+#define mad_f32 fmaf
+#define mad_f64 fma
 #define math_f32(name) name##f
 #define math_f64(name) name
 // CUDA's own overflows when one side is the largest double.

@@ -1,4 +1,5 @@
-// The collectives on the cpu device, where a subgroup is one thread. Included by collectives.hpp.
+// The collectives of a kernel that is called directly, where a subgroup is one thread. Included by
+// collectives.hpp.
 #pragma once
 
 #include <cstdint>

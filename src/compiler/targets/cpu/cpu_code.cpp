@@ -1,0 +1,137 @@
+#include "compiler/targets/cpu/cpu_code.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "compiler/passes/passes.hpp"
+#include "compiler/targets/cpu/gang_cost.hpp"
+#include "compiler/targets/cpu/lower_for_cpu.hpp"
+#include "compiler/targets/cpu/print_entry.hpp"
+
+namespace weft::detail::codegen {
+namespace {
+
+struct CodeSection {
+    const char* name;
+    /// The processor's features, as the compilers name them. backends/cpu/instruction_set.cpp asks
+    /// for the same ones.
+    const char* features;
+    unsigned lanes;
+};
+
+constexpr std::array code_sections{
+    CodeSection{"baseline", nullptr, 1},
+    CodeSection{"avx2", "avx2,fma,bmi,bmi2,popcnt", 8},
+    CodeSection{"avx512", "avx2,fma,bmi,bmi2,popcnt,avx512f,avx512vl,avx512bw,avx512dq", 16},
+};
+
+struct PreparedKernel {
+    /// With its guards, and without them. The second is left out where no launch needs it, and both
+    /// are for a kernel that is meant for GPUs.
+    std::vector<ir::Kernel> versions;
+    bool in_gangs = false;
+};
+
+PreparedKernel prepare(ir::Kernel kernel, bool has_unchecked_launches) {
+    contract(kernel);
+    bind_cpu_facts(kernel);
+    ir::Kernel unchecked = kernel;
+    drop_guards(unchecked);
+    PreparedKernel prepared{.in_gangs = suits_gangs(unchecked)};
+    const auto faults = [](const ir::Kernel& version) {
+        return std::ranges::count(version.code, ir::Op::fault, &ir::Instruction::op);
+    };
+#ifdef GUARDED
+    if (kernel.guarded) {
+        // In a gang, a guard is one scalar comparison for all the lanes, and needs no hoisting.
+        guard_until_fault(kernel, !prepared.in_gangs);
+        prepared.versions.push_back(kernel);
+    }
+#endif
+    if (prepared.versions.empty() ||
+        (has_unchecked_launches && faults(kernel) != faults(unchecked))) {
+        prepared.versions.push_back(std::move(unchecked));
+    }
+    return prepared;
+}
+
+std::string print_section(const CodeSection& section, const std::vector<PreparedKernel>& kernels,
+                          const ir::Module& math_library, MessageTable& messages) {
+    RoutineSet routines;
+    std::string code;
+    std::string entries;
+    bool has_gangs = false;
+    for (std::size_t number = 0; const PreparedKernel& prepared : kernels) {
+        const bool in_gangs = prepared.in_gangs && section.lanes > 1;
+        // Scalar code gains too little from AVX-512 to be built a third time.
+        const bool is_wanted = in_gangs || section.lanes <= 8;
+        std::array<std::string, 2> names{"{}", "{}"};
+        for (std::size_t i = 0; is_wanted && i < prepared.versions.size(); ++i) {
+            const ir::Kernel& kernel = prepared.versions[i];
+            names[i] = fmt::format("kernel{}{}", number, i == 0 ? "" : "_unchecked");
+            const std::string entry =
+                print_entry(kernel, names[i], in_gangs ? section.lanes : 1, messages, routines);
+            code += kernel.float_mode == ir::FloatMode::fast && !in_gangs
+                        ? "\nWEFT_BEGIN_FAST_MATH" + entry + "WEFT_END_FAST_MATH\n"
+                        : entry;
+            has_gangs |= in_gangs;
+        }
+        entries += fmt::format("    {{{}, {}}},\n", names[0], names[1]);
+        ++number;
+    }
+    std::string text = fmt::format("namespace {} {{\n", section.name);
+    if (!code.empty()) {
+        text +=
+            fmt::format("constexpr bool has_fma = {};\n#include <weft/detail/cpu/scalars.inc>\n",
+                        section.features != nullptr ? "true" : "WEFT_BASELINE_HAS_FMA");
+    }
+    if (has_gangs) {
+        text += fmt::format(
+            "#define WEFT_LANES {}\n#include <weft/detail/cpu/vectors.inc>\n"
+            "#include <weft/detail/cpu/accesses.inc>\n#undef WEFT_LANES\n",
+            section.lanes);
+    }
+    for (const auto& [name, is_vector] : routines) {
+        text += print_routine(*std::ranges::find(math_library, name, &ir::Kernel::name),
+                              is_vector ? section.lanes : 1);
+    }
+    text += fmt::format("{}\nconstexpr CpuEntries entries[] = {{\n{}}};\n}}  // namespace {}\n",
+                        code, entries, section.name);
+    return section.features == nullptr
+               ? text
+               : fmt::format(
+                     "\n#ifdef WEFT_X86_VECTORS\nWEFT_BEGIN_TARGET(\"{}\")\n{}"
+                     "WEFT_END_TARGET\n#else\nnamespace {} = baseline;\n#endif\n",
+                     section.features, text, section.name);
+}
+
+}  // namespace
+
+std::string print_cpu_code(const ir::Module& kernels, const CpuCodeOptions& options,
+                           const ir::Module& math_library) {
+    std::vector<PreparedKernel> prepared;
+    for (const ir::Kernel& kernel : kernels) {
+        prepared.push_back(options.is_for_gpus.at(prepared.size())
+                               ? PreparedKernel{}
+                               : prepare(kernel, options.has_unchecked_launches));
+    }
+    // A tile that has no barrier still names the first message.
+    MessageTable messages{"{}"};
+    std::string sections;
+    for (const CodeSection& section : code_sections) {
+        sections += print_section(section, prepared, math_library, messages);
+    }
+    std::string table;
+    for (const std::string& message : messages) {
+        table += "    " + message + ",\n";
+    }
+    return fmt::format(
+        "#include <weft/detail/cpu/prologue.hpp>\n\nnamespace weft::detail {{\nnamespace {{\n\n"
+        "constexpr CpuMessage messages[] = {{\n{}}};\n\n{}\n"
+        "}}  // namespace\n}}  // namespace weft::detail\n",
+        table, sections);
+}
+
+}  // namespace weft::detail::codegen
