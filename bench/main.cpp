@@ -113,7 +113,7 @@ int main(int argc, char** argv) try {
     app.add_flag("--check", settings.check_only, "Check the results, and time nothing");
     app.add_flag("--alone", settings.alone, "Time Weft without its peers");
     app.add_flag("--checked-mode", settings.checked_mode,
-                 "Time Weft in checked mode, beside unchecked Weft");
+                 "Time Weft in checked mode, beside Weft with default settings");
     app.add_flag("--best-tile", settings.best_tile,
                  "Time the automatic tile, beside the fastest explicit one")
         ->excludes("--checked-mode");

@@ -39,7 +39,7 @@ struct Settings {
     bool check_only = false;
     /// Leaves the peers out.
     bool alone = false;
-    /// Times Weft in checked mode, with unchecked Weft as its peer.
+    /// Times Weft in checked mode, with Weft in its default mode as its peer.
     bool checked_mode = false;
     /// Times the automatic tile, with the fastest explicit one as its peer.
     bool best_tile = false;

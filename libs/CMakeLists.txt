@@ -14,6 +14,8 @@ function(weft_add_library name)
   target_link_libraries(${target} PUBLIC weft::core PRIVATE fmt::fmt ${arg_UNPARSED_ARGUMENTS})
   if(arg_KERNELS)
     weft_add_kernels(${target})
+    # These kernels check their users' data themselves.
+    target_compile_definitions(${target} PRIVATE WEFT_UNCHECKED)
   endif()
 endfunction()
 

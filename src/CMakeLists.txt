@@ -36,6 +36,8 @@ set(kernel_sources
 add_library(weft_kernels OBJECT ${kernel_sources})
 weft_internal_target(weft_kernels)
 weft_add_kernels(weft_kernels)
+# These kernels check their users' data themselves.
+target_compile_definitions(weft_kernels PRIVATE WEFT_UNCHECKED)
 target_link_libraries(weft_kernels PRIVATE fmt::fmt)
 if(NOT WEFT_SANITIZE)
   # -O3 would copy each loop for every kind of key and format, in three instruction sets.

@@ -1,6 +1,6 @@
-// Checked mode makes kernels slower, and their mistakes into `KernelFault`s: an access out of
-// bounds or a division by zero on any device, and on the cpu device also data races, a divergent
-// `sync()` and reads of unwritten tile memory. `WEFT_CHECK=1` starts a program in it.
+// Checked mode makes kernels slower, and more of their mistakes into `KernelFault`s. It guards even
+// unchecked launches and Weft's own kernels. On the cpu device it also finds data races and reads
+// of unwritten tile memory. `WEFT_CHECK=1` starts a program in it.
 #pragma once
 
 namespace weft {

@@ -97,6 +97,17 @@ public:
         return tile(Tile(x, y, z));
     }
 
+    /// This space, for a launch without the guards against an access out of bounds or a division by
+    /// zero. Such a mistake is then undefined behaviour, unless checked mode is on.
+    [[nodiscard]] constexpr Space unchecked() const {
+        Space unguarded = *this;
+        unguarded.guarded_ = false;
+        return unguarded;
+    }
+
+    /// False if this space comes from `unchecked()`.
+    constexpr bool is_guarded() const { return guarded_; }
+
     friend constexpr bool operator==(const Space&, const Space&) = default;
 
 private:
@@ -113,6 +124,7 @@ private:
     detail::Extents extents_;
     std::size_t size_ = 0;
     Tile tile_;
+    bool guarded_ = true;
 };
 
 }  // namespace weft

@@ -1,4 +1,4 @@
-weft_add_test(checked_bounds SOURCES bounds_test.cpp PER_API KERNELS)
+weft_add_test(checked_bounds SOURCES bounds_test.cpp PER_API INTERPRETED KERNELS)
 weft_embed(checked_bounds bounds_source bounds_test.cpp)
 
 weft_add_test(checked_interpreter SOURCES interpreter_test.cpp KERNELS)

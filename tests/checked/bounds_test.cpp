@@ -1,4 +1,5 @@
-// The bugs that checked mode finds on every device.
+// The bugs that become faults on every device, with default settings.
+#include <climits>
 #include <cstring>
 
 #include "checked/catalogue.hpp"
@@ -364,16 +365,160 @@ TEST_F(Bounds, FlowsAreChecked) {
     expect_found(run, "index 4 of argument 2, whose length is 4 ");
 }
 
-TEST_F(Bounds, ModeChangesAtRunTime) {
+TEST_F(Bounds, IndexWrapsAsAByteOffset) {
+    const auto kernel = [](U64 index, Out out) {
+        out[index] = 9;  // here
+    };
+    expect_found([&](int bug) { launch(1, kernel, (U64(bug) << 62) + 1, Vec<int>(4)); },
+                 "index 4611686018427387905 of argument 2, whose length is 4 ");
+}
+
+TEST_F(Bounds, SignedIndexOverflows) {
+    const auto kernel = [](const int& start, int step, Out out) {
+        if (start >= 0 && start + step < 4) {
+            out[start + step] = 1;  // here
+        }
+    };
+    expect_found([&](int bug) { launch(1, kernel, Vec<int>{bug * INT_MAX}, 1, Vec<int>(4)); },
+                 "a write is out of bounds: index -?2147483648 ");
+}
+
+TEST_F(Bounds, LastOfFourNeighboursIsPastTheEnd) {
+    const auto kernel = [](const int& group, In in, int& out) {
+        const int* four = &in[4 * static_cast<std::size_t>(group)];
+        const int three = four[0] + four[1] + four[2];
+        out = three + four[3];  // here
+    };
+    expect_found(
+        [&](int bug) { launch(2, kernel, Vec<int>{0, 1}, Vec<int>(8 - bug), Vec<int>(2)); },
+        "index 7 of argument 2, whose length is 7 .*thread 1\\)");
+}
+
+TEST_F(Bounds, SparseRowEndsTooLate) {
+    const auto kernel = [](const Thread& t, In starts, In values, int& sum) {
+        int total = 0;
+        for (int k = starts[t.x()], end = starts[t.x() + 1]; k < end; ++k) {
+            total += values[k];  // here
+        }
+        sum = total;
+    };
+    const auto run = [&](int bug) {
+        launch(2, kernel, Vec<int>{0, 2, bug != 0 ? INT_MAX : 5}, Vec<int>(5), Vec<int>(2));
+    };
+    expect_found(run, "index 5 of argument 2, whose length is 5 .*thread 1\\)");
+}
+
+TEST_F(Bounds, LoopThatLeavesInTimeIsNoFault) {
+    const auto kernel = [](const int& limit, In in, int& out) {
+        int i = 0;
+        while (i < limit && in[i] != 6) {
+            ++i;
+        }
+        out = i;
+    };
+    Vec<int> found(2);
+    launch(2, kernel, Vec<int>{2, 1000}, Vec<int>{4, 5, 7, 6}, found);
+    EXPECT_EQ(found.to_vector(), (std::vector{2, 3}));
+}
+
+TEST_F(Bounds, EachLaunchIsJudgedByItsOwnSizes) {
+    const auto kernel = [](const Thread& t, int shift, Out a, Out b, Out c, Out d) {
+        const std::size_t i = t.x() + shift;
+        a[i] = b[i] = c[i] = d[i] = 1;
+    };
+    const auto faults = [&](int shift, std::size_t shortened) {
+        const auto span = [&](std::size_t number) { return Vec<int>(number == shortened ? 3 : 4); };
+        return failure_of<KernelFault>([&] {
+                   launch(4, kernel, shift, span(0), span(1), span(2), span(3));
+                   Device::current().wait();
+               }) != "nothing was thrown";
+    };
+    for (std::size_t shortened = 0; shortened < 4; ++shortened) {
+        EXPECT_FALSE(faults(0, 4));
+        EXPECT_TRUE(faults(0, shortened));
+    }
+    EXPECT_TRUE(faults(1, 4));
+    EXPECT_TRUE(faults(-1, 4));
+}
+
+TEST_F(Bounds, AnAlgorithmsOperatorDividesByZero) {
+    const auto quotient = [](const int& total, const int& count) {
+        return total / count;  // here
+    };
+    const auto run = [&](int bug) {
+        static_cast<void>(
+            transform_reduce(Vec<int>(3, 60), Vec<int>{1, 1 - bug, 3}, 0, std::plus{}, quotient));
+    };
+    expect_found(run, "an integer is divided by zero");
+}
+
+TEST_F(Bounds, ReturnComesBeforeASum) {
+    const auto kernel = [](const TileThread& t, Out out) {
+        if (!t.in_bounds()) {
+            return;
+        }
+        out[t.x()] = t.sum(1);  // here
+    };
+    expect_found([&](int bug) { launch(Space(128 - 5 * bug).tile(64), kernel, Vec<int>(128)); },
+                 "only part of the tile reaches this sync");
+}
+
+TEST_F(Bounds, WholeTilesReturnEarlyAndLoopForDifferentTimes) {
+    const auto kernel = [](const TileThread& t, In rounds, Out out, TileMem<int> ring) {
+        if (rounds[t.x()] == 0) {
+            return;
+        }
+        int value = static_cast<int>(t.local_index());
+        for (int left = rounds[t.x()]; left > 0; --left) {
+            ring[t.local_index()] = value;
+            t.sync();
+            value = ring[(t.local_index() + 1) % 4];
+            t.sync();
+        }
+        out[t.x()] = value;
+    };
+    Vec<int> out(12, -1);
+    Vec<int> rounds{1, 1, 1, 1, 0, 0, 0, 0, 3, 3, 3, 3};
+    launch(Space(12).tile(4), kernel, rounds, out, tile_mem<int>(4));
+    EXPECT_EQ(out.to_vector(), (std::vector{1, 2, 3, 0, -1, -1, -1, -1, 3, 0, 1, 2}));
+    rounds.set(9, 2);
+    EXPECT_THAT(failure_of<KernelFault>([&] {
+                    launch(Space(12).tile(4), kernel, rounds, out, tile_mem<int>(4));
+                    Device::current().wait();
+                }),
+                testing::HasSubstr("only part of the tile reaches this sync"));
+}
+
+TEST_F(Bounds, ReturnComesBeforeAShuffle) {
+    const std::size_t lanes = Device::current().info().subgroup_size;
+    if (lanes == 1) {
+        GTEST_SKIP() << "a subgroup is one thread here";
+    }
+    const auto kernel = [](const TileThread& t, Out out) {
+        if (t.in_bounds()) {
+            out[t.x()] = t.shuffle(static_cast<int>(t.x()), t.lane() ^ 1);  // here
+        }
+    };
+    Vec<int> out(lanes);
+    expect_found([&](int bug) { launch(Space(lanes - bug).tile(2 * lanes), kernel, out); },
+                 "only part of the subgroup reaches this shuffle");
+    EXPECT_EQ(out.slice(0, 2).to_vector(), (std::vector{1, 0}));
+}
+
+TEST_F(Bounds, UncheckedLaunchHasGuardsOnlyInCheckedMode) {
     Vec<int> all{1, 2};
     Vec<int> out(1);
     const auto kernel = [](In in, int& value) { value = in.data()[in.size()]; };
-    EXPECT_TRUE(set_checked_mode(false));
-    launch(1, kernel, all.slice(0, 1), out);
+    const Space space = Space(1).unchecked().tile(1);
+    const bool before = set_checked_mode(false);
+    launch(space, kernel, all.slice(0, 1), out);
     EXPECT_EQ(out.get(0), 2);
-    EXPECT_FALSE(set_checked_mode(true));
     launch(1, kernel, all.slice(0, 1), out);
     EXPECT_THROW(out.get(0), KernelFault);
+    EXPECT_FALSE(set_checked_mode(true));
+    launch(space, kernel, all.slice(0, 1), out);
+    EXPECT_THROW(out.get(0), KernelFault);
+    EXPECT_TRUE(set_checked_mode(before));
 }
 
 }  // namespace

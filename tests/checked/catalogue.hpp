@@ -4,7 +4,6 @@
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
-#include <cstdlib>
 #include <functional>
 #include <set>
 #include <source_location>
@@ -19,7 +18,7 @@ namespace weft::test {
 class Catalogue : public testing::Test {
 protected:
     /// `source` is the text of the file that holds the entries.
-    explicit Catalogue(std::string_view source) : source_(source) { setenv("WEFT_CHECK", "1", 1); }
+    explicit Catalogue(std::string_view source) : source_(source) {}
 
     /// `run(bug)` launches with `bug` 0 for the twin, and 1 for the planted bug.
     void expect_found(const std::function<void(int)>& run, const std::string& report,

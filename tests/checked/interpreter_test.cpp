@@ -13,6 +13,7 @@ using Out = std::span<int>;
 
 struct Interpreter : Catalogue {
     Interpreter() : Catalogue(detail::embedded::interpreter_source()) {
+        setenv("WEFT_CHECK", "1", 1);
         Device::set_current(Device::select("cpu"));
     }
 };

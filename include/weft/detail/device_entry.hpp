@@ -31,7 +31,7 @@ public:
         }
         weft_intrinsic_kernel(&typeid(Callable*), &typeid(Signature<Self, Slots...>*),
                               describe_type<Callable>(), function,
-                              std::is_same_v<Self, TileThread>);
+                              std::is_same_v<Self, TileThread>, guarded);
         using Object = Passed<Callable, Self, Slots...>;
         const Object& callable = argument<Slot<Binding::value, const Object>, sizeof...(I)>();
         if constexpr (std::is_void_v<Self>) {
@@ -43,6 +43,12 @@ public:
     }
 
 private:
+#ifdef WEFT_UNCHECKED
+    static constexpr bool guarded = false;
+#else
+    static constexpr bool guarded = true;
+#endif
+
     template <class Slot, std::size_t Number>
     static decltype(auto) argument() {
         constexpr Parameter parameter = Slot::parameter;

@@ -17,12 +17,13 @@ void weft_intrinsic_library_fault(const char* message, std::int64_t index, std::
 
 /// Marks its caller as a kernel's entry point. `function` is null for a function object.
 void weft_intrinsic_kernel(const void* callable_type, const void* signature_type,
-                           const char* description, void (*function)(), bool cooperative);
+                           const char* description, void (*function)(), bool cooperative,
+                           bool guarded);
 /// Declares a `Parameter` of the kernel, and returns the address of its element, range or value.
 void* weft_intrinsic_argument(std::size_t number, std::uint8_t binding, bool written,
                               std::size_t size, std::size_t alignment);
 [[gnu::const]] std::size_t weft_intrinsic_count(std::size_t number);
-/// In checked mode, raises a fault unless an index into a `View` is below its extent.
+/// Where there are guards, raises a fault unless an index into a `View` is below its extent.
 void weft_intrinsic_view_index(const void* origin, std::size_t axis, std::size_t index,
                                std::size_t extent);
 

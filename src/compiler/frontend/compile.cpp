@@ -23,7 +23,8 @@ std::unique_ptr<llvm::Module> parse(llvm::MemoryBufferRef bitcode, llvm::LLVMCon
     return std::move(*module);
 }
 
-void lower(llvm::Function& function, ir::Kernel& kernel, ConstantGlobals& globals,
+/// Returns the first barrier that only some threads of a tile may reach, or null.
+const llvm::Instruction* lower(llvm::Function& function, ir::Kernel& kernel, ConstantGlobals& globals,
            const SourceFiles& sources) {
     const llvm::PrettyStackTraceFormat context("compiling '%s'", kernel.name.c_str());
     optimize(function, kernel.cooperative);
@@ -31,7 +32,9 @@ void lower(llvm::Function& function, ir::Kernel& kernel, ConstantGlobals& global
         throw std::logic_error("the optimised code of '" + kernel.name + "' is malformed");
     }
     refuse_caught_throws(function, sources);
+    const llvm::Instruction* divergent = kernel.cooperative ? mark_divergent_calls(function) : nullptr;
     translate(function, kernel, globals, sources);
+    return divergent;
 }
 
 }  // namespace
@@ -48,15 +51,15 @@ std::optional<ir::Module> compile_kernels(llvm::MemoryBufferRef bitcode, ir::Flo
     for (llvm::Function* entry : entries) {
         ir::Kernel& kernel = kernels.emplace_back(read_entry(*entry));
         kernel.float_mode = float_mode;
+        const llvm::Instruction* barrier = nullptr;
         try {
-            lower(*entry, kernel, globals, sources);
+            barrier = lower(*entry, kernel, globals, sources);
         } catch (const Refusal& refusal) {
             sources.report(refusal, kernel.name);
             refused = true;
             continue;
         }
-        if (const llvm::Instruction* barrier =
-                kernel.cooperative ? find_divergent_barrier(*entry) : nullptr) {
+        if (barrier != nullptr) {
             const Refusal warning(ErrorCode::divergent_sync, *barrier,
                                   "synchronises under a condition that depends on the thread");
             sources.report(warning, kernel.name);

@@ -146,7 +146,7 @@ std::optional<Value> Builder::fold(const Instruction& instruction) {
         const Type from = type(inputs[0]);
         const bool rounds = is_float(from) || is_float(instruction.type);
         const bool keeps_bits = instruction.op == Op::to_bits || instruction.op == Op::from_bits;
-        // A division by zero is kept, so that checked mode can report it.
+        // A division by zero is kept, so that its guard can report it.
         const bool divides_by_zero = is_division(instruction.op) && k == 0;
         if (!is_vector(instruction.type) && (!rounds || keeps_bits) && !divides_by_zero) {
             return constant(instruction.type, evaluate(instruction, from, *first, k));

@@ -62,6 +62,9 @@ enum class Unroll : std::uint8_t { automatic, fully, never };
 /// A mode of `add`, `sub` and `mul`, like LLVM's `nsw`: read as signed, the result fits its type.
 inline constexpr std::uint8_t no_signed_wrap = 1;
 
+/// A mode of `barrier`, `shuffle` and `ballot`: `weftc` can't prove that all threads reach it.
+inline constexpr std::uint8_t may_diverge = 1;
+
 enum class Effect : std::uint8_t { pure, reads, writes, control };
 
 /// The index of the instruction that computes a value.
@@ -180,6 +183,11 @@ constexpr std::optional<Op> combining_op(Atomic atomic) {
 
 constexpr bool is_division(Op op) {
     return op == Op::udiv || op == Op::sdiv || op == Op::urem || op == Op::srem;
+}
+
+/// Whether the threads of a tile, or of a subgroup, must all run the operation together.
+constexpr bool is_convergent(Op op) {
+    return op == Op::barrier || op == Op::shuffle || op == Op::ballot;
 }
 
 constexpr bool is_atomic(Op op) { return op == Op::atomic || op == Op::compare_exchange; }

@@ -77,7 +77,7 @@ std::vector<std::size_t> match_blocks(std::span<const Instruction> code) {
 }
 
 std::string describe_location(const Kernel& kernel, std::uint32_t location) {
-    const auto [file, line] = kernel.locations.at(location);
+    const auto [file, line, trusted] = kernel.locations.at(location);
     return line == 0 ? "" : fmt::format("{}:{}", kernel.files.at(file), line);
 }
 

@@ -72,11 +72,13 @@ struct Location {
     std::uint32_t file = 0;
     /// 0 where unknown.
     std::uint32_t line = 0;
+    /// Whether the code is Weft's own, inlined from its headers, and so needs no guards.
+    bool trusted = false;
 
     friend bool operator==(const Location&, const Location&) = default;
 };
 
-/// A `mistake` is undefined behaviour, and a fault in checked mode only.
+/// A `mistake` is undefined behaviour, and a fault only where the launch has guards.
 enum class MessageKind : std::uint8_t { fault, device_error, print, mistake };
 
 /// The text of a fault, or a `printf` format.
@@ -86,8 +88,8 @@ struct Message {
     std::uint32_t location = 0;
     /// How many 64-bit arguments a format takes.
     std::uint32_t arguments = 0;
-    /// Only the JIT sets it. If it is not 0, the fault's operands are a byte offset and a length.
-    /// `{0}` in the text then stands for the offset divided by this size, and `{1}` for the length.
+    /// Only the JIT sets it. If it is not 0, the fault's operands are a position and a length.
+    /// `{0}` in the text then stands for the position divided by this size, and `{1}` for the length.
     std::uint32_t element_size = 0;
 
     friend bool operator==(const Message&, const Message&) = default;
@@ -110,6 +112,8 @@ struct Kernel {
     Identity identity;
     FloatMode float_mode = FloatMode::contract;
     bool cooperative = false;
+    /// False if none of its launches has guards, outside checked mode.
+    bool guarded = true;
     std::vector<Parameter> parameters;
     std::vector<Root> roots;
     std::vector<Type> variables;

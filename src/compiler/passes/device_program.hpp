@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -11,6 +12,9 @@
 #include "compiler/ir/kernel.hpp"
 
 namespace weft::detail::ir {
+
+class Assumptions;
+class LaunchValues;
 
 /// The most elements that one thread is given.
 inline constexpr unsigned max_elements_per_thread = 16;
@@ -41,6 +45,11 @@ struct Specialization {
     bool split = false;
     /// In checked mode.
     bool checked = false;
+    /// The space is `unchecked()`.
+    bool unchecked = false;
+    /// If given, a guard is left out where this launch's sizes and values prove it needless. The
+    /// program then serves only the launches that meet its `assumptions`.
+    const LaunchValues* launch = nullptr;
     /// One for each parameter.
     std::vector<ArgumentFacts> arguments;
 };
@@ -112,6 +121,8 @@ struct DeviceProgram {
     std::uint32_t direct_bytes = 0;
     std::uint32_t spilled_bytes = 0;
     std::string tables;
+    /// What a launch must meet to run this program; null if any may.
+    std::shared_ptr<const Assumptions> assumptions;
 };
 
 }  // namespace weft::detail::ir

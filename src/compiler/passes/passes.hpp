@@ -1,5 +1,5 @@
-// The JIT's passes, one in each source file of lowering/, optimization/ and workarounds/.
-// `pipeline` in specialize.cpp says in what order they run, and for which targets.
+// The JIT's passes, each in a file of its name in guards/, lowering/, optimization/ or
+// workarounds/. `pipeline` in specialize.cpp says in what order they run, and for which targets.
 #pragma once
 
 #include <cstdint>
@@ -11,16 +11,21 @@
 namespace weft::detail::ir {
 
 /// Folds in what a launch knows: constants, the tile, tile memory, arguments that coincide, and
-/// whether it is checked.
+/// whether it has guards.
 void bind_facts(Kernel& kernel, const Specialization& facts, std::uint32_t subgroup_size);
+
+/// Keeps a thread from leaving its memory, from dividing by zero, and from looping for ever once it
+/// has faulted. Even without `has_guards`, that covers what follows a fault in a cooperative
+/// kernel, whose thread goes on so as to reach its barriers. Returns what it has assumed of the
+/// launch, or null.
+std::shared_ptr<const Assumptions> guard_accesses(Kernel& kernel, const Kernel& portable,
+                                                  const Specialization& facts);
+
+/// Raises a fault where only some threads reach an operation that is marked `may_diverge`.
+void guard_barriers(Kernel& kernel, std::uint32_t subgroup_size);
 
 /// In a launch that is not large, counts positions and the loops over them in 32 bits.
 void narrow_counters(Kernel& kernel, const Specialization& facts);
-
-/// Keeps a thread from leaving its memory, from dividing by zero, and from looping for ever once it
-/// has faulted. In checked mode that covers all code. Otherwise it covers what follows a fault in a
-/// cooperative kernel, whose thread goes on so as to reach its barriers.
-void guard_accesses(Kernel& kernel, const Kernel& portable, const Specialization& facts);
 
 /// Unrolls two kinds of short loop. One indexes tile memory that must be an array of one type;
 /// later passes then see which accesses are neighbours. The other is marked for unrolling and
@@ -68,6 +73,17 @@ void hide_idioms(Kernel& kernel, const Workarounds& faults);
 void protect_control_flow(DeviceProgram& program, const Workarounds& faults);
 
 // The rest are not passes, but parts of one that others use too.
+
+/// For a device on which a fault ends the launch at once. It takes a portable kernel, knows nothing
+/// of the launch, and puts a test and a fault before each access or division that it can't prove.
+/// With `versions_loops`, an innermost loop may get a second copy without them.
+void guard_until_fault(Kernel& kernel, bool versions_loops);
+
+/// Whether a launch's mistakes are to become faults.
+bool has_guards(const Kernel& kernel, const Specialization& facts);
+
+/// Whether a fault marks a mistake that Weft's own code is trusted not to make.
+bool is_wefts_mistake(const Kernel& kernel, const Instruction& fault);
 
 /// Adds a buffer to a program, and returns its root.
 std::uint32_t add_buffer(DeviceProgram& program, ProgramBuffer buffer,

@@ -81,10 +81,14 @@ std::span<const Pass> pipeline() {
         // On the kernel as the user wrote it.
         {WEFT_PASS(bind_facts, c.program.kernel, c.facts, c.target.subgroup_size)},
         remove_dead,
+        {"guard_accesses",
+         [](Compilation& c) {
+             c.program.assumptions = guard_accesses(c.program.kernel, c.portable, c.facts);
+         }},
         {WEFT_PASS(narrow_counters, c.program.kernel, c.facts)},
-        {WEFT_PASS(guard_accesses, c.program.kernel, c.portable, c.facts)},
         {WEFT_PASS(unroll_loops, c.program.kernel, c.target.language),
          WEFT_IF(!t.language.addressable_block || !t.language.addressable_arrays)},
+        {WEFT_PASS(guard_barriers, c.program.kernel, c.target.subgroup_size)},
         {WEFT_PASS(detect_truncated_loops, c.program.kernel,
                    c.target.workarounds.max_loop_iterations),
          WEFT_IF(t.workarounds.max_loop_iterations != SIZE_MAX)},

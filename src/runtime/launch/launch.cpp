@@ -11,6 +11,7 @@
 #include <weft/device.hpp>
 #include <weft/tuning.hpp>
 
+#include "compiler/passes/guards/assumptions.hpp"
 #include "runtime/device/device_state.hpp"
 #include "runtime/execution/compiled_kernel.hpp"
 #include "runtime/execution/launch_checks.hpp"
@@ -137,8 +138,8 @@ std::optional<std::uint32_t> first_alias(const LaunchCall& call, std::uint32_t a
 void write_key(CacheKey& key, const LaunchCall& call, const ir::Specialization& facts,
                bool aliased) {
     key.add(facts.tile);
-    key.add(std::array<std::uint8_t, 6>{facts.rank, facts.even_rows, facts.large, facts.split,
-                                        facts.checked, aliased});
+    key.add(std::array<std::uint8_t, 7>{facts.rank, facts.even_rows, facts.large, facts.split,
+                                        facts.checked, facts.unchecked, aliased});
     for (std::uint32_t i = 0; i < call.parameters.size(); ++i) {
         const Parameter& parameter = call.parameters[i];
         const Argument& argument = call.arguments[i];
@@ -190,6 +191,31 @@ std::shared_ptr<const CompiledKernel> build(DeviceState& device, KernelSite& sit
     return compiled;
 }
 
+class ValuesOfCall final : public ir::LaunchValues {
+public:
+    ValuesOfCall(const LaunchCall& call, const Extents& extents)
+        : call_(&call), extents_(&extents) {}
+
+    std::uint64_t extent(std::size_t axis) const override { return extents_->at(axis); }
+
+    std::uint64_t count(std::uint32_t argument) const override {
+        return call_->arguments[argument].buffer.bytes / call_->parameters[argument].size;
+    }
+
+    const void* value(std::uint32_t argument) const override {
+        const Argument& given = call_->arguments[argument];
+        return given.cell == nullptr ? given.value : nullptr;
+    }
+
+private:
+    const LaunchCall* call_;
+    const Extents* extents_;
+};
+
+/// A variant lacks the guards that its first launch proved needless, and so serves only launches
+/// that prove the same. After this many such variants, one is built that serves all.
+constexpr std::uint8_t max_assuming_variants = 3;
+
 /// A launch that has passed its checks, and whose space is not empty.
 struct Request {
     DispatchShape choose_shape() const {
@@ -212,11 +238,22 @@ struct Request {
     std::shared_ptr<const CompiledKernel> find_compiled(const DispatchShape& shape) const {
         ir::Specialization facts = facts_of(call, shape, traits);
         facts.checked = checked;
+        facts.unchecked = !checked && !(space.is_guarded() && state.kernel->guarded);
         CacheKey key(scratch);
         key.add(&device);
         write_key(key, call, facts, aliased);
-        return state.variants.find(key,
-                                   [&] { return build(device, site, *state.kernel, call, facts); });
+        const ValuesOfCall values(call, shape.extents);
+        for (std::uint8_t tried = 0;; ++tried) {
+            const bool assumes = tried < max_assuming_variants && !checked && !facts.unchecked;
+            facts.launch = assumes ? &values : nullptr;
+            key.add(tried);
+            auto compiled = state.variants.find(
+                key, [&] { return build(device, site, *state.kernel, call, facts); });
+            const auto& assumptions = compiled->program->assumptions;
+            if (assumptions == nullptr || assumptions->hold(values, scratch)) {
+                return compiled;
+            }
+        }
     }
 
     Extents tuned_tile(const DispatchShape& guess) const {

@@ -2,7 +2,7 @@
 //
 //   === fires: what it shows             or `=== declines: `, where the pass must hold back
 //   target glsl driver=lavapipe          these settings are optional; the default is `target cuda`
-//   launch tile=8,8,1 rank=2 checked
+//   launch tile=8,8,1 rank=2 checked     with `width=100`, the guards may rely on its sizes
 //   argument index=0 aligned
 //   kernel k (floats: contract)          the input, in the text form of ir/formats/parse.hpp
 //   ...
@@ -23,6 +23,7 @@
 #include "compiler/ir/formats/dump.hpp"
 #include "compiler/ir/formats/parse.hpp"
 #include "compiler/ir/verify.hpp"
+#include "compiler/passes/guards/assumptions.hpp"
 #include "compiler/passes/specialize.hpp"
 #include "compiler/targets/languages.hpp"
 #include "support/files.hpp"
@@ -99,6 +100,20 @@ private:
     std::map<std::string, std::string> words_;
 };
 
+/// A launch over one row, whose values are all unknown.
+struct GivenLaunch final : LaunchValues {
+    explicit GivenLaunch(const Specialization& given) : facts(&given) {}
+
+    std::uint64_t extent(std::size_t axis) const override { return axis == 0 ? width : 1; }
+    std::uint64_t count(std::uint32_t argument) const override {
+        return facts->arguments.at(argument).count;
+    }
+    const void* value(std::uint32_t /*argument*/) const override { return nullptr; }
+
+    const Specialization* facts;
+    std::uint64_t width = 0;
+};
+
 struct PassInput {
     void read_setting(const std::string& line) {
         SettingWords words(line);
@@ -112,6 +127,11 @@ struct PassInput {
             words.read("large", facts.large);
             words.read("split", facts.split);
             words.read("checked", facts.checked);
+            words.read("unchecked", facts.unchecked);
+            if (const std::string width = words.text("width"); !width.empty()) {
+                launch.width = std::stoul(width);
+                facts.launch = &launch;
+            }
         } else if (words.has("argument")) {
             ArgumentFacts& argument = facts.arguments.at(std::stoul(words.text("index")));
             words.read("aligned", argument.aligned);
@@ -154,6 +174,7 @@ struct PassInput {
 
     Target target{.language = codegen::cuda_cpp, .math_library = stand_in_library};
     Specialization facts{.tile = {64, 1, 1}, .rank = 1, .arguments = std::vector<ArgumentFacts>(8)};
+    GivenLaunch launch{facts};
     std::vector<ProgramBuffer> buffers;
     std::vector<ArgumentField> fields;
 };
@@ -161,6 +182,9 @@ struct PassInput {
 /// All that a pass can change, as text.
 std::string describe_program(const DeviceProgram& program) {
     std::string text;
+    if (program.assumptions != nullptr) {
+        text += "has assumptions\n";
+    }
     if (program.elements_per_thread != 1) {
         text += fmt::format("elements_per_thread={}\n", program.elements_per_thread);
     }

@@ -125,7 +125,8 @@ std::optional<std::size_t> IterationPlan::transposed_axis(std::size_t least_exte
 ir::Kernel start_kernel(const FusionSpec& spec, std::span<const ExpressionStep> steps) {
     constexpr std::array kinds{"elementwise", "transposing", "reduction", "softmax"};
     ir::Kernel kernel{.name = std::string("weft::array::") + kinds.at(std::size_t(spec.kind)),
-                      .float_mode = ir::FloatMode::exact};
+                      .float_mode = ir::FloatMode::exact,
+                      .guarded = false};
     kernel.parameters.push_back({Binding::value, false, 0, alignof(IterationPlan)});
     const auto add = [&](DType dtype, bool written) {
         const auto size = static_cast<std::uint32_t>(size_of(dtype));

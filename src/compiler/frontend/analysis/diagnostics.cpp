@@ -52,6 +52,11 @@ void print(const CallFrame& frame, llvm::SourceMgr::DiagKind kind, const std::st
 
 }  // namespace
 
+std::string file_of(const llvm::DILocation& place) {
+    const auto file = std::filesystem::path(place.getDirectory().str()) / place.getFilename().str();
+    return file.lexically_normal().string();
+}
+
 std::vector<CallFrame> frames_of(const llvm::Instruction& instruction) {
     // The optimiser drops the line of an instruction that it moves; a neighbour's is close.
     const llvm::Instruction* located = &instruction;
@@ -62,15 +67,18 @@ std::vector<CallFrame> frames_of(const llvm::Instruction& instruction) {
     std::vector<CallFrame> frames;
     for (const llvm::DILocation* at = (located != nullptr ? located : &instruction)->getDebugLoc();
          at != nullptr; at = at->getInlinedAt()) {
-        const auto file = std::filesystem::path(at->getDirectory().str()) / at->getFilename().str();
         frames.push_back({at->getScope()->getSubprogram()->getName().str(),
-                          file.lexically_normal().string(), at->getLine(), at->getColumn()});
+                          file_of(*at), at->getLine(), at->getColumn()});
     }
     return frames;
 }
 
 bool is_weft_header(const std::string& file) {
     return llvm::StringRef(file).contains("include/weft/");
+}
+
+bool is_algorithm_header(const std::string& file) {
+    return llvm::StringRef(file).contains("include/weft/detail/algorithms/");
 }
 
 bool is_standard_header(const std::string& file) {

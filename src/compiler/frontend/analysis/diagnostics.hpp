@@ -7,8 +7,9 @@
 #include <vector>
 
 namespace llvm {
+class DILocation;
 class Instruction;
-}
+}  // namespace llvm
 
 namespace weft::detail::frontend {
 
@@ -37,6 +38,8 @@ struct CallFrame {
     unsigned line = 0;
     unsigned column = 0;
 };
+
+std::string file_of(const llvm::DILocation& place);
 
 /// The inlined call stack of an instruction, innermost first, from its debug location.
 std::vector<CallFrame> frames_of(const llvm::Instruction& instruction);
@@ -70,6 +73,7 @@ private:
 };
 
 bool is_weft_header(const std::string& file);
+bool is_algorithm_header(const std::string& file);
 bool is_standard_header(const std::string& file);
 
 }  // namespace weft::detail::frontend

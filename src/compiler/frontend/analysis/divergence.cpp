@@ -4,11 +4,16 @@
 #include <llvm/Analysis/PostDominators.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/CFG.h>
+#include <algorithm>
+#include <utility>
 
+#include "compiler/frontend/analysis/diagnostics.hpp"
 #include "compiler/frontend/analysis/instructions.hpp"
 
 namespace weft::detail::frontend {
 namespace {
+
+constexpr llvm::StringLiteral divergent_attribute = "weft-divergent";
 
 class DivergenceAnalysis {
 public:
@@ -33,9 +38,17 @@ public:
 
 private:
     void mark(const llvm::Value* value) {
-        const auto* instruction = llvm::dyn_cast<llvm::Instruction>(value);
+        const auto* instruction = llvm::dyn_cast_if_present<llvm::Instruction>(value);
         if (instruction != nullptr && divergent_values_.insert(instruction).second) {
             worklist_.push_back(instruction);
+        }
+    }
+
+    void mark_all_locals(const llvm::Function& entry) {
+        if (!std::exchange(all_locals_diverge_, true)) {
+            for (const llvm::Instruction& instruction : llvm::instructions(entry)) {
+                mark(llvm::isa<llvm::AllocaInst>(instruction) ? &instruction : nullptr);
+            }
         }
     }
 
@@ -46,9 +59,14 @@ private:
         // A divergent store makes a local variable divergent, since each thread has its own copy.
         // Shared memory stays uniform, since all threads read the same value at one address.
         if (const auto* store = llvm::dyn_cast<llvm::StoreInst>(&instruction)) {
-            const llvm::Value* object = llvm::getUnderlyingObject(store->getPointerOperand());
-            if (llvm::isa<llvm::AllocaInst>(object)) {
-                mark(object);
+            llvm::SmallVector<const llvm::Value*> objects;
+            llvm::getUnderlyingObjects(store->getPointerOperand(), objects, nullptr, 0);
+            for (const llvm::Value* object : objects) {
+                if (llvm::isa<llvm::AllocaInst>(object)) {
+                    mark(object);
+                } else if (llvm::isa<llvm::LoadInst, llvm::IntToPtrInst>(object)) {
+                    mark_all_locals(*store->getFunction());
+                }
             }
         } else if (instruction.isTerminator()) {
             propagate_branch(instruction.getParent());
@@ -74,6 +92,8 @@ private:
         // Threads that leave a loop in different iterations take different values with them.
         for (const llvm::BasicBlock* inside : between) {
             for (const llvm::Instruction& instruction : *inside) {
+                // Even a store of one value makes a local differ, if only some threads run it.
+                mark(llvm::isa<llvm::StoreInst>(instruction) ? &instruction : nullptr);
                 for (const llvm::User* user : instruction.users()) {
                     if (!between.contains(llvm::cast<llvm::Instruction>(user)->getParent())) {
                         mark(user);
@@ -87,19 +107,38 @@ private:
     llvm::SmallPtrSet<const llvm::Instruction*, 32> divergent_values_;
     llvm::SmallPtrSet<const llvm::BasicBlock*, 16> divergent_blocks_;
     llvm::SmallVector<const llvm::Instruction*> worklist_;
+    bool all_locals_diverge_ = false;
 };
+
+/// Weft's collectives and algorithms branch around their shuffles by whole subgroups.
+bool is_users_exchange(const llvm::CallBase& call) {
+    const llvm::StringRef name = callee_name(call);
+    if (name != "weft_intrinsic_shuffle" && name != "weft_intrinsic_ballot") {
+        return false;
+    }
+    const std::vector<CallFrame> frames = frames_of(call);
+    return frames.size() > 1 && frames[1].file.ends_with("/weft/tile_thread.hpp") &&
+           std::ranges::none_of(frames, is_algorithm_header, &CallFrame::file);
+}
 
 }  // namespace
 
-const llvm::Instruction* find_divergent_barrier(llvm::Function& entry) {
+const llvm::Instruction* mark_divergent_calls(llvm::Function& entry) {
     const DivergenceAnalysis divergence(entry);
-    for (const llvm::Instruction& instruction : llvm::instructions(entry)) {
-        if (callee_name(instruction) == "weft_intrinsic_sync" &&
-            divergence.is_divergent(instruction.getParent())) {
-            return &instruction;
+    const auto diverges = [&](const llvm::CallBase& call) {
+        return divergence.is_divergent(call.getParent());
+    };
+    const llvm::Instruction* first = nullptr;
+    for (llvm::CallBase* call : find_all<llvm::CallBase>(entry, diverges)) {
+        const bool is_barrier = callee_name(*call) == "weft_intrinsic_sync";
+        if (is_barrier || is_users_exchange(*call)) {
+            call->addFnAttr(llvm::Attribute::get(entry.getContext(), divergent_attribute));
         }
+        first = first == nullptr && is_barrier ? call : first;
     }
-    return nullptr;
+    return first;
 }
+
+bool is_marked_divergent(const llvm::CallBase& call) { return call.hasFnAttr(divergent_attribute); }
 
 }  // namespace weft::detail::frontend

@@ -1,5 +1,6 @@
 // Divergence analysis, which finds the values and branches on which the threads of a tile may
-// disagree. A barrier that only some of them reach would hang, so weftc warns of it.
+// disagree. A barrier that only some of them reach would hang, so weftc warns of it, and marks it
+// for the JIT to check.
 //
 // Divergence starts at the thread's position and at atomic operations. It spreads along data
 // dependences, and along sync dependences: from a divergent branch to the phis where its paths
@@ -7,10 +8,14 @@
 #pragma once
 
 #include <llvm/IR/Function.h>
+#include <llvm/IR/InstrTypes.h>
 
 namespace weft::detail::frontend {
 
-/// Returns the first barrier that is control dependent on a divergent branch, or null.
-const llvm::Instruction* find_divergent_barrier(llvm::Function& entry);
+/// Marks the barriers, and the user's shuffles and ballots, that are control dependent on a
+/// divergent branch. Returns the first such barrier, or null.
+const llvm::Instruction* mark_divergent_calls(llvm::Function& entry);
+
+bool is_marked_divergent(const llvm::CallBase& call);
 
 }  // namespace weft::detail::frontend

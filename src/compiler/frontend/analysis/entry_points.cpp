@@ -92,6 +92,7 @@ void read_identity(ir::Kernel& kernel, const llvm::CallInst& marker) {
     };
     kernel.identity = {.callable_type = type_at(0), .signature_type = type_at(1)};
     kernel.cooperative = number_at(marker, 4) != 0;
+    kernel.guarded = number_at(marker, 5) != 0;
 
     llvm::StringRef description;
     llvm::getConstantStringInfo(marker.getArgOperand(2), description);

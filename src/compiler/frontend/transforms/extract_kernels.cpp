@@ -28,7 +28,7 @@ void make_inlinable(llvm::Function& function) {
 }
 
 /// Removes the `dereferenceable` attributes. They let LLVM load through a reference on paths where
-/// the source doesn't, which checked mode would report as a race or an access out of bounds.
+/// the source doesn't, which would be reported as a race or an access out of bounds.
 void forbid_speculative_loads(llvm::Function& function) {
     llvm::AttributeMask promises;
     promises.addAttribute(llvm::Attribute::Dereferenceable);

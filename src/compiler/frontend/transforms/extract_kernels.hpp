@@ -8,7 +8,7 @@
 namespace weft::detail::frontend {
 
 /// Reduces `module` to `entries` and what they reach, without the attributes that tie it to the
-/// host's processor. `instrument` adds checked mode's markers for divisions by zero.
+/// host's processor. `instrument` adds the markers for divisions by zero.
 void extract_kernels(llvm::Module& module, const std::vector<llvm::Function*>& entries,
                      bool instrument);
 

@@ -1,4 +1,4 @@
-// Instruments the undefined behaviour that LLVM would optimise away, so that checked mode can still
+// Instruments the undefined behaviour that LLVM would optimise away, so that the guards can still
 // report it. LLVM deletes an access that it proves to be out of bounds, as in an unrolled loop that
 // runs one step too far, and a division that it proves to be by zero. The JIT can guard only what
 // is left, so these passes leave a marker in its place: a call that the optimiser must keep.

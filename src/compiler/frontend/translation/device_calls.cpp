@@ -4,6 +4,7 @@
 #include <llvm/Analysis/ValueTracking.h>
 
 #include "compiler/frontend/analysis/diagnostics.hpp"
+#include "compiler/frontend/analysis/divergence.hpp"
 #include "compiler/frontend/analysis/entry_points.hpp"
 #include "compiler/frontend/transforms/devirtualize.hpp"
 #include "compiler/frontend/transforms/faults.hpp"
@@ -18,7 +19,7 @@ using ir::Op;
 using ir::Type;
 using ir::Value;
 
-/// Emits checked mode's bounds check of an index into a `View`.
+/// Emits the bounds check of an index into a `View`.
 void check_view_index(ValueMapper& values, const PointsToSet& origin, const llvm::CallInst& call) {
     ir::Builder& b = values.builder();
     const Value extent = values.scalar(call.getArgOperand(3));
@@ -49,19 +50,22 @@ std::optional<Parts> weft_intrinsic(ValueMapper& values, MemoryTranslator& memor
             return Parts{b.builtin(which, number())};
         }
     }
+    const std::uint8_t mode = is_marked_divergent(call) ? ir::may_diverge : 0;
     for (const Op op : {Op::shuffle, Op::ballot, Op::half_to_float, Op::float_to_half}) {
         if (name == info(op).name) {
             const Value first = values.scalar(call.getArgOperand(0));
-            return Parts{
-                b.op(op, first,
-                     call.arg_size() > 1 ? values.scalar(call.getArgOperand(1)) : ir::no_value)};
+            const Value second = call.arg_size() > 1 ? values.scalar(call.getArgOperand(1)) : ir::no_value;
+            return Parts{b.emit({.op = op,
+                                 .type = values.types_of(call.getType()).front(),
+                                 .mode = mode,
+                                 .operands = ir::operands_of(first, second)})};
         }
     }
     if (name == ir::name(ir::Builtin::opaque_zero)) {
         return Parts{b.builtin(ir::Builtin::opaque_zero)};
     }
     if (name == "sync") {
-        b.emit({.op = Op::barrier});
+        b.emit({.op = Op::barrier, .mode = mode});
         return Parts{};
     }
     if (name == "view_index") {

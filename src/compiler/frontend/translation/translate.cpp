@@ -5,7 +5,10 @@
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/Support/Regex.h>
+#include <map>
+#include <tuple>
 
+#include "compiler/frontend/analysis/trust.hpp"
 #include "compiler/frontend/transforms/devirtualize.hpp"
 #include "compiler/frontend/translation/structurizer.hpp"
 #include "compiler/frontend/translation/translators.hpp"
@@ -95,6 +98,7 @@ public:
                const SourceFiles& sources)
         : function_(&function),
           sources_(&sources),
+          trust_(function, sources),
           b_(kernel),
           structurizer_(function),
           values_(b_, structurizer_, function.getParent()->getDataLayout()),
@@ -135,18 +139,25 @@ public:
     }
 
 private:
+    /// An instruction without a line keeps that of the one before it.
     void locate(const Instruction& instruction) {
         const llvm::DILocation* place = instruction.getDebugLoc();
-        if (place == nullptr || place->getLine() == 0) {
-            return;
+        if (place != nullptr && place->getLine() != 0) {
+            const auto [found, is_new] = lines_.try_emplace(place);
+            if (is_new) {
+                const CallFrame frame = sources_->blame(frames_of(instruction));
+                found->second = {ir::intern(b_.kernel().files, frame.file), frame.line};
+            }
+            location_ = found->second;
         }
-        const auto [found, is_new] = locations_.try_emplace(place, 0);
+        location_.trusted = trust_.is_trusted(instruction);
+        std::vector<ir::Location>& locations = b_.kernel().locations;
+        const auto [number, is_new] = numbers_.try_emplace(
+            {location_.file, location_.line, location_.trusted}, locations.size());
         if (is_new) {
-            const CallFrame frame = sources_->blame(frames_of(instruction));
-            const ir::Location location{ir::intern(b_.kernel().files, frame.file), frame.line};
-            found->second = ir::intern(b_.kernel().locations, location);
+            locations.push_back(location_);
         }
-        b_.set_location(found->second);
+        b_.set_location(number->second);
     }
 
     Parts call(const llvm::CallInst& call) {
@@ -181,11 +192,15 @@ private:
 
     llvm::Function* function_;
     const SourceFiles* sources_;
+    TrustAnalysis trust_;
     ir::Builder b_;
     Structurizer structurizer_;
     ValueMapper values_;
     MemoryTranslator memory_;
-    llvm::DenseMap<const llvm::DILocation*, std::uint32_t> locations_;
+    ir::Location location_;
+    llvm::DenseMap<const llvm::DILocation*, ir::Location> lines_;
+    /// The index of each location in the kernel's list, which starts with the unknown one.
+    std::map<std::tuple<std::uint32_t, std::uint32_t, bool>, std::uint32_t> numbers_{{{0, 0, false}, 0}};
 };
 
 /// Looks for impossible calls before translating. Translation would first meet the globals and

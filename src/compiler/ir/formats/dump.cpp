@@ -42,6 +42,9 @@ std::string details(const Instruction& in) {
     case Op::sub:
     case Op::mul: return in.mode == no_signed_wrap ? " nsw" : "";
     case Op::has_faulted: return in.mode != 0 ? " launch" : "";
+    case Op::barrier:
+    case Op::shuffle:
+    case Op::ballot: return in.mode == may_diverge ? " divergent" : "";
     case Op::atomic: text = fmt::format(" {}", name(in.mode_as<Atomic>())); break;
     default: break;
     }
@@ -54,10 +57,17 @@ std::string details(const Instruction& in) {
     return text;
 }
 
+/// What follows an `@`.
+std::string quoted_location(const Kernel& kernel, std::uint32_t location) {
+    const Location& place = kernel.locations.at(location);
+    return (place.trusted && place.line != 0 ? "trusted " : "") +
+           string_literal(describe_location(kernel, location));
+}
+
 std::string declarations(const Kernel& kernel) {
-    std::string text = fmt::format("kernel {} (floats: {}{})\n", kernel.name,
+    std::string text = fmt::format("kernel {} (floats: {}{}{})\n", kernel.name,
                                    pick(kernel.float_mode, float_mode_names),
-                                   kernel.cooperative ? ", cooperative" : "");
+                                   kernel.cooperative ? ", cooperative" : "", kernel.guarded ? "" : ", unchecked");
     for (std::size_t i = 0; const Parameter& parameter : kernel.parameters) {
         text +=
             fmt::format("  parameter{}: {}{}, size={} align={}\n", i++, describe(parameter.binding),
@@ -78,7 +88,7 @@ std::string declarations(const Kernel& kernel) {
         const std::string where = describe_location(kernel, message.location);
         text += fmt::format("  message{}: {} {}{}{}{}\n", i++,
                             pick(message.kind, message_kind_names), string_literal(message.text),
-                            where.empty() ? "" : " @ " + string_literal(where),
+                            where.empty() ? "" : " @ " + quoted_location(kernel, message.location),
                             unless_zero("arguments", message.arguments),
                             unless_zero("element_size", message.element_size));
     }
@@ -113,7 +123,7 @@ std::string string_literal(std::string_view text) {
 std::string dump(const Kernel& kernel) {
     std::string text = declarations(kernel) + "code\n";
     std::size_t depth = 1;
-    std::string location;
+    std::string location = string_literal("");
     // Constants are written where they are used, and the other values are numbered without gaps.
     std::vector<std::string> names;
     for (std::size_t count = 0; const Instruction& in : kernel.code) {
@@ -134,9 +144,9 @@ std::string dump(const Kernel& kernel) {
         for (const char* separator = " "; const Value input : in.inputs()) {
             text += std::exchange(separator, ", ") + names[input];
         }
-        if (const std::string here = describe_location(kernel, in.location);
+        if (const std::string here = quoted_location(kernel, in.location);
             std::exchange(location, here) != here) {
-            text += "  @ " + string_literal(here);
+            text += "  @ " + here;
         }
         text += '\n';
     }

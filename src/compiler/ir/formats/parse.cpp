@@ -4,6 +4,7 @@
 #include <bit>
 #include <charconv>
 #include <map>
+#include <tuple>
 
 #include "compiler/ir/formats/dump.hpp"
 #include "compiler/ir/verify.hpp"
@@ -178,6 +179,7 @@ private:
         line_.expect("(floats:");
         kernel_.float_mode = line_.one_of<FloatMode>("a floating-point mode", float_mode_names);
         kernel_.cooperative = line_.accept(", cooperative");
+        kernel_.guarded = !line_.accept(", unchecked");
         line_.expect(")");
         read_line_ = &TextParser::declaration;
     }
@@ -242,6 +244,7 @@ private:
     }
 
     std::uint32_t location() {
+        const bool trusted = line_.accept("trusted");
         const std::string text = line_.string();
         if (text.empty()) {
             return 0;
@@ -256,9 +259,9 @@ private:
             kernel_.files.push_back(file);
         }
         const auto [known, is_new] =
-            locations_.emplace(std::pair(known_file->second, line), kernel_.locations.size());
+            locations_.emplace(std::tuple(known_file->second, line, trusted), kernel_.locations.size());
         if (is_new) {
-            kernel_.locations.push_back({known_file->second, line});
+            kernel_.locations.push_back({known_file->second, line, trusted});
         }
         return known->second;
     }
@@ -330,6 +333,9 @@ private:
         case Op::sub:
         case Op::mul: set_mode(line_.accept("nsw") ? no_signed_wrap : 0); break;
         case Op::atomic: set_mode(line_.named("an atomic operation", Atomic::fadd)); break;
+        case Op::barrier:
+        case Op::shuffle:
+        case Op::ballot: set_mode(line_.accept("divergent") ? may_diverge : 0); break;
         case Op::has_faulted: set_mode(line_.accept("launch")); break;
         default: break;
         }
@@ -378,7 +384,7 @@ private:
     std::vector<std::size_t> lines_;
     std::map<std::string_view, Value> values_;
     std::map<std::string, std::uint32_t> files_;
-    std::map<std::pair<std::uint32_t, std::uint32_t>, std::uint32_t> locations_;
+    std::map<std::tuple<std::uint32_t, std::uint32_t, bool>, std::uint32_t> locations_;
 };
 
 }  // namespace

@@ -20,7 +20,7 @@ void fields(auto& io, Is<Parameter> auto& p) { io(p.binding, p.written, p.size, 
 void fields(auto& io, Is<Root> auto& r) {
     io(r.kind, r.index, r.size, r.alignment, r.word, r.data);
 }
-void fields(auto& io, Is<Location> auto& l) { io(l.file, l.line); }
+void fields(auto& io, Is<Location> auto& l) { io(l.file, l.line, l.trusted); }
 void fields(auto& io, Is<Message> auto& m) { io(m.kind, m.text, m.location, m.arguments); }
 void fields(auto& io, Is<Identity> auto& i) { io(i.callable_type, i.signature_type, i.variable); }
 
@@ -33,7 +33,7 @@ void fields(auto& io, Is<Instruction> auto& i) {
 }
 
 void fields(auto& io, Is<Kernel> auto& k) {
-    io(k.name, k.identity, k.float_mode, k.cooperative, k.parameters, k.roots, k.variables, k.files,
+    io(k.name, k.identity, k.float_mode, k.cooperative, k.guarded, k.parameters, k.roots, k.variables, k.files,
        k.locations, k.messages, k.code);
 }
 

@@ -1,5 +1,7 @@
 #include "compiler/passes/common/trip_count.hpp"
 
+#include <map>
+
 #include "compiler/ir/evaluate.hpp"
 
 namespace weft::detail::ir {
@@ -69,7 +71,6 @@ std::optional<TripCount> find_trip_count(Builder& builder, std::span<const Instr
             } else if (in.op == Op::get) {
                 const auto found = variables.find(variable);
                 values[i] = found != variables.end() ? Known(found->second) : std::nullopt;
-                result.bounds[i] = std::max(result.bounds[i], values[i].value_or(UINT64_MAX));
             } else if (in.op == Op::set) {
                 variables.erase(variable);
                 if (const Known known = compute(code, values, in)) {

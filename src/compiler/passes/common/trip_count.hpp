@@ -3,7 +3,6 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <optional>
 #include <span>
 
@@ -11,11 +10,7 @@
 
 namespace weft::detail::ir {
 
-/// For each `get` of an induction variable, the largest value that it reads.
-using CounterBounds = std::map<Value, std::uint64_t>;
-
 struct TripCount {
-    CounterBounds bounds;
     /// The `if` whose `break` is sure to be taken, and the number of whole iterations before it is.
     Value exit = no_value;
     std::size_t iterations = 0;

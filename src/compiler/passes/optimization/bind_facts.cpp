@@ -80,10 +80,18 @@ void bind_facts(Kernel& kernel, const Specialization& facts, std::uint32_t subgr
             Message& message = kernel.messages[in.immediate];
             // In portable IR, a fault's operands are an index and an extent.
             message.element_size = in.inputs().empty() ? 0 : 1;
-            return message.kind == MessageKind::mistake && !facts.checked ? no_value : b.emit(in);
+            const bool is_ignored = has_guards(kernel, facts)
+                                        ? is_wefts_mistake(kernel, in) && !facts.checked
+                                        : message.kind == MessageKind::mistake;
+            return is_ignored ? no_value : b.emit(in);
         }
-        case Op::shuffle: return lanes == 1 ? in.operands[0] : b.emit(in);
-        case Op::ballot: return lanes == 1 ? b.resize(in.operands[0], Type::u64) : b.emit(in);
+        case Op::shuffle:
+        case Op::ballot:
+            if (lanes == 1) {
+                return in.op == Op::shuffle ? in.operands[0] : b.resize(in.operands[0], Type::u64);
+            }
+            in.mode = has_guards(kernel, facts) ? in.mode : 0;
+            return b.emit(in);
         case Op::load: {
             const std::optional<Value> known = read_table(b, in);
             return known ? *known : b.emit(in);

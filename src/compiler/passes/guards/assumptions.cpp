@@ -1,0 +1,115 @@
+#include "compiler/passes/guards/assumptions.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "compiler/ir/evaluate.hpp"
+
+namespace weft::detail::ir {
+
+bool Condition::holds(std::span<const Instruction> code,
+                      std::span<const std::uint64_t> bits) const {
+    const Interval result = value.bounds([&](Atom atom) {
+        const std::uint64_t word = bits[atom.value];
+        const Int128 number =
+            atom.is_signed ? as_signed(word, code[atom.value].type) : Int128{word};
+        return Interval{number, number};
+    });
+    return divisor == 0 ? result.least >= 0
+                        : result.least == result.most && result.least % divisor == 0;
+}
+
+void add_condition(std::vector<Condition>& conditions, const Condition& condition) {
+    for (Condition& other : conditions) {
+        if (other.divisor != condition.divisor || other.value.terms() != condition.value.terms()) {
+            continue;
+        }
+        if (other.value.constant() == condition.value.constant()) {
+            return;
+        }
+        if (condition.divisor == 0) {
+            other = condition.value.constant() < other.value.constant() ? condition : other;
+            return;
+        }
+    }
+    conditions.push_back(condition);
+}
+
+std::optional<std::uint64_t> value_in_launch(std::span<const Instruction> code, Value value,
+                                             std::uint32_t argument,
+                                             std::span<const std::uint64_t> bits,
+                                             const LaunchValues& launch) {
+    const Instruction& in = code[value];
+    std::array<std::uint64_t, 4> operands{};
+    std::ranges::transform(in.inputs(), operands.begin(), [&](Value input) { return bits[input]; });
+    switch (in.op) {
+    case Op::constant: return in.immediate;
+    case Op::builtin: return launch.extent(in.immediate);
+    case Op::count: return launch.count(argument);
+    case Op::load: {
+        const auto* bytes = static_cast<const char*>(launch.value(argument));
+        if (bytes == nullptr) {
+            return std::nullopt;
+        }
+        std::uint64_t word = 0;
+        std::memcpy(&word, bytes + operands[0], in.bytes);
+        return word;
+    }
+    default: break;
+    }
+    const bool shifts = in.op == Op::shl || in.op == Op::lshr || in.op == Op::ashr;
+    if ((shifts && operands[1] >= bits_of(in.type)) ||
+        (is_division(in.op) && (operands[1] == 0 || as_signed(operands[1], in.type) == -1))) {
+        return std::nullopt;
+    }
+    return evaluate(in, code[in.operands[0]].type, operands[0], operands[1], operands[2]) &
+           low_bits(bits_of(in.type));
+}
+
+Assumptions::Assumptions(const Kernel& kernel, std::span<const Condition> conditions) {
+    std::vector<bool> needed(kernel.code.size());
+    for (const Condition& condition : conditions) {
+        for (const Atom atom : condition.value.atoms()) {
+            needed[atom.value] = true;
+        }
+    }
+    for (std::size_t i = needed.size(); i-- > 0;) {
+        for (const Value input : kernel.code[i].inputs()) {
+            needed[input] = needed[input] || needed[i];
+        }
+    }
+    std::vector<Value> values(needed.size(), no_value);
+    for (std::size_t i = 0; i < needed.size(); ++i) {
+        if (needed[i]) {
+            values[i] = static_cast<Value>(code_.size());
+            Instruction& in = code_.emplace_back(remapped(kernel.code[i], values));
+            in.root = has_root(in.op) ? kernel.roots[in.root].index : 0;
+        }
+    }
+    for (const auto& [value, divisor] : conditions) {
+        Polynomial sum = value.constant();
+        for (const Polynomial::Term& term : value.terms()) {
+            Polynomial product = term.coefficient;
+            for (const Atom atom : term.factors()) {
+                product = product * Atom{values[atom.value], atom.is_signed};
+            }
+            sum = sum + product;
+        }
+        conditions_.push_back({sum, divisor});
+    }
+}
+
+bool Assumptions::hold(const LaunchValues& launch, std::pmr::memory_resource& scratch) const {
+    std::pmr::vector<std::uint64_t> bits(code_.size(), &scratch);
+    for (Value i = 0; i < code_.size(); ++i) {
+        const auto known = value_in_launch(code_, i, code_[i].root, bits, launch);
+        if (!known) {
+            return false;
+        }
+        bits[i] = *known;
+    }
+    return std::ranges::all_of(conditions_,
+                               [&](const Condition& c) { return c.holds(code_, bits); });
+}
+
+}  // namespace weft::detail::ir
