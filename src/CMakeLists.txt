@@ -32,6 +32,8 @@ set(kernel_sources
 add_library(weft_kernels OBJECT ${kernel_sources})
 weft_internal_target(weft_kernels)
 weft_add_kernels(weft_kernels)
+# These kernels check their users' data themselves.
+target_compile_definitions(weft_kernels PRIVATE WEFT_UNCHECKED)
 target_link_libraries(weft_kernels PRIVATE fmt::fmt)
 
 weft_find_sources(sources support compiler backends runtime algorithms array)
