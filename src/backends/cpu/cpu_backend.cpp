@@ -183,7 +183,7 @@ public:
                      const ir::Specialization& facts) override {
         const FloatModes modes;
         std::unique_ptr<HostKernel> built;
-        const CpuEntry* const entry = best_entry(code, /*GUARDED*/ true);
+        const CpuEntry* const entry = best_entry(code, !facts.unchecked);
         if (code.callback != nullptr) {
             built = std::make_unique<CallbackKernel>(code, kernel, facts);
         } else if (!facts.checked && calls_directly_ && code.call_directly != nullptr) {

@@ -43,13 +43,11 @@ PreparedKernel prepare(ir::Kernel kernel, bool has_unchecked_launches) {
     const auto faults = [](const ir::Kernel& version) {
         return std::ranges::count(version.code, ir::Op::fault, &ir::Instruction::op);
     };
-#ifdef GUARDED
     if (kernel.guarded) {
         // In a gang, a guard is one scalar comparison for all the lanes, and needs no hoisting.
         guard_until_fault(kernel, !prepared.in_gangs);
         prepared.versions.push_back(kernel);
     }
-#endif
     if (prepared.versions.empty() ||
         (has_unchecked_launches && faults(kernel) != faults(unchecked))) {
         prepared.versions.push_back(std::move(unchecked));
