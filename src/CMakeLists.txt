@@ -32,7 +32,8 @@ set(kernel_sources
   algorithms/reduce/sums.cpp
   algorithms/sort/radix_host.cpp
   algorithms/sort/radix_sort.cpp
-  array/ops/indexing.cpp)
+  array/ops/indexing.cpp
+  runtime/execution/own_kernels.cpp)
 add_library(weft_kernels OBJECT ${kernel_sources})
 weft_internal_target(weft_kernels)
 weft_add_kernels(weft_kernels)
@@ -86,7 +87,6 @@ if(WEFT_WITH_VULKAN)
     ${WEFT_VULKAN_INCLUDE_DIR} ${WEFT_SPIRV_INCLUDE_DIR})
   target_link_libraries(weft PRIVATE
     glslang::SPIRV glslang::glslang glslang::glslang-default-resource-limits)
-  weft_embed(weft move_words backends/vulkan/kernels/move_words.comp)
   weft_embed(weft probe_fma backends/vulkan/kernels/probe_fma.comp)
   if(WEFT_SANITIZE)
     # glslang is built without the type information that this check needs.

@@ -23,7 +23,7 @@ std::size_t attribute(int device, Attribute which) {
     return static_cast<std::size_t>(value);
 }
 
-/// With unified addressing, staging memory has one address for the host and the device.
+/// With unified addressing, staging and mapped memory have one address for the host and the device.
 struct CudaMemory final : Memory {
     ~CudaMemory() override {
         if (owner != nullptr) {

@@ -1,6 +1,7 @@
 #include "backends/cuda/graph.hpp"
 
 #include <algorithm>
+#include <array>
 #include <vector>
 
 #include "backends/cuda/event.hpp"
@@ -11,23 +12,39 @@ namespace {
 
 /// The driver launches a chain of nodes for little more than the price of one, but pays again for
 /// each branch. So independent nodes are strung into a few chains, which still overlap.
-///
-/// This puts `node` at the end of a chain, and returns all that it must then follow. `tails` has
-/// each chain's last node, oldest first.
-std::vector<std::size_t> add_to_chain(std::vector<std::size_t>& tails, std::size_t node,
-                                      std::vector<std::size_t> dependencies) {
-    // Of 2, 4, 8 and 16, the fastest for small kernels on an H100.
-    constexpr std::size_t max_chains = 8;
-    const auto continued = std::ranges::find_first_of(tails, dependencies);
-    if (continued != tails.end()) {
-        tails.erase(continued);
-    } else if (tails.size() == max_chains) {
-        dependencies.push_back(tails.front());
-        tails.erase(tails.begin());
+class Chains {
+public:
+    /// Puts the next node at the end of a chain, and returns all that it must then follow.
+    std::vector<std::size_t> add(std::vector<std::size_t> dependencies) {
+        // Of 2, 4, 8 and 16, the fastest for small kernels on an H100.
+        constexpr std::size_t max_chains = 8;
+        auto continued = std::ranges::find_first_of(tails_, dependencies);
+        if (continued == tails_.end() && tails_.size() == max_chains) {
+            continued = tails_.begin();
+            dependencies.push_back(*continued);
+        }
+        const std::size_t node = chain_of_.size();
+        chain_of_.push_back(continued != tails_.end() ? chain_of_[*continued] : tails_.size());
+        if (continued != tails_.end()) {
+            tails_.erase(continued);
+        }
+        tails_.push_back(node);
+
+        // Of the nodes in one chain, the last implies the others.
+        std::array<std::size_t, max_chains> last{};
+        for (const std::size_t earlier : dependencies) {
+            last.at(chain_of_[earlier]) = std::max(last.at(chain_of_[earlier]), earlier);
+        }
+        std::erase_if(dependencies,
+                      [&](std::size_t earlier) { return earlier != last.at(chain_of_[earlier]); });
+        return dependencies;
     }
-    tails.push_back(node);
-    return dependencies;
-}
+
+private:
+    /// Each chain's last node, oldest first.
+    std::vector<std::size_t> tails_;
+    std::vector<std::size_t> chain_of_;
+};
 
 class CudaGraph final : public Graph {
 public:
@@ -37,12 +54,11 @@ public:
         GraphHandle graph = nullptr;
         check(driver().cuGraphCreate(&graph, 0), "creating a graph");
         graph_ = {graph, {context_}};
-        std::vector<std::size_t> tails;
+        Chains chains;
         // What a node's dependents follow: itself, or its closing timestamp.
         std::vector<NodeHandle> ends;
         for (const GraphNode& node : nodes) {
-            const std::vector<std::size_t> earlier =
-                add_to_chain(tails, ends.size(), node.dependencies);
+            const std::vector<std::size_t> earlier = chains.add(node.dependencies);
             std::vector<NodeHandle> after(earlier.size());
             std::ranges::transform(earlier, after.begin(), [&](std::size_t i) { return ends[i]; });
             if (timed) {

@@ -38,6 +38,9 @@ enum class Placement : std::uint8_t {
     device,
     /// Page-locked host memory that a `Copy` can reach.
     staging,
+    /// Host memory that kernels can store to. The host sees what they stored once a later event of
+    /// their queue is done. It takes no atomic operations, and not every driver has it.
+    mapped,
 };
 
 struct Memory : Resource {
@@ -280,6 +283,8 @@ public:
         bool can_wire = true;
         /// Whether `link` gives something faster than running the commands one by one.
         bool graphs = false;
+        /// Whether a kernel copies and fills words faster than `Copy` and `Fill` do.
+        bool slow_transfers = false;
         /// Macros that go before a raw program's source, if its language has any.
         std::string_view raw_prelude;
         /// All that a compiled binary depends on, beside its source.
@@ -289,7 +294,7 @@ public:
 
     const Traits& traits() const { return traits_; }
 
-    /// Null if there is no room.
+    /// Null if there is no room, or no memory of that kind.
     virtual std::unique_ptr<Memory> allocate(std::size_t bytes, Placement placement) = 0;
     virtual std::unique_ptr<Memory> wrap(const NativeBuffer& native, std::size_t bytes) = 0;
     /// Locks host memory into RAM or releases it, and says whether that worked.

@@ -8,6 +8,7 @@
 #include "backends/interface/gpu_backend.hpp"
 #include "backends/interface/hardware.hpp"
 #include "backends/opencl/loader.hpp"
+#include "backends/opencl/memory.hpp"
 #include "backends/opencl/program.hpp"
 #include "backends/opencl/queue.hpp"
 #include "embedded/raw_prelude.hpp"
@@ -30,24 +31,6 @@ std::size_t default_stack_bytes() {
     pthread_attr_destroy(&attributes);
     return bytes;
 }
-
-struct OpenclMemory final : Memory {
-    explicit OpenclMemory(OwnedBuffer owned, std::size_t offset = 0) : buffer(std::move(owned)) {
-        native = {.handle = buffer.get(), .offset = offset};
-        address = offset;
-        address_space = buffer.get();
-    }
-
-    ~OpenclMemory() override {
-        if (host != nullptr) {
-            cl().clEnqueueUnmapMemObject(mapped_on, buffer.get(), host, 0, nullptr, nullptr);
-            cl().clFinish(mapped_on);
-        }
-    }
-
-    OwnedBuffer buffer;
-    cl_command_queue mapped_on = nullptr;
-};
 
 class OpenclBackend final : public GpuBackend {
 public:
@@ -76,6 +59,9 @@ public:
 
     std::unique_ptr<Memory> allocate(std::size_t bytes, Placement placement) override {
         const FloatModes modes;
+        if (placement == Placement::mapped) {
+            return allocate_mapped(bytes);
+        }
         const bool staging = placement == Placement::staging;
         cl_int status = CL_SUCCESS;
         cl_mem buffer = cl().clCreateBuffer(
@@ -83,10 +69,7 @@ public:
             nullptr, &status);
         auto memory = std::make_unique<OpenclMemory>(OwnedBuffer(buffer));
         if (status == CL_SUCCESS && staging) {
-            memory->mapped_on = service_queue_.get();
-            memory->host = static_cast<std::byte*>(cl().clEnqueueMapBuffer(
-                service_queue_.get(), buffer, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0, bytes, 0,
-                nullptr, nullptr, &status));
+            status = memory->map(service_queue_.get(), bytes);
         } else if (status == CL_SUCCESS) {
             // Drivers allocate at first use, which is too late to learn that there is no room.
             status = cl().clEnqueueMigrateMemObjects(service_queue_.get(), 1, &buffer,
@@ -149,6 +132,48 @@ public:
     }
 
 private:
+    /// A buffer that lies in the host's memory alone. Null unless the driver is known to have such.
+    OwnedBuffer create_host_buffer(std::size_t bytes) const {
+        cl_int status = CL_SUCCESS;
+        if (workarounds_.driver == ir::DriverId::pocl) {
+            return OwnedBuffer(cl().clCreateBuffer(context_.get(),
+                                                   CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR, bytes,
+                                                   nullptr, &status));
+        }
+        // From the extension cl_nv_create_buffer, which Khronos' headers leave out.
+        using CreateBufferNv =
+            cl_mem(cl_context, cl_mem_flags, cl_bitfield, std::size_t, void*, cl_int*);
+        constexpr cl_bitfield location_host = 1;
+        void* const function =
+            workarounds_.driver == ir::DriverId::nvidia_opencl
+                ? cl().clGetExtensionFunctionAddressForPlatform(
+                      property<cl_platform_id>(device_, CL_DEVICE_PLATFORM), "clCreateBufferNV")
+                : nullptr;
+        if (function == nullptr) {
+            return nullptr;
+        }
+        return OwnedBuffer(reinterpret_cast<CreateBufferNv*>(function)(
+            context_.get(), CL_MEM_READ_WRITE, location_host, bytes, nullptr, &status));
+    }
+
+    /// OpenCL 1.2 leaves it undefined what the host sees of a write to a buffer that it has mapped,
+    /// since a driver may keep two copies. So only a buffer that has just one will do, and a fill
+    /// must bear that out.
+    std::unique_ptr<Memory> allocate_mapped(std::size_t bytes) {
+        auto memory = std::make_unique<OpenclMemory>(create_host_buffer(bytes));
+        cl_command_queue queue = service_queue_.get();
+        if (memory->buffer == nullptr || memory->map(queue, bytes) != CL_SUCCESS) {
+            return nullptr;
+        }
+        const std::uint32_t pattern = ~0U;
+        *memory->host = std::byte{0};
+        const bool is_seen =
+            cl().clEnqueueFillBuffer(queue, memory->buffer.get(), &pattern, sizeof(pattern), 0,
+                                     sizeof(pattern), 0, nullptr, nullptr) == CL_SUCCESS &&
+            cl().clFinish(queue) == CL_SUCCESS && *memory->host != std::byte{0};
+        return is_seen ? std::move(memory) : nullptr;
+    }
+
     OwnedQueue create_queue() const {
         const FloatModes modes;
         return OwnedQueue(create("creating a queue", cl().clCreateCommandQueue, context_.get(),

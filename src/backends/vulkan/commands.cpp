@@ -8,6 +8,10 @@
 namespace weft::detail::vulkan {
 namespace {
 
+constexpr VkPipelineStageFlags work_stages =
+    VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT | VK_PIPELINE_STAGE_TRANSFER_BIT;
+constexpr VkAccessFlags work_writes = VK_ACCESS_SHADER_WRITE_BIT | VK_ACCESS_TRANSFER_WRITE_BIT;
+
 VkBuffer buffer_of(const Memory* memory) { return static_cast<VkBuffer>(memory->native.handle); }
 
 void push_descriptors(const Gpu& gpu, VkCommandBuffer buffer, const Pipeline& pipeline,
@@ -47,61 +51,13 @@ void write(const Gpu& gpu, VkCommandBuffer buffer, const Dispatch& dispatch) {
                       narrow(dispatch.grid[2]));
 }
 
-/// The push constants of `move_words.comp`.
-struct WordMove {
-    std::uint64_t to = 0;
-    std::uint64_t from = 0;
-    std::uint32_t count = 0;
-    std::uint32_t fills = 0;
-    std::uint32_t word = 0;
-};
-
-/// Whether a kernel would do a copy or a fill faster than the driver's own command.
-bool suits_a_kernel(const Gpu& gpu, const Memory* to, const WordMove& move, std::size_t bytes) {
-    return gpu.physical.workarounds.slow_transfer_commands && to->host == nullptr &&
-           (move.to | move.from | bytes) % sizeof(move.word) == 0;
-}
-
-void write(const Gpu& gpu, VkCommandBuffer buffer, WordMove move, std::size_t bytes) {
-    // As in move_words.comp.
-    constexpr std::size_t words_per_thread = 8;
-    constexpr std::size_t words_per_tile = words_per_thread * word_mover_tile[0];
-    constexpr std::size_t max_words = 65535 * words_per_tile;
-    for (std::size_t left = bytes / sizeof(move.word); left != 0; left -= move.count) {
-        move.count = static_cast<std::uint32_t>(std::min(left, max_words));
-        write(gpu, buffer,
-              Dispatch{.kernel = gpu.word_mover,
-                       .grid = {(move.count - 1) / words_per_tile + 1, 1, 1},
-                       .block = std::as_bytes(std::span(&move, 1))});
-        move.to += move.count * sizeof(move.word);
-        move.from += move.count * sizeof(move.word);
-    }
-}
-
 void write(const Gpu& gpu, VkCommandBuffer buffer, const Copy& copy) {
-    const WordMove move{copy.to->address + copy.to_offset, copy.from->address + copy.from_offset};
-    if (copy.from->host == nullptr && suits_a_kernel(gpu, copy.to, move, copy.bytes)) {
-        write(gpu, buffer, move, copy.bytes);
-        return;
-    }
     const VkBufferCopy region{copy.from->native.offset + copy.from_offset,
                               copy.to->native.offset + copy.to_offset, copy.bytes};
     gpu.vkCmdCopyBuffer(buffer, buffer_of(copy.from), buffer_of(copy.to), 1, &region);
-    if (copy.to->host != nullptr) {
-        // A semaphore's signal doesn't reach the host's view of memory; this does.
-        const VkMemoryBarrier to_host{VK_STRUCTURE_TYPE_MEMORY_BARRIER, nullptr,
-                                      VK_ACCESS_TRANSFER_WRITE_BIT, VK_ACCESS_HOST_READ_BIT};
-        gpu.vkCmdPipelineBarrier(buffer, VK_PIPELINE_STAGE_TRANSFER_BIT, VK_PIPELINE_STAGE_HOST_BIT,
-                                 0, 1, &to_host, 0, nullptr, 0, nullptr);
-    }
 }
 
 void write(const Gpu& gpu, VkCommandBuffer buffer, const Fill& fill) {
-    const WordMove move{.to = fill.to->address + fill.offset, .fills = 1, .word = fill.word};
-    if (suits_a_kernel(gpu, fill.to, move, fill.bytes)) {
-        write(gpu, buffer, move, fill.bytes);
-        return;
-    }
     gpu.vkCmdFillBuffer(buffer, buffer_of(fill.to), fill.to->native.offset + fill.offset,
                         fill.bytes, fill.word);
 }
@@ -130,13 +86,18 @@ void write_command(const Gpu& gpu, VkCommandBuffer buffer, const Command& comman
 }
 
 void write_barrier(const Gpu& gpu, VkCommandBuffer buffer) {
-    constexpr VkPipelineStageFlags stages =
-        VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT | VK_PIPELINE_STAGE_TRANSFER_BIT;
-    constexpr VkAccessFlags writes = VK_ACCESS_SHADER_WRITE_BIT | VK_ACCESS_TRANSFER_WRITE_BIT;
     constexpr VkAccessFlags reads = VK_ACCESS_SHADER_READ_BIT | VK_ACCESS_TRANSFER_READ_BIT;
-    const VkMemoryBarrier barrier{VK_STRUCTURE_TYPE_MEMORY_BARRIER, nullptr, writes,
-                                  reads | writes};
-    gpu.vkCmdPipelineBarrier(buffer, stages, stages, 0, 1, &barrier, 0, nullptr, 0, nullptr);
+    const VkMemoryBarrier barrier{VK_STRUCTURE_TYPE_MEMORY_BARRIER, nullptr, work_writes,
+                                  reads | work_writes};
+    gpu.vkCmdPipelineBarrier(buffer, work_stages, work_stages, 0, 1, &barrier, 0, nullptr, 0,
+                             nullptr);
+}
+
+void write_host_barrier(const Gpu& gpu, VkCommandBuffer buffer) {
+    const VkMemoryBarrier barrier{VK_STRUCTURE_TYPE_MEMORY_BARRIER, nullptr, work_writes,
+                                  VK_ACCESS_HOST_READ_BIT | VK_ACCESS_HOST_WRITE_BIT};
+    gpu.vkCmdPipelineBarrier(buffer, work_stages, VK_PIPELINE_STAGE_HOST_BIT, 0, 1, &barrier, 0,
+                             nullptr, 0, nullptr);
 }
 
 }  // namespace weft::detail::vulkan

@@ -18,12 +18,13 @@ private:
     Owned<VkCommandPool, &Gpu::vkDestroyCommandPool> pool_;
 };
 
-/// The tile of `Gpu::word_mover`; every device allows it.
-inline constexpr TileExtents word_mover_tile{128, 1, 1};
-
 void write_command(const Gpu& gpu, VkCommandBuffer buffer, const Command& command);
 
 /// Orders all that came before, in the queue, with all that follows.
 void write_barrier(const Gpu& gpu, VkCommandBuffer buffer);
+
+/// Shows the host what all that came before has written to its memory. A semaphore's signal alone
+/// doesn't, even for coherent memory.
+void write_host_barrier(const Gpu& gpu, VkCommandBuffer buffer);
 
 }  // namespace weft::detail::vulkan

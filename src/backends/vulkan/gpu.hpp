@@ -26,8 +26,6 @@ public:
 
     const PhysicalDevice physical;
     VkDevice handle;
-    /// `move_words.comp`, which the back end builds and owns.
-    const DeviceKernel* word_mover = nullptr;
 
 #define WEFT_SYMBOL(name)   \
     const PFN_##name name = \

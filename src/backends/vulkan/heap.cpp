@@ -112,7 +112,7 @@ bool Heap::add_slab(std::size_t bytes, Placement placement) try {
     check(gpu_.vkBindBufferMemory(gpu_.handle, slab.buffer.get(), slab.memory.get(), 0),
           "binding memory");
     slab.address = address_of(slab.buffer.get());
-    if (placement == Placement::staging) {
+    if (placement != Placement::device) {
         void* host = nullptr;
         check(gpu_.vkMapMemory(gpu_.handle, slab.memory.get(), 0, VK_WHOLE_SIZE, 0, &host),
               "mapping memory");
@@ -129,7 +129,7 @@ std::uint32_t Heap::memory_type(std::uint32_t allowed, Placement placement) cons
         VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT;
     // The host reads uncached memory many times slower.
     using Choices = std::array<VkMemoryPropertyFlags, 2>;
-    const Choices choices = placement == Placement::staging
+    const Choices choices = placement != Placement::device
                                 ? Choices{mapped | VK_MEMORY_PROPERTY_HOST_CACHED_BIT, mapped}
                                 : Choices{VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT, 0};
     const VkPhysicalDeviceMemoryProperties& memory = gpu_.physical.memory;

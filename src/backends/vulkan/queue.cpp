@@ -168,6 +168,7 @@ std::unique_ptr<Event> VulkanQueue::record(bool timed) {
     auto point = std::make_unique<TimelineEvent>();
     // Even an empty batch is sent, so that the signal follows what others have submitted.
     VkCommandBuffer buffer = open_batch();
+    has_event_ = true;
     point->timeline = timeline_;
     point->value = unsent_.front().number;
     if (timed) {
@@ -199,6 +200,9 @@ void VulkanQueue::flush() {
         fail<DeviceError>("Vulkan refused earlier work on this stream, which is lost");
     }
     if (state_ == State::open) {
+        if (std::exchange(has_event_, false)) {
+            write_host_barrier(gpu_, unsent_.front().buffer);
+        }
         state_ = State::lost;
         check(gpu_.vkEndCommandBuffer(unsent_.front().buffer), "ending a batch");
         state_ = State::closed;

@@ -66,6 +66,8 @@ private:
     std::size_t open_commands_ = 0;
     /// Whether the device's progress was looked at since the batch was opened.
     bool polled_ = false;
+    /// Whether the open batch has an event, after which the host may read what was written.
+    bool has_event_ = false;
     std::uint64_t submitted_ = 0;
     std::shared_ptr<TimestampPage> timestamps_;
 };

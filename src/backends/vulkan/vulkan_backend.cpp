@@ -9,7 +9,6 @@
 #include "backends/vulkan/queue.hpp"
 #include "backends/vulkan/shader.hpp"
 #include "backends/vulkan/spirv/glsl.hpp"
-#include "embedded/move_words.hpp"
 #include "embedded/probe_fma.hpp"
 #include "support/errors.hpp"
 
@@ -28,12 +27,9 @@ public:
         }
         traits_.max_block_bytes = limits.maxPushConstantsSize;
         traits_.graphs = true;
+        traits_.slow_transfers = target.workarounds.slow_transfer_commands;
         traits_.compiler = fmt::format("{} {} {}", glsl_compiler_version(), info.driver, info.name);
         traits_.native = {gpu_.handle, device, instance().handle, gpu_.physical.queue_family};
-        word_mover_ =
-            compile_cached({.name = "the word mover", .text = std::string(embedded::move_words())})
-                ->kernel("main", word_mover_tile);
-        gpu_.word_mover = word_mover_.get();
     }
 
     std::unique_ptr<Memory> allocate(std::size_t bytes, Placement placement) override {
@@ -78,7 +74,7 @@ private:
         const std::unique_ptr<DeviceKernel> kernel =
             compile_cached({.name = "the fma probe", .text = std::string(embedded::probe_fma())})
                 ->kernel("main", {1, 1, 1});
-        const std::unique_ptr<Memory> result = allocate(2 * sizeof(float), Placement::staging);
+        const std::unique_ptr<Memory> result = allocate(sizeof(float), Placement::mapped);
         if (result == nullptr) {
             fail<OutOfMemory>("Vulkan has no room for a probe of its arithmetic");
         }
@@ -93,19 +89,16 @@ private:
         queue.execute(Dispatch{.kernel = kernel.get(),
                                .grid = {1, 1, 1},
                                .block = std::as_bytes(std::span(&arguments, 1))});
-        queue.barrier();
-        queue.execute(Copy{result.get(), sizeof(float), result.get(), 0, sizeof(float)});
         const std::unique_ptr<Event> end = queue.record(false);
         queue.flush();
         end->wait();
         float error = 0;
-        std::memcpy(&error, result->host + sizeof(float), sizeof(error));
+        std::memcpy(&error, result->host, sizeof(error));
         target.fused_fma = error == 0x1p-26F;
     }
 
     Gpu gpu_;
     Heap heap_;
-    std::unique_ptr<DeviceKernel> word_mover_;
 };
 
 Adapter inspect(VkPhysicalDevice device) {

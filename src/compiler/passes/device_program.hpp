@@ -15,6 +15,8 @@ namespace weft::detail::ir {
 /// The most elements that one thread is given.
 inline constexpr unsigned max_elements_per_thread = 16;
 
+inline constexpr std::size_t alarm_bytes = 16;
+
 /// What a launch knows about one argument.
 struct ArgumentFacts {
     /// A buffer that starts at a multiple of `wide_bytes`.
@@ -57,6 +59,9 @@ struct ProgramBuffer {
         fault,
         /// The log that `printf` appends to; see report.hpp.
         print_log,
+        /// `alarm_bytes` that many launches share. The thread that claims a fault record sets the
+        /// first word to 1, so that the host need not read the records to learn that all are blank.
+        alarm,
     };
 
     Origin source = Origin::argument;

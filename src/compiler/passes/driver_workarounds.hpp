@@ -88,7 +88,7 @@ struct Workarounds {
     /// `hide_idioms` lists and hides them.
     bool miscompiles_integer_idioms = driver == DriverId::nvidia_vulkan;
     /// On its compute queues, its own copies and fills reach a quarter of the memory's speed, and
-    /// even a tiny one between two kernels costs about 7 us. The back end runs a kernel instead.
+    /// even a tiny one between two kernels costs about 7 us. The runtime runs a kernel instead.
     bool slow_transfer_commands = driver == DriverId::nvidia_vulkan;
 
     // ---- Seen in LLVM, and kept for the drivers that have been tested with the cure ----

@@ -23,7 +23,7 @@ Context::Context(const Adapter& adapter, const Storage& empty)
       allocator(*backend, scheduler, adapter.info, default_cache_limit(adapter)),
       staging(*backend, scheduler),
       internal(empty, *backend, scheduler, adapter.info, allocator, staging),
-      faults(scheduler, internal),
+      faults(*backend, scheduler, internal),
       printer(internal),
       callbacks(scheduler, faults),
       external_memory(scheduler.on_host()),

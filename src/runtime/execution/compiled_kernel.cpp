@@ -13,17 +13,25 @@ namespace {
 using Origin = ir::ProgramBuffer::Origin;
 using Content = ir::ArgumentField::Content;
 
-BufferRange range_of(const Launch& launch, const ImplicitBuffers& implicit, std::size_t buffer) {
+/// Where one of the program's buffers lies. An empty one has no memory.
+DriverArgument locate_buffer(const Launch& launch, const ImplicitBuffers& implicit,
+                             std::size_t buffer) {
+    const auto at = [](const BufferRange& range) -> DriverArgument {
+        return {.memory = range.bytes == 0 ? nullptr : range.storage->memory(),
+                .offset = range.offset,
+                .bytes = range.bytes};
+    };
     const ir::ProgramBuffer& entry = launch.compiled->program->buffers[buffer];
     switch (entry.source) {
-    case Origin::argument: return launch.arguments[entry.argument].buffer;
+    case Origin::argument: return at(launch.arguments[entry.argument].buffer);
     case Origin::tables:
-        return launch.compiled->tables ? launch.compiled->tables->range() : BufferRange{};
-    case Origin::spill: return implicit.spill;
-    case Origin::fault: return implicit.fault;
-    case Origin::print_log: break;
+        return at(launch.compiled->tables ? launch.compiled->tables->range() : BufferRange{});
+    case Origin::spill: return at(implicit.spill);
+    case Origin::fault: return at(implicit.fault);
+    case Origin::print_log: return at(implicit.print_log);
+    case Origin::alarm: break;
     }
-    return implicit.print_log;
+    return {.memory = implicit.alarm, .bytes = ir::alarm_bytes};
 }
 
 void write_fields(const Launch& launch, const ImplicitBuffers& implicit, bool spilled,
@@ -41,7 +49,11 @@ void write_fields(const Launch& launch, const ImplicitBuffers& implicit, bool sp
                 static_cast<const std::byte*>(launch.arguments[field.index].value) + field.start,
                 field.size);
             continue;
-        case Content::address: word = address_of(range_of(launch, implicit, field.index)); break;
+        case Content::address: {
+            const DriverArgument buffer = locate_buffer(launch, implicit, field.index);
+            word = buffer.memory == nullptr ? 0 : buffer.memory->address + buffer.offset;
+            break;
+        }
         case Content::count: {
             const Argument& argument = launch.arguments[field.index];
             const Parameter& parameter = compiled.parameters[field.index];
@@ -129,9 +141,8 @@ void encode(const Launch& launch, const ImplicitBuffers& implicit, Scratch& scra
     for (DriverArgument& operand : operands) {
         if (operand.kind == DriverArgument::Kind::memory ||
             operand.kind == DriverArgument::Kind::range) {
-            const BufferRange range = range_of(launch, implicit, operand.offset);
-            operand = {operand.kind, range.bytes == 0 ? nullptr : range.storage->memory(),
-                       range.offset, range.bytes};
+            const DriverArgument buffer = locate_buffer(launch, implicit, operand.offset);
+            operand = {operand.kind, buffer.memory, buffer.offset, buffer.bytes};
         }
     }
     const Extents tiles = count_tiles(launch.extents, compiled.coverage);

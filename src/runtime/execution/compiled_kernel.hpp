@@ -68,11 +68,13 @@ struct Launch {
 };
 
 /// The buffers that the runtime passes to a launch beside the user's: the arguments that don't fit
-/// in the argument block, the fault record and the printf buffer. Each is empty if unused.
+/// in the argument block, the fault record, the printf buffer and the alarm. Each is empty if
+/// unused.
 struct ImplicitBuffers {
     BufferRange spill;
     BufferRange fault;
     BufferRange print_log;
+    const Memory* alarm = nullptr;
 };
 
 /// Calls `visit` for each range that a launch touches.

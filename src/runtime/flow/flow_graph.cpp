@@ -3,16 +3,14 @@
 #include <algorithm>
 #include <tuple>
 
-#include "compiler/ir/report.hpp"
 #include "runtime/device/device_state.hpp"
 #include "runtime/diagnostics/profiler.hpp"
+#include "runtime/execution/transfer_commands.hpp"
 #include "runtime/flow/dependencies.hpp"
 #include "runtime/memory/storage.hpp"
 
 namespace weft::detail {
 namespace {
-
-constexpr std::size_t record_bytes = sizeof(ir::FaultRecord);
 
 const CompiledKernel* kernel_of(const FlowStep& step) {
     const auto* launch = std::get_if<StoredLaunch>(&step.operation);
@@ -23,6 +21,23 @@ std::size_t count_kernels(std::span<const FlowStep> steps, bool CompiledKernel::
     return std::ranges::count_if(steps, [&](const FlowStep& step) {
         return kernel_of(step) != nullptr && kernel_of(step)->*property;
     });
+}
+
+/// The nodes on which no other depends.
+std::vector<std::size_t> find_sinks(std::span<const GraphNode> nodes) {
+    std::vector<bool> is_followed(nodes.size());
+    for (const GraphNode& node : nodes) {
+        for (const std::size_t earlier : node.dependencies) {
+            is_followed[earlier] = true;
+        }
+    }
+    std::vector<std::size_t> sinks;
+    for (std::size_t i = 0; i < nodes.size(); ++i) {
+        if (!is_followed[i]) {
+            sinks.push_back(i);
+        }
+    }
+    return sinks;
 }
 
 }  // namespace
@@ -39,11 +54,17 @@ FlowGraph::FlowGraph(DeviceState& device, std::span<const FlowStep> steps)
     : steps_(steps), device_(device), placed_(steps.size()) {
     outdated_.reserve(placed_.size());
     reserve_implicit_buffers();
+    summarize();
     gather_accesses();
     build_graph(measuring);
 }
 
-FlowGraph::~FlowGraph() { device_.retire(std::move(graph_)); }
+FlowGraph::~FlowGraph() {
+    device_.retire(std::move(graph_));
+    if (records_) {
+        device_.retire(std::move(summary_));
+    }
+}
 
 void FlowGraph::build_graph(bool timed) {
     // Holds every dispatch's arguments until the graph has copied them.
@@ -71,11 +92,16 @@ void FlowGraph::build_graph(bool timed) {
             upload_spill(launch->view(), placed_[i].implicit);
             encode(launch->view(), placed_[i].implicit, scratch, add);
         } else if (const auto* copy = std::get_if<RangeCopy>(&step.operation)) {
-            add(lower(*copy));
+            TransferCommands(*copy).encode(scratch, add);
         } else {
-            add(lower(std::get<RangeFill>(step.operation)));
+            TransferCommands(std::get<RangeFill>(step.operation)).encode(scratch, add);
         }
         placed_[i].end_node = nodes.size();
+    }
+    if (records_) {
+        const std::vector<std::size_t> sinks = find_sinks(nodes);
+        records_->encode_archiving(
+            scratch, [&](const Dispatch& dispatch) { nodes.push_back({dispatch, sinks}); });
     }
     std::shared_ptr<Graph> graph = device_.context().backend->link(nodes, timed);
     std::swap(graph, graph_);
@@ -88,17 +114,15 @@ void FlowGraph::build_graph(bool timed) {
 void FlowGraph::reserve_implicit_buffers() {
     Context& context = device_.context();
     if (const std::size_t count = count_kernels(steps_, &CompiledKernel::can_fault); count != 0) {
-        fault_records_ = context.internal.allocate(count * record_bytes);
-        context.internal.zero(context.scheduler.current_stream(), fault_records_->range());
-        accesses_.push_back(access_to(fault_records_->range(), true));
+        accesses_.push_back(records_.emplace(device_, count).access());
     }
     std::size_t records = 0;
     for (std::size_t i = 0; i < placed_.size(); ++i) {
         const CompiledKernel* compiled = kernel_of(steps_[i]);
         StepNodes& placed = placed_[i];
         if (compiled != nullptr && compiled->can_fault) {
-            placed.implicit.fault =
-                part(fault_records_->range(), record_bytes * records++, record_bytes);
+            placed.implicit.fault = records_->live_record(records++);
+            placed.implicit.alarm = records_->alarm();
         }
         if (compiled != nullptr && compiled->program->spilled_bytes != 0) {
             placed.spill = context.internal.allocate(compiled->program->spilled_bytes);
@@ -106,6 +130,20 @@ void FlowGraph::reserve_implicit_buffers() {
             accesses_.push_back(access_to(placed.implicit.spill, false));
         }
     }
+}
+
+void FlowGraph::summarize() {
+    auto summary = std::make_shared<GraphSummary>();
+    for (const FlowStep& step : steps_) {
+        summary->steps.push_back({step.discarded, step.accesses});
+        if (kernel_of(step) != nullptr && kernel_of(step)->can_fault) {
+            summary->steps.back().launch = std::get<StoredLaunch>(step.operation).view().info();
+        }
+    }
+    if (records_) {
+        summary->records = records_->memory();
+    }
+    summary_ = std::move(summary);
 }
 
 void FlowGraph::gather_accesses() {
@@ -171,31 +209,15 @@ void FlowGraph::run() {
     }
     Context& context = device_.context();
     StreamState& stream = context.scheduler.current_stream();
-    std::optional<Buffer> records;
-    if (fault_records_) {
-        records = context.faults.take_records(stream, fault_records_->range().bytes / record_bytes);
-    }
+    const FaultChannel channel = records_ ? records_->begin_run() : FaultChannel{};
     std::vector<Interval> times;
-    const Ticket ticket = context.scheduler.submit(stream, accesses_, [&](Queue& queue) {
-        times = graph_->run(queue);
-        if (records) {
-            queue.barrier();
-            queue.execute(lower(RangeCopy{records->range(), fault_records_->range()}));
-            queue.barrier();
-            queue.execute(lower(RangeFill{fault_records_->range(), 0}));
-        }
-    });
-    const bool follow_faults = records || context.faults.active();
-    for (std::size_t i = 0; follow_faults && i < placed_.size(); ++i) {
-        const FlowStep& step = steps_[i];
-        step.note_discarded(context.faults);
-        if (const BufferRange& fault = placed_[i].implicit.fault; fault.bytes != 0) {
-            context.faults.watch(std::get<StoredLaunch>(step.operation).view().info(),
-                                 Buffer(part(records->range(), fault.offset, record_bytes)), ticket,
-                                 step.accesses);
-        } else {
-            context.faults.note(step.accesses);
-        }
+    const Ticket ticket = context.scheduler.submit(
+        stream, accesses_, [&](Queue& queue) { times = graph_->run(queue); });
+    if (records_) {
+        records_->end_run(ticket);
+        context.faults.watch(summary_, channel, ticket);
+    } else {
+        context.faults.note(summary_);
     }
     if (timed_) {
         report_times(stream, times);

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "runtime/flow/recording/step.hpp"
+#include "runtime/flow/run_records.hpp"
 
 namespace weft::detail {
 
@@ -36,6 +37,7 @@ private:
     };
 
     void reserve_implicit_buffers();
+    void summarize();
     void gather_accesses();
     void build_graph(bool timed);
     void update(std::size_t step);
@@ -44,8 +46,9 @@ private:
     std::span<const FlowStep> steps_;
     DeviceState& device_;
     std::vector<StepNodes> placed_;
-    /// The graph writes these; each run then moves them to records of its own.
-    std::optional<Buffer> fault_records_;
+    /// Absent if no step can fault.
+    std::optional<RunRecords> records_;
+    std::shared_ptr<const GraphSummary> summary_;
     std::vector<Access> accesses_;
     /// It has room for every step.
     std::vector<std::size_t> outdated_;

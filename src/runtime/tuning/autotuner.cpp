@@ -89,9 +89,11 @@ public:
                                    held.emplace_back(context_.internal.allocate(bytes)).range());
             return held.back().range();
         };
+        const BufferRange alarm = zeroed(compiled->can_fault ? ir::alarm_bytes : 0);
         const ImplicitBuffers implicit{zeroed(compiled->program->spilled_bytes),
                                        zeroed(compiled->can_fault ? sizeof(ir::FaultRecord) : 0),
-                                       zeroed(compiled->prints ? ir::print_log_bytes : 0)};
+                                       zeroed(compiled->prints ? ir::print_log_bytes : 0),
+                                       alarm.bytes != 0 ? alarm.storage->memory() : nullptr};
         const Launch launch{compiled, extents, extents, arguments_};
         upload_spill(launch, implicit);
         Scratch scratch;

@@ -35,7 +35,8 @@ namespace fs = std::filesystem;
 
 const std::vector<std::string> driver_names{
     "other", "nvidia_cuda", "nvidia_opencl", "nvidia_vulkan", "pocl", "lavapipe", "mesa"};
-const std::vector<std::string> origin_names{"argument", "tables", "spill", "fault", "print_log"};
+const std::vector<std::string> origin_names{"argument", "tables",    "spill",
+                                            "fault",    "print_log", "alarm"};
 const std::vector<std::string> content_names{"address", "count",      "value",
                                              "extent",  "first_tile", "print_tag"};
 

@@ -63,7 +63,7 @@ TEST_F(Fault, IsNotThrownByAnEarlierInstant) {
 
 TEST_F(Fault, SurvivesThousandsOfLaterLaunches) {
     launch_bad();
-    for (int i = 0; i < 5000; ++i) {
+    for (int i = 0; i < 9000; ++i) {
         launch_guarded(100, x, z, 100);
     }
     EXPECT_EQ(z.get(3), 3);
@@ -89,6 +89,53 @@ TEST_F(Fault, BelongsToOneRunOfAFlow) {
     input.fill(1);
     flow.run();
     EXPECT_EQ(y.get(0), 1);
+}
+
+TEST_F(Fault, IsToldApartFromOtherRunsOfItsFlowInFlight) {
+    Vec<Word> input(100, 1);
+    const Flow flow = record([&] {
+        launch_guarded(100, x, z, 100);
+        launch_guarded(100, input, y, 57);
+    });
+    flow.run();
+    const Vec<Word> good = y;
+    const Instant before = device.mark();
+    input.fill(57);
+    flow.run();
+    const Vec<Word> bad = y;
+    const Instant between = device.mark();
+    flow.run();
+    flow.run();
+    input.fill(1);
+    flow.run();
+    EXPECT_EQ(z.get(9), 9);
+    before.wait();
+    EXPECT_EQ(good.get(0), 1);
+    EXPECT_TRUE(throws<KernelFault>([&] { bad.get(0); }, {"a bad word"}));
+    between.wait();
+    EXPECT_TRUE(throws<KernelFault>([&] { device.wait(); }, {"1 more"}));
+}
+
+// So many steps leave the graph room for the records of only a few runs.
+TEST_F(Fault, IsCountedOnceAmongManyRunsOfALongFlow) {
+    Vec<Word> input(100, 1);
+    const Flow flow = record([&] {
+        for (int step = 0; step < 300; ++step) {
+            launch_guarded(1, step == 200 ? input : x, y, 57);
+        }
+    });
+    for (int run = 0; run < 30; ++run) {
+        input.fill(run % 7 == 2 ? 57 : 1);
+        flow.run();
+    }
+    EXPECT_TRUE(throws<KernelFault>([&] { device.wait(); }, {"; 3 more"}));
+}
+
+TEST_F(Fault, IsFollowedThroughAFlowThatCannotFault) {
+    const Flow flow = record([&] { z.copy_from(y); });
+    launch_bad();
+    flow.run();
+    EXPECT_TRUE(throws<KernelFault>([&] { z.get(0); }));
 }
 
 void on_another_thread(const std::function<void()>& body) { std::thread(body).join(); }

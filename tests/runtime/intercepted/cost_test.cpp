@@ -30,7 +30,10 @@ TEST_F(Cost, AWarmLaunchOrRunAllocatesNothing) {
     const Vec<Word> x(256);
     Vec<Word> y(256);
     Param<Word> salt;
-    const Flow flow = record([&] { launch_mix(256, x, y, salt); });
+    const Flow flow = record([&] {
+        launch_mix(256, x, y, salt);
+        launch_guarded(256, x, y, 1);
+    });
     const std::optional<Program> raw =
         can_run(device.api() != Api::cpu, "the raw launch", "raw programs")
             ? std::optional(raw_mix(device))
@@ -38,8 +41,10 @@ TEST_F(Cost, AWarmLaunchOrRunAllocatesNothing) {
     const std::string name = raw ? raw->kernel_names().at(0) : "";
     const auto allocations = [&] {
         const long before = tally().allocations;
-        for (Word i = 0; i < 20; ++i) {
+        // Vulkan would need more command buffers for a longer queue, the first time it fell behind.
+        for (Word i = 0; i < 10; ++i) {
             launch_mix(256, x, y, i);
+            launch_guarded(256, x, y, 1);
             salt.set(i);
             flow.run();
             if (raw) {
@@ -58,6 +63,79 @@ TEST_F(Cost, AWarmLaunchOrRunAllocatesNothing) {
     const long before = tally().allocations;
     const Stream witness;
     EXPECT_GT(tally().allocations, before) << "the library's allocations are not being counted";
+}
+
+/// The calls that give the device something to do, or wait for it.
+std::vector<std::string_view> work_in(detail::FunctionRef<void()> body) {
+    std::vector<std::string_view> calls = calls_in(body);
+    std::erase_if(calls, [](std::string_view call) {
+        return std::ranges::none_of(
+            std::array{"Launch", "Memcpy", "Memset", "Synchronize", "SetParams", "Enqueue", "Wait",
+                       "Dispatch", "CopyBuffer", "FillBuffer", "ExecuteCommands"},
+            [&](const char* word) { return call.find(word) != call.npos; });
+    });
+    return calls;
+}
+
+TEST_F(Cost, AKernelThatCanFaultAsksNoMoreOfTheDriver) {
+    if (device.api() == Api::cpu || (device.api() == Api::opencl && !device.info().software &&
+                                     device.info().vendor != Vendor::nvidia)) {
+        GTEST_SKIP() << "the device has no driver, or one that is not known to map memory";
+    }
+    const Vec<Word> x(64);
+    Vec<Word> y(64);
+    const auto cost_of = [&](detail::FunctionRef<void()> start) {
+        const auto start_and_wait = [&] {
+            for (int i = 0; i < 3; ++i) {
+                start();
+            }
+            y.device().wait();
+        };
+        start_and_wait();
+        return work_in(start_and_wait);
+    };
+    const auto plain = [&] { launch_mix(64, x, y, 0); };
+    const auto guarded = [&] { launch_guarded(64, x, y, 1); };
+    const Flow plain_flow = record(plain);
+    const Flow guarded_flow = record(guarded);
+    // A fault must leave no lasting cost.
+    launch_guarded(64, x, y, 0);
+    EXPECT_TRUE(throws<KernelFault>([&] { y.device().wait(); }));
+    EXPECT_FALSE(cost_of(plain).empty());
+    EXPECT_EQ(cost_of(guarded), cost_of(plain));
+    EXPECT_EQ(cost_of([&] { guarded_flow.run(); }), cost_of([&] { plain_flow.run(); }));
+}
+
+TEST_F(Cost, AKernelStandsInForSlowCopiesAndFills) {
+    if (device.api() != Api::vulkan) {
+        GTEST_SKIP() << "only Vulkan has a driver with slow transfers";
+    }
+    auto& traits = const_cast<detail::Backend::Traits&>(device.state().context().backend->traits());
+    const bool was_slow = std::exchange(traits.slow_transfers, true);
+    for (const std::size_t count : {1, 127, 1024, 5001}) {
+        std::vector<Word> expected = iota<Word>(3 * count + 8);
+        Vec<Word> vec(expected);
+        const auto move = [&] {
+            vec.slice(count + 4, count).copy_from(vec.slice(1, count));
+            vec.slice(3, count).fill(7);
+        };
+        const auto calls = calls_in(move);
+        EXPECT_EQ(std::ranges::count(calls, "vkCmdCopyBuffer"), 0);
+        EXPECT_EQ(std::ranges::count(calls, "vkCmdFillBuffer"), 0);
+        const Flow flow = record(move);
+        EXPECT_EQ(flow.size(), 2);
+        for (int run = 0; run < 2; ++run) {
+            std::copy_n(&expected[1], count, &expected[count + 4]);
+            std::fill_n(&expected[3], count, 7);
+            EXPECT_EQ(vec.to_vector(), expected);
+            flow.run();
+        }
+    }
+    // The kernel moves only whole words.
+    Vec<std::uint8_t> bytes{1, 2, 3, 4, 5, 6, 7, 8, 9};
+    bytes.slice(5, 4).copy_from(bytes.slice(0, 4));
+    EXPECT_EQ(bytes.to_vector(), (std::vector<std::uint8_t>{1, 2, 3, 4, 5, 1, 2, 3, 4}));
+    traits.slow_transfers = was_slow;
 }
 
 TEST_F(Cost, AFlowIsOneGraphWithOnlyTheBarriersItNeeds) {
@@ -201,7 +279,7 @@ TEST_F(Cost, MemoryStaysFlatInASoak) {
 
     churn_in_four_threads(operations);
     EXPECT_EQ(device.memory().active, active);
-    // Each of the five streams may or may not have a page of fault records by now.
+    // How many pages of fault records are in use depends on how the threads took turns.
     EXPECT_LE(tally().handles, before.handles + 5);
     // Vulkan's streams keep a record for as many batches as were ever in flight, up to 257 each.
     EXPECT_LT(tally().heap_bytes, before.heap_bytes + (192 << 10));

@@ -12,6 +12,7 @@
 #include "backends/registry.hpp"
 #include "harness/fixtures.hpp"
 #include "runtime/device/device_list.hpp"
+#include "runtime/device/device_state.hpp"
 #include "runtime/intercepted/interception.hpp"
 #include "runtime/kernels.hpp"
 #include "runtime/raw_sources.hpp"
@@ -250,6 +251,25 @@ TEST_F(DriverFailures, InOpeningAndInTheFirstLaunchCanBeRetried) {
     }
     launch_mix(8, x, y, 1);
     EXPECT_EQ(y.get(7), 8);
+}
+
+// As with an OpenCL driver whose kernels can't reach the host's memory.
+TEST_F(DriverFailures, WithoutMappedMemoryEachFaultIsStillFound) {
+    const Device device = unopened_twin();
+    detail::Context& context = device.state().context();
+    const Vec x(iota<Word>(8), device);
+    Vec<Word> y(8, device);
+    // NVIDIA's OpenCL is first asked for its platform.
+    const long mapping = api == Api::opencl && !device.info().software ? 2 : 1;
+    EXPECT_TRUE(inject(Failure::driver_memory, mapping,
+                       [&] { context.faults.alarm(context.scheduler.current_stream()); }));
+    EXPECT_EQ(context.faults.alarm(context.scheduler.current_stream())->host, nullptr);
+    for (int round = 0; round < 2; ++round) {
+        launch_guarded(8, x, y, 100);
+        EXPECT_EQ(y.get(3), 3);
+        launch_guarded(8, x, y, 3);
+        EXPECT_TRUE(throws<KernelFault>([&] { device.wait(); }, {"thread 3"}));
+    }
 }
 
 TEST_F(DriverFailures, ALostVulkanBatchIsAnErrorForWhatNeedsIt) {

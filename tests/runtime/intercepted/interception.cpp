@@ -108,8 +108,9 @@ struct Proxy<Member, Result (*)(Arguments...)> {
         if (call_log != nullptr) {
             call_log->push_back(role.name);
         }
-        // Vulkan's other functions, which return nothing or an address, can't fail.
+        // The functions that return nothing or an address can't fail.
         if constexpr (std::is_void_v<Result> || std::is_unsigned_v<Result> ||
+                      std::is_same_v<Result, void*> ||
                       std::is_function_v<std::remove_pointer_t<Result>>) {
             handles += role.handles;
             return real(arguments...);

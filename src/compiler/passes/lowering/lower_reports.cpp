@@ -19,9 +19,10 @@ constexpr std::uint32_t no_room = 0;
 /// Each of a checked kernel's many faults then costs only a few conditional moves.
 class DeferredFault {
 public:
-    DeferredFault(Builder& builder, std::uint32_t record)
+    DeferredFault(Builder& builder, std::uint32_t record, std::uint32_t alarm)
         : b_(builder),
           record_(record),
+          alarm_(alarm),
           message_(b_.variable_from(b_.u32(0))),
           details_{b_.variable_from(b_.u64(0)), b_.variable_from(b_.u64(0))} {}
 
@@ -66,11 +67,13 @@ private:
             for (std::size_t i = 0; i < details_.size(); ++i) {
                 put(offsetof(FaultRecord, details), i, b_.get(details_.at(i)));
             }
+            b_.store(4, {alarm_, b_.u64(0), 4}, b_.u32(1));
         });
     }
 
     Builder& b_;
     std::uint32_t record_;
+    std::uint32_t alarm_;
     Variable message_;
     std::array<Variable, 2> details_;
 };
@@ -113,11 +116,12 @@ void lower_reports(DeviceProgram& program) {
                    : 0;
     };
     const std::uint32_t record = buffer_for(Op::fault, ProgramBuffer::Origin::fault);
+    const std::uint32_t alarm = buffer_for(Op::fault, ProgramBuffer::Origin::alarm);
     const std::uint32_t log = buffer_for(Op::print, ProgramBuffer::Origin::print_log);
     const bool can_fault = program.kernel.contains(Op::fault);
     const std::vector<Instruction> code = std::exchange(program.kernel.code, {});
     Builder builder(program.kernel);
-    DeferredFault fault(builder, record);
+    DeferredFault fault(builder, record, alarm);
     replay(builder, code, [&](Builder& b, const Instruction& in, Value) {
         switch (in.op) {
         case Op::fault: fault.raise(in); return no_value;

@@ -17,7 +17,7 @@ public:
     static void record(FunctionRef<void()> body, FunctionRef<void(Recording&&)> accept);
 
     /// Null unless the calling thread is recording. There is no other kind of `Recorder`.
-    static FlowRecorder* current() { return static_cast<FlowRecorder*>(Recorder::current()); }
+    static FlowRecorder* current() { return dynamic_cast<FlowRecorder*>(Recorder::current()); }
 
     void add(const Launch& launch) override;
     void add(const RangeCopy& copy) override { append(copy, 1); }
