@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <filesystem>
 #include <random>
+#include <span>
 #include <string>
 
 #include <weft/weft.hpp>
@@ -32,6 +33,25 @@ void run_launch(Trial& trial) {
     trial.compare({"1 launch", 1e3, "M/s"}, width, check_ramp,
                   weft_side(out, [&] { weft::launch<add>(width, in, 1, out); }),
                   cuda::if_present([] { return cuda::single_launch(); }));
+}
+
+void look_up(const int& index, std::span<const int> table, int& out) { out = table[index]; }
+
+/// No fact of the launch can prove that its indices are in range, so its kernel can fault.
+void run_guarded_launch(Trial& trial) {
+    const weft::Vec<int> indices(width);
+    const weft::Vec<int> table(1, 1);
+    weft::Vec<int> out(width);
+    const auto launch_and_wait = [&](const weft::Space& space) {
+        return weft_side(out, [&, space] {
+            weft::launch<look_up>(space, indices, table, out);
+            out.device().wait();
+        });
+    };
+    Side<int> peer = launch_and_wait(weft::Space(width).unchecked());
+    peer.name = "unchecked";
+    trial.compare({"1 launch", 1e3, "M/s"}, width, check_ramp, launch_and_wait(width),
+                  std::optional(peer));
 }
 
 /// Each part of `out` becomes the part of `in` before it, plus 1.
@@ -192,6 +212,7 @@ void run_first_launch_cached(Trial& trial) {
 }
 
 const Row launch_row("launch", run_launch);
+const Row guarded_launch_row("launch-guarded-wait", run_guarded_launch);
 const Row flow_chain_row("flow-chain", run_flow_chain);
 const Row flow_independent_row("flow-independent", run_flow_independent);
 const Row allocate_row("allocate", run_allocate);
