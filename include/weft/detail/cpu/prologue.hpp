@@ -46,6 +46,7 @@
 #pragma clang fp contract(off)
 
 #define WEFT_KERNEL_CODE [[clang::no_sanitize("undefined", "integer", "float-divide-by-zero")]]
+#define WEFT_VECTORIZE_LOOPS
 #define WEFT_BEGIN_TARGET(features) \
     WEFT_PRAGMA(clang attribute push(__attribute__((target(features))), apply_to = function))
 #define WEFT_END_TARGET WEFT_PRAGMA(clang attribute pop)
@@ -60,6 +61,8 @@
                      "no-aggressive-loop-optimizations")
 
 #define WEFT_KERNEL_CODE [[gnu::no_sanitize("undefined", "float-divide-by-zero")]]
+// Scalar code leaves the vectors to g++, which first needs copies of a loop for its invariants.
+#define WEFT_VECTORIZE_LOOPS [[gnu::optimize("unswitch-loops", "version-loops-for-strides", "peel-loops")]]
 #define WEFT_BEGIN_TARGET(features) WEFT_PRAGMA(GCC push_options) WEFT_PRAGMA(GCC target(features))
 #define WEFT_END_TARGET WEFT_PRAGMA(GCC pop_options)
 #define WEFT_BEGIN_FAST_MATH      \

@@ -37,6 +37,10 @@ WEFT_INLINE T select(bool condition, T a, T b) {
     return condition ? a : b;
 }
 
+// g++ turns a few of those on one condition into a branch, which data would mispredict.
+WEFT_INLINE u32 select(bool condition, u32 a, u32 b) { return b ^ ((a ^ b) & -u32{condition}); }
+WEFT_INLINE u64 select(bool condition, u64 a, u64 b) { return b ^ ((a ^ b) & -u64{condition}); }
+
 template <class T>
 WEFT_INLINE T lesser(T a, T b) {
     return a < b ? a : b;

@@ -12,7 +12,7 @@ namespace {
 
 constexpr unsigned model_lanes = 8;
 constexpr double iterations_per_loop = 16;
-/// The model ignores the lanes that idle, and that g++ may vectorise a thread's own loops.
+/// The model ignores the lanes that idle, and gangs take longer to build.
 constexpr double least_gain = 2;
 /// Every lane has a copy of the locals, and together they should fit in the first-level cache.
 constexpr std::uint64_t max_local_bytes = 2048;
@@ -67,31 +67,106 @@ double scalar_cost(const ir::Instruction& in) {
                    ? 8
                    : 30;
     }
-    return in.op == ir::Op::fdiv || is_division(in.op) || is_atomic(in.op) ||
-                   in.op == ir::Op::barrier
-               ? 8
-               : 1;
+    if (in.op == ir::Op::barrier) {
+        return 30;
+    }
+    return in.op == ir::Op::fdiv || is_division(in.op) || is_atomic(in.op) ? 8 : 1;
 }
 
-/// The same for a whole gang.
-double gang_cost(const ir::Kernel& kernel, const GangShapes& shapes, ir::Value value) {
-    const ir::Instruction& in = kernel.code[value];
-    const double one = scalar_cost(in);
-    if (is_access(in.op) && !is_atomic(in.op)) {
-        const LaneShape offset = shapes.values[in.operands[0]];
-        const bool is_regular = offset.stride == 0 || offset.stride == in.bytes;
-        return offset.is_varying() ? 5 * model_lanes : is_regular ? 2 : 3 * model_lanes;
+/// Estimates the instructions that a gang's threads take, one at a time and together.
+class CostModel {
+public:
+    explicit CostModel(const ir::Kernel& kernel)
+        : kernel_(kernel),
+          shapes_(find_shapes(kernel, model_lanes)),
+          ends_(match_blocks(kernel.code)),
+          is_doubtful_(kernel.code.size()) {
+        for (ir::Value value = 0; const ir::Instruction& in : kernel.code) {
+            const bool divides_by_unknown =
+                is_division(in.op) && kernel.code[in.operands[1]].op != ir::Op::constant;
+            is_doubtful_[value] =
+                shapes_.values[value].is_guessed() &&
+                (divides_by_unknown ||
+                 std::ranges::any_of(in.inputs(), [&](ir::Value v) { return is_doubtful_[v]; }));
+            ++value;
+        }
     }
-    if (shapes.masked[value]) {
-        return in.op == ir::Op::set ? 1 : 4;
+
+    double gain() const {
+        double alone = 0;
+        double together = 0;
+        // How often the code of each open block runs, for one thread and for a gang.
+        std::vector<std::pair<double, double>> weights{{1, 1}};
+        for (ir::Value value = 0; const ir::Instruction& in : kernel_.code) {
+            if (closes_block(in.op)) {
+                weights.pop_back();
+            }
+            const auto [thread, gang] = weights.back();
+            // The host compiler hoists much of what is uniform out of its loop over the threads.
+            const bool is_shared =
+                info(in.op).effect == ir::Effect::pure && shapes_.values[value].is_uniform();
+            alone += thread * scalar_cost(in) * (is_shared ? 0.5 : 1) * model_lanes;
+            together += gang * gang_cost(value);
+            if (in.op == ir::Op::loop) {
+                const double iterations = streams(value) ? iterations_per_loop / 4 : iterations_per_loop;
+                weights.emplace_back(thread * iterations, gang * iterations_per_loop);
+            } else if (opens_block(in.op)) {
+                // A gang often runs both sides of a branch.
+                weights.emplace_back(thread * 0.6, gang * (shapes_.masked[value] ? 0.8 : 0.6));
+            }
+            ++value;
+        }
+        return alone / together;
     }
-    if (!shapes.values[value].is_varying()) {
-        return one;
+
+private:
+    double access_cost(const ir::Instruction& in) const {
+        constexpr double gather = 8 * model_lanes;
+        const LaneShape offset = shapes_.values[in.operands[0]];
+        if (offset.is_varying()) {
+            return gather;
+        }
+        const double expected = offset.stride == 0 || offset.stride == in.bytes ? 2 : gather / 2;
+        return is_doubtful_[in.operands[0]] ? expected + gather / 4 : expected;
     }
-    const bool by_lanes =
-        is_atomic(in.op) || (routine_for(in).empty() && !has_vector_form(kernel, in));
-    return by_lanes ? (one + 3) * model_lanes : one * (size_of(in.type) == 8 ? 2.5 : 1);
-}
+
+    double gang_cost(ir::Value value) const {
+        const ir::Instruction& in = kernel_.code[value];
+        const double one = scalar_cost(in);
+        if (is_access(in.op) && !is_atomic(in.op)) {
+            return access_cost(in);
+        }
+        if (shapes_.masked[value]) {
+            return in.op == ir::Op::set ? 1 : 4;
+        }
+        if (!shapes_.values[value].is_varying()) {
+            return shapes_.values[value].is_guessed() ? 2 * one : one;
+        }
+        const bool by_lanes =
+            is_atomic(in.op) || (routine_for(in).empty() && !has_vector_form(kernel_, in));
+        return by_lanes ? (one + 3) * model_lanes : one * (size_of(in.type) == 8 ? 2.5 : 1);
+    }
+
+    /// Whether a thread seems to map a range of its own in a loop, which the host compiler can
+    /// vectorise: the loop has one exit and no other branch, it writes memory, and the threads'
+    /// accesses to buffers are not neighbours.
+    bool streams(ir::Value loop) const {
+        const auto body = std::span(kernel_.code).subspan(loop + 1, ends_[loop] - loop - 1);
+        const auto is_coalesced = [&](const ir::Instruction& in) {
+            return is_access(in.op) && kernel_.parameter_of(in.root) != nullptr &&
+                   shapes_.values[in.operands[0]].stride == in.bytes;
+        };
+        return std::ranges::count_if(body, ir::opens_block, &ir::Instruction::op) == 1 &&
+               std::ranges::count(body, ir::Op::store, &ir::Instruction::op) != 0 &&
+               std::ranges::none_of(body, is_coalesced);
+    }
+
+    const ir::Kernel& kernel_;
+    GangShapes shapes_;
+    std::vector<std::size_t> ends_;
+    /// The guesses that rest on a divisor being large.
+    std::vector<bool> is_doubtful_;
+};
 
 }  // namespace
 
@@ -104,27 +179,7 @@ bool suits_gangs(ir::Kernel kernel) {
         return false;
     }
     place_in_gang(kernel, model_lanes);
-    const GangShapes shapes = find_shapes(kernel, model_lanes);
-    double alone = 0;
-    double together = 0;
-    // How often the code at each open block runs, for one thread and for a gang.
-    std::vector<std::pair<double, double>> weights{{1, 1}};
-    for (ir::Value value = 0; const ir::Instruction& in : kernel.code) {
-        if (closes_block(in.op)) {
-            weights.pop_back();
-        }
-        const auto [thread, gang] = weights.back();
-        alone += thread * scalar_cost(in) * model_lanes;
-        together += gang * gang_cost(kernel, shapes, value);
-        if (in.op == ir::Op::loop) {
-            weights.emplace_back(thread * iterations_per_loop, gang * iterations_per_loop);
-        } else if (opens_block(in.op)) {
-            // A gang often runs both sides of a branch.
-            weights.emplace_back(thread * 0.6, gang * (shapes.masked[value] ? 0.8 : 0.6));
-        }
-        ++value;
-    }
-    return alone > least_gain * together;
+    return CostModel(kernel).gain() > least_gain;
 }
 
 }  // namespace weft::detail::codegen

@@ -17,7 +17,7 @@ namespace {
 // In these, the kernel's pointers are parameters, since only there does g++ heed `__restrict`.
 
 constexpr std::string_view rows_pattern = R"(
-WEFT_KERNEL_CODE void {name}_body(const CpuWork work, CpuFault& fault{parameters}) {{
+WEFT_KERNEL_CODE {hints}void {name}_body(const CpuWork work, CpuFault& fault{parameters}) {{
 {invariants}{locals}    for (Row row = first_row(work); row.first_x < row.end_x; row = next_row(work, row)) {{
 {row_mask}        for (u64 x = row.first_x; x < row.end_x;) {{
 {gang_mask}{declarations}{statements}            x += {lanes};
@@ -190,7 +190,7 @@ std::string print_entry(ir::Kernel kernel, const std::string& name, unsigned lan
                        arg("row_mask", lanes > 1 ? row_mask : ""),
                        arg("gang_mask", lanes > 1 ? gang_mask : ""), arg("members", text.members),
                        arg("declarations", text.declarations), arg("statements", text.statements),
-                       arg("run", run), arg("barriers", barriers), arg("resumptions", resumptions),
+                       arg("run", run), arg("hints", lanes == 1 ? "WEFT_VECTORIZE_LOOPS " : ""), arg("barriers", barriers), arg("resumptions", resumptions),
                        arg("state_bytes", kernel.cooperative ? "sizeof(" + name + "_state)" : "0"));
 }
 
