@@ -21,6 +21,7 @@ add_executable(weft-bench
   rows/algorithms.cpp
   rows/arrays.cpp
   rows/cpu.cpp
+  rows/cpu_kernels.cpp
   rows/elementwise.cpp
   rows/image.cpp
   rows/matmul.cpp

@@ -79,4 +79,52 @@ void nbody(std::size_t count, std::array<float, 3>* accelerations, const float* 
         accelerations[i][2] = z;
     }
 }
+
+void csr_product(std::size_t count, float* y, const int* starts, const int* columns,
+                 const float* values, const float* x) {
+#pragma omp parallel for
+    for (std::size_t row = 0; row < count; ++row) {
+        float sum = 0;
+        for (int k = starts[row]; k < starts[row + 1]; ++k) {
+            sum += values[k] * x[columns[k]];
+        }
+        y[row] = sum;
+    }
+}
+
+// The loop over a block of poses is the inner one, and has no branch, so that it is vectorised.
+void docking(std::size_t count, float* energies, const float* atoms, std::size_t atom_count,
+             const float* x, const float* y, const float* z) {
+    constexpr std::size_t block = 64;
+#pragma omp parallel for
+    for (std::size_t first = 0; first < count; first += block) {
+        const std::size_t poses = std::min(block, count - first);
+        std::array<float, block> sums{};
+        for (const float* atom = atoms; atom != atoms + 4 * atom_count; atom += 4) {
+            const float charge = atom[3];
+#pragma omp simd
+            for (std::size_t i = 0; i < poses; ++i) {
+                const float dx = atom[0] - x[first + i];
+                const float dy = atom[1] - y[first + i];
+                const float dz = atom[2] - z[first + i];
+                const float distance = std::sqrt(dx * dx + dy * dy + dz * dz);
+                const float clash = distance < 3 ? 25 * (3 - distance) : 0;
+                const float charged = distance < 7 ? charge * (distance < 3 ? 1 : (7 - distance) / 4) : 0;
+                const float neutral = distance < 4.5F ? distance - 4.5F : 0;
+                sums[i] += clash + (charge > 0 ? charged : neutral);
+            }
+        }
+        std::copy_n(sums.begin(), poses, energies + first);
+    }
+}
+
+void interior_stencil(std::size_t /*count*/, float* out, const float* in, std::size_t side) {
+#pragma omp parallel for
+    for (std::size_t y = 1; y < side - 1; ++y) {
+#pragma omp simd
+        for (std::size_t i = y * side + 1; i < y * side + side - 1; ++i) {
+            out[i] = 0.25F * (in[i - 1] + in[i + 1] + in[i - side] + in[i + side]);
+        }
+    }
+}
 }

@@ -52,7 +52,7 @@ std::optional<PeerLibrary> compile_loops() {
     const std::string source = folder.file("loops.cpp");
     const std::string library = folder.file("loops.so");
     std::ofstream(source) << weft::detail::embedded::openmp_loops();
-    // The two flags about maths are those that weft_add_kernels gives to Weft's side.
+    // The two flags about maths are those that the cpu device's own code is built with.
     const std::array<const char*, 12> words{
         "c++",     "-O3",   "-march=native", "-fopenmp", "-fno-math-errno", "-fno-trapping-math",
         "-shared", "-fPIC", source.c_str(),  "-o",       library.c_str()};
@@ -131,6 +131,28 @@ std::optional<Side<float>> stencil(Floats field, std::size_t extent) {
 
 std::optional<Side<std::array<float, 3>>> nbody(Floats bodies, float softening) {
     return loop_side("nbody", Vec<std::array<float, 3>>(bodies.size() / 4), bodies, softening);
+}
+
+std::optional<Side<float>> csr_product(std::span<const int> starts, std::span<const int> columns,
+                                       Floats values, Floats x) {
+    return loop_side("csr_product", Vec<float>(x.size(), NAN), starts, columns, values, x);
+}
+
+std::optional<Side<float>> docking(Floats atoms, Floats x, Floats y, Floats z) {
+    return loop_side("docking", Vec<float>(x.size(), NAN), atoms, atoms.size() / 4, x, y, z);
+}
+
+std::optional<Side<float>> interior_stencil(Floats field, std::size_t extent) {
+    return loop_side("interior_stencil", Vec<float>(field.size()), field, extent);
+}
+
+std::optional<weft::Device> opencl_on_processor() {
+    for (const weft::Device device : weft::Device::all()) {
+        if (device.api() == weft::Api::opencl && device.info().software) {
+            return device;
+        }
+    }
+    return std::nullopt;
 }
 
 }  // namespace bench::host

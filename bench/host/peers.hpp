@@ -25,6 +25,14 @@ std::optional<Side<float>> black_scholes(Floats spot, Floats strike, Floats year
 std::optional<Side<float>> stencil(Floats field, std::size_t extent);
 std::optional<Side<std::array<float, 3>>> nbody(Floats bodies, float softening);
 
+std::optional<Side<float>> csr_product(std::span<const int> starts, std::span<const int> columns,
+                                       Floats values, Floats x);
+std::optional<Side<float>> docking(Floats atoms, Floats x, Floats y, Floats z);
+std::optional<Side<float>> interior_stencil(Floats field, std::size_t extent);
+
+/// An OpenCL driver that runs on the processor, such as PoCL, if there is one.
+std::optional<weft::Device> opencl_on_processor();
+
 }  // namespace bench::host
 
 /// Makes `call` in the namespace of the current device's peers.

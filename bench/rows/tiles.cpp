@@ -3,6 +3,7 @@
 #include <array>
 #include <cmath>
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <string>
 
@@ -11,6 +12,7 @@
 
 #include "cuda/peers.hpp"
 #include "data.hpp"
+#include "host/peers.hpp"
 #include "trial.hpp"
 
 namespace bench {
@@ -18,6 +20,30 @@ namespace {
 
 constexpr std::size_t square = 32;
 constexpr std::size_t line = 256;
+
+/// A side that calls `launch(inputs..., output)` on copies of the inputs on `device`.
+template <class Launch, class... Inputs>
+Side<float> side_on(weft::Device device, std::size_t outputs, Launch launch, const Inputs&... inputs) {
+    const auto output = std::make_shared<weft::Vec<float>>(outputs, NAN, device);
+    return weft_side(*output, [=, ... copies = std::make_shared<weft::Vec<float>>(inputs, device)] {
+        launch(*copies..., *output);
+    });
+}
+
+/// On the cpu device the peer is the same launch through OpenCL, and elsewhere it is `on_gpu`.
+template <class MakeSide, class OnGpu>
+std::optional<Side<float>> peer_of(const MakeSide& make_side, const OnGpu& on_gpu) {
+    if (weft::Device::current().api() != weft::Api::cpu) {
+        return on_gpu();
+    }
+    const std::optional<weft::Device> device = host::opencl_on_processor();
+    if (!device) {
+        return std::nullopt;
+    }
+    Side<float> side = make_side(*device);
+    side.name = "OpenCL";
+    return side;
+}
 
 void multiply(const weft::TileThread& thread, std::span<const float> a, std::span<const float> b,
               std::span<float> c, weft::TileMem<float> a_tile, weft::TileMem<float> b_tile) {
@@ -66,16 +92,14 @@ void run_tiled_matmul(Trial& trial) {
         check_each(actual, [&](std::size_t i) { return Expected{exact[i], 3e-7 * n}; });
     };
 
-    const weft::Vec<float> a(left);
-    const weft::Vec<float> b(right);
-    weft::Vec<float> c(n * n, NAN);
-    const auto launch = [&] {
+    const auto launch = [n](const auto& a, const auto& b, auto& c) {
         const auto memory = weft::tile_mem<float>(square * square);
         weft::launch<multiply>(weft::Space(n, n).tile(square, square), a, b, c, memory, memory);
     };
+    const auto side = [&](weft::Device device) { return side_on(device, n * n, launch, left, right); };
+    const auto in_cuda = [&] { return cuda::if_present([&] { return cuda::tiled_matmul(left, right, n); }); };
     trial.compare({std::to_string(n) + "^3", 2.0 * n * n * n, "GFLOP/s"}, n * n, check,
-                  weft_side(c, launch),
-                  cuda::if_present([&] { return cuda::tiled_matmul(left, right, n); }));
+                  side(weft::Device::current()), peer_of(side, in_cuda));
 }
 
 /// Whole tiles, with a thread for about every 64 elements.
@@ -109,12 +133,50 @@ void run_reduction(Trial& trial) {
         });
     };
 
-    const weft::Vec<float> values(numbers);
-    weft::Vec<float> sums(threads / line, NAN);
-    const weft::Space space = weft::Space(threads).tile(line);
-    trial.compare({std::to_string(count), 4.0 * count, "GB/s"}, sums.size(), check,
-                  weft_side(sums, [&] { weft::launch<sum_by_tile>(space, values, sums); }),
-                  cuda::if_present([&] { return cuda::tile_sums(numbers, threads); }));
+    const auto launch = [threads](const auto& values, auto& sums) {
+        weft::launch<sum_by_tile>(weft::Space(threads).tile(line), values, sums);
+    };
+    const auto side = [&](weft::Device device) { return side_on(device, threads / line, launch, numbers); };
+    const auto in_cuda = [&] { return cuda::if_present([&] { return cuda::tile_sums(numbers, threads); }); };
+    trial.compare({std::to_string(count), 4.0 * count, "GB/s"}, threads / line, check,
+                  side(weft::Device::current()), peer_of(side, in_cuda));
+}
+
+/// How far a step of Jacobi's method would move the cell.
+float residual_at(std::span<const float> in, std::size_t x, std::size_t y, std::size_t side) {
+    if (x == 0 || y == 0 || x + 1 >= side || y + 1 >= side) {
+        return 0;
+    }
+    const std::size_t i = y * side + x;
+    return std::abs(0.25F * (in[i - 1] + in[i + 1] + in[i - side] + in[i + side]) - in[i]);
+}
+
+void sum_residuals(const weft::TileThread& thread, std::span<const float> in, std::span<float> sums) {
+    const float sum = thread.sum(residual_at(in, thread.x(), thread.y(), thread.width()));
+    if (thread.local_index() == 0) {
+        sums[thread.tile_index()] = sum;
+    }
+}
+
+void run_stencil_sum(Trial& trial) {
+    constexpr std::size_t rows = line / square;
+    const std::size_t n = trial.scaled(4096, 2);
+    const std::size_t across = (n - 1) / square + 1;
+    const std::vector<float> field = random_floats(n * n, 0, 1);
+    std::vector<double> exact(across * ((n - 1) / rows + 1));
+    for (std::size_t i = 0; i < n * n; ++i) {
+        exact[i / n / rows * across + i % n / square] += residual_at(field, i % n, i / n, n);
+    }
+    const auto check = [&](std::span<const float> actual) {
+        check_each(actual, [&](std::size_t tile) { return Expected{exact[tile], 2e-4}; });
+    };
+
+    const auto launch = [n](const auto& in, auto& sums) {
+        weft::launch<sum_residuals>(weft::Space(n, n).tile(square, rows), in, sums);
+    };
+    const auto side = [&](weft::Device device) { return side_on(device, exact.size(), launch, field); };
+    trial.compare({std::to_string(n) + "^2", 4.0 * n * n, "GB/s"}, exact.size(), check,
+                  side(weft::Device::current()), peer_of(side, [] { return std::nullopt; }));
 }
 
 /// A tile has a thread for each bin.
@@ -155,6 +217,7 @@ void run_atomic_histogram(Trial& trial) {
 
 const Row tiled_matmul_row("tiled-matmul", run_tiled_matmul);
 const Row reduction_row("tile-reduction", run_reduction);
+const Row stencil_sum_row("cpu-stencil-sum", run_stencil_sum, weft::Api::cpu);
 const Row atomic_histogram_row("histogram", run_atomic_histogram);
 
 }  // namespace

@@ -1,4 +1,16 @@
 weft_add_test(cpu_backend_test INTERNALS KERNELS SOURCES cpu_test.cpp)
+foreach(step 2 3)
+  add_library(plugin${step} MODULE plugin.cpp)
+  weft_internal_target(plugin${step})
+  target_link_libraries(plugin${step} PRIVATE weft::weft)
+  target_compile_definitions(plugin${step} PRIVATE STEP=${step})
+  # A unique symbol would keep a plug-in from being unloaded.
+  target_compile_options(plugin${step} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-gnu-unique>)
+  weft_add_kernels(plugin${step})
+  add_dependencies(cpu_backend_test plugin${step})
+  target_compile_definitions(cpu_backend_test PRIVATE PLUGIN${step}="$<TARGET_FILE:plugin${step}>")
+endforeach()
+target_compile_definitions(cpu_backend_test PRIVATE WEFT_DIRECT_CALLS)
 
 if(WEFT_WITH_CUDA)
   weft_add_test(cuda_backend_test INTERNALS SOURCES cuda_test.cpp LIBRARIES fmt::fmt)

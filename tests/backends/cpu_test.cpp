@@ -1,4 +1,5 @@
 // What only the cpu device can notice.
+#include <dlfcn.h>
 #include <sched.h>
 
 #include <algorithm>
@@ -7,6 +8,8 @@
 #include <span>
 #include <vector>
 
+#include <weft/flow.hpp>
+#include <weft/hints.hpp>
 #include <weft/launch.hpp>
 #include <weft/vec.hpp>
 
@@ -18,7 +21,7 @@ namespace {
 
 enum class Mistake : int { none, early_return, mixed_collectives, other_sync, failed_check };
 
-void cooperate(const TileThread& thread, std::span<int> sums, Mistake mistake) noexcept {
+void cooperate(const TileThread& thread, std::span<int> sums, Mistake mistake) {
     const bool culprit = thread.index() == 70;
     thread.sync();
     if (culprit && mistake == Mistake::early_return) {
@@ -37,22 +40,84 @@ void cooperate(const TileThread& thread, std::span<int> sums, Mistake mistake) n
     sums[thread.index()] = thread.sum(1) + thread.exclusive_sum(1);
 }
 
-TEST(CpuTiles, ADivergentThreadIsAFaultAndLeavesTheFibersUsable) {
+/// What each mistake gives, and then the sums of a launch without one.
+std::string outcomes() {
     const Device cpu = Device::select("cpu");
     Vec<int> sums(256, cpu);
-    const auto run = [&](Mistake mistake) {
-        launch<cooperate>(Space(256).tile(64), sums, mistake);
-        cpu.wait();
+    std::string text;
+    for (const Mistake mistake : {Mistake::early_return, Mistake::other_sync,
+                                  Mistake::mixed_collectives, Mistake::failed_check, Mistake::none}) {
+        try {
+            launch<cooperate>(Space(256).tile(64), sums, mistake);
+            text += sums.slice(64, 64).to_vector() == iota(64, 64) ? "right" : "wrong";
+        } catch (const KernelFault& fault) {
+            text += std::string(fault.what()) + '\n';
+        }
+    }
+    return text;
+}
+
+constexpr const char* expected_outcomes =
+    "^([^\n]*cpu_test.cpp:[0-9]+: only part of the tile reaches this sync[^\n]*\n){3}"
+    "[^\n]*cpu_test.cpp:[0-9]+: the culprit .kernel [a-z:]*cooperate, thread 70.\nright$";
+
+TEST(CpuTiles, ADivergentThreadIsAFault) {
+    EXPECT_THAT(outcomes(), testing::ContainsRegex(expected_outcomes));
+}
+
+void note_compiler(bool& is_hosts) {
+#ifdef WEFT_DEVICE_PASS
+    is_hosts = false;
+#else
+    is_hosts = true;
+#endif
+}
+
+bool runs_hosts_code() {
+    Vec<bool> is_hosts(1, Device::select("cpu"));
+    launch<note_compiler>(1, is_hosts);
+    return is_hosts.get(0);
+}
+
+TEST(CpuDevice, CallsKernelsDirectlyOnlyForADebugger) {
+    const auto body = [] {
+        const ScopedVariable variable("WEFT_DIRECT_CALLS", "1");
+        std::cerr << outcomes();
+        std::exit(runs_hosts_code() ? 0 : 1);
     };
-    EXPECT_TRUE(throws<KernelFault>([&] { run(Mistake::early_return); },
-                                    {"sync()", "cpu_test.cpp:", "thread 70"}));
-    EXPECT_TRUE(throws<KernelFault>([&] { run(Mistake::other_sync); },
-                                    {"calls of sync()", "cpu_test.cpp:", "thread 70"}));
-    EXPECT_TRUE(throws<KernelFault>([&] { run(Mistake::mixed_collectives); },
-                                    {"different collectives", "thread 70"}));
-    EXPECT_TRUE(throws<KernelFault>([&] { run(Mistake::failed_check); }, {"culprit", "thread 70"}));
-    run(Mistake::none);
-    EXPECT_EQ(sums.slice(64, 64).to_vector(), iota(64, 64));
+    EXPECT_EXIT(body(), testing::ExitedWithCode(0), expected_outcomes);
+    EXPECT_FALSE(runs_hosts_code());
+}
+
+WEFT_GPU_KERNEL void reverse(const TileThread& thread, std::span<int> values, TileMem<int> held) {
+    held[thread.local_index()] = values[thread.index()];
+    thread.sync();
+    values[thread.index()] = held[thread.tile_size() - 1 - thread.local_index()];
+}
+
+TEST(CpuDevice, RunsAKernelThatIsMeantForGpus) {
+    Vec<int> values(std::vector{1, 2, 3, 4, 5, 6}, Device::select("cpu"));
+    launch<reverse>(Space(6).tile(3), values, tile_mem<int>(3));
+    EXPECT_EQ(values.to_vector(), (std::vector{3, 2, 1, 6, 5, 4}));
+}
+
+void apply(void* plugin, Vec<int>& values) {
+    reinterpret_cast<void (*)(Vec<int>&)>(dlsym(plugin, "apply"))(values);
+}
+
+TEST(CpuDevice, RunsEachLibrarysOwnKernelForAsLongAsItIsLoaded) {
+    Vec<int> values(1, Device::select("cpu"));
+    void* const first = dlopen(PLUGIN2, RTLD_NOW | RTLD_GLOBAL);
+    void* const second = dlopen(PLUGIN3, RTLD_NOW);
+    ASSERT_TRUE(first != nullptr && second != nullptr) << dlerror();
+    apply(first, values);
+    Flow flow = record([&] { apply(second, values); });
+    flow.run();
+    EXPECT_EQ(values.get(0), 5);
+    dlclose(second);
+    EXPECT_TRUE(throws<InvalidArgument>([&] { flow.run(); }, {"has been unloaded"}));
+    apply(first, values);
+    EXPECT_EQ(values.get(0), 7);
 }
 
 TEST(CpuKernel, CalledDirectlyThrowsAtOnce) {

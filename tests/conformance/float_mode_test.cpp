@@ -60,9 +60,21 @@ TEST(FloatMode, FusesOrRoundsAndNothingElse) {
     const Pair pair{bits_of(1 + 0x1p-13F), bits_of(1 - 0x1p-13F)};
     const float result = run_on_device(product_error, {pair})[0];
     EXPECT_TRUE(result == -0x1p-26F || result == 0) << result;
-    if (Device::current().api() == Api::cuda) {
+    // Software drivers and the oldest processors may have no fused instruction.
+    const DeviceInfo& info = Device::current().info();
+    if (!info.software && info.driver != "baseline") {
         EXPECT_EQ(result, -0x1p-26F);
     }
+}
+
+TEST(FloatMode, NeverFusesAProductThatIsAlsoNeededRounded) {
+    const auto both = [](U64 a, U64 b) {
+        const float product =
+            std::bit_cast<float>(std::uint32_t(a)) * std::bit_cast<float>(std::uint32_t(b));
+        return std::array{product, product - 1};
+    };
+    const Pair pair{bits_of(1 + 0x1p-13F), bits_of(1 - 0x1p-13F)};
+    EXPECT_EQ(run_on_device(both, {pair})[0], (std::array{1.0F, 0.0F}));
 }
 
 TEST(FloatMode, KeepsCompensatedSums) {
