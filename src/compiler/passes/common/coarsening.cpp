@@ -43,6 +43,17 @@ bool indexes_by_position(const Kernel& kernel) {
     return false;
 }
 
+/// The last statement, if it is a branch that claims a record in one of the runtime's buffers.
+std::size_t find_report(const Kernel& kernel) {
+    const std::vector<std::size_t> ends = match_blocks(kernel.code);
+    const auto claims = [&](const Instruction& in) {
+        return in.op == Op::compare_exchange && kernel.roots[in.root].kind == RootKind::buffer;
+    };
+    const auto last =
+        static_cast<std::size_t>(std::ranges::find(ends, ends.size() - 1) - ends.begin());
+    return std::ranges::any_of(std::span(kernel.code).subspan(last), claims) ? last : ends.size();
+}
+
 /// False if the access is not at a fixed place in its element, or straddles another.
 bool add_slice(std::vector<ElementSlice>& slices, const Kernel& kernel, const Instruction& access,
                bool conditional) {
@@ -70,12 +81,12 @@ Coarsening plan_coarsening(const Kernel& kernel, const Specialization& facts) {
     if (kernel.cooperative || (facts.rank > 1 && !facts.even_rows)) {
         return {};
     }
-    Coarsening plan;
+    Coarsening plan{.report = find_report(kernel)};
     std::size_t total_cost = 0;
     std::uint32_t largest = 1;
     int depth = 0;
-    for (const Instruction& in : kernel.code) {
-        total_cost += cost(in);
+    for (std::size_t i = 0; const Instruction& in : kernel.code) {
+        total_cost += i++ < plan.report ? cost(in) : 1;
         depth += static_cast<int>(opens_block(in.op)) - static_cast<int>(closes_block(in.op));
         if (is_access(in.op) && kernel.is_bound(in.root, Binding::element)) {
             if (!facts.arguments[kernel.roots[in.root].index].aligned ||

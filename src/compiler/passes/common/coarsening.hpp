@@ -25,6 +25,9 @@ struct ElementSlice {
 struct Coarsening {
     unsigned elements = 1;
     std::vector<ElementSlice> slices;
+    /// Where the kernel's closing report of a fault starts, or else its end. The reports wait until
+    /// all elements are done, so that no branch comes between their loads.
+    std::size_t report = 0;
 };
 
 /// The plan has one element for each thread, and no slices, where coarsening would not pay.

@@ -12,8 +12,12 @@ Polynomial Prover::form(Value value) {
     if (in.op == Op::constant) {
         return as_signed(in.immediate, in.type);
     }
-    // Ahead of a loop, the value itself is cheaper to test than its parts.
-    if (stage_of(value) == Stage::loop) {
+    // Ahead of a loop, the value itself is cheaper to test than its parts. But a byte offset may
+    // have wrapped around, and so must be taken apart.
+    const bool may_be_offset =
+        in.type == Type::u64 &&
+        (in.op == Op::add || (in.op == Op::mul && code_.constant_of(in.operands[1])));
+    if (stage_of(value) == Stage::loop && !may_be_offset) {
         return Atom{value};
     }
     const std::vector<std::size_t>& known = forms_[value];
@@ -43,7 +47,8 @@ Polynomial Prover::expand(Value value) {
     const auto k = b != no_value ? code_.constant_of(b) : std::nullopt;
     const Int128 power = k && *k < bits_of(in.type) ? Int128{1} << *k : 0;
     const auto fills_zeros = [&](Value low, Value high) {
-        return code_.range({low, false}).most <= low_bits(code_.trailing_zeros[high]);
+        const Interval room{0, low_bits(code_.trailing_zeros[high])};
+        return room.most > 0 && tentatively([&] { return prove_within(form(low), room); });
     };
     // The operands are formed in a fixed order, since that of the premises shows in the output.
     const auto both = [&](auto combine) {
@@ -68,7 +73,7 @@ Polynomial Prover::expand(Value value) {
     case Op::zext: return read(a, false);
     case Op::sext: return read(a, true);
     case Op::trunc: return form(a);
-    case Op::bit_or: return fills_zeros(a, b) || fills_zeros(b, a) ? both(std::plus{}) : result;
+    case Op::bit_or: return fills_zeros(b, a) || fills_zeros(a, b) ? both(std::plus{}) : result;
     case Op::bit_xor: return k == low_bits(bits_of(in.type)) ? -form(a) - 1 : result;
     // LLVM extends the low half of a 64-bit value in place, by a mask or by a pair of shifts.
     case Op::bit_and:
@@ -176,7 +181,16 @@ std::vector<Polynomial> Prover::implied_by_definition(Atom atom, bool needs_uppe
         }
     } else if ((in.op == Op::bit_or || in.op == Op::bit_xor) && needs_upper) {
         const Polynomial first = read(operands[0], false);
-        facts.push_back(first + read(operands[1], false) - atom);
+        const Polynomial second = read(operands[1], false);
+        facts.push_back(first + second - atom);
+        // Neither sets a bit above its operands', as in the exchanges of a butterfly.
+        const Stage outer = std::exchange(stage_, Stage::compilation);
+        for (Int128 mask = 1; mask < 1 << 12 && facts.size() == 1; mask = 2 * mask + 1) {
+            if (prove(mask - first) && prove(mask - second)) {
+                facts.push_back(Polynomial(mask) - atom);
+            }
+        }
+        stage_ = outer;
     } else if (in.op == (needs_upper ? Op::smin : Op::smax) && (atom.is_signed || is_natural)) {
         for (const Value operand : sort_operands()) {
             facts.push_back((read(operand, true) - atom) * (needs_upper ? 1 : -1));

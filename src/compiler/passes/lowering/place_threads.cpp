@@ -2,6 +2,7 @@
 // thread's position, skips the threads past the space's edge, and applies thread coarsening where
 // common/coarsening.hpp plans it.
 
+#include <map>
 #include <utility>
 
 #include "compiler/passes/common/coarsening.hpp"
@@ -163,6 +164,18 @@ private:
         return slice->always_written ? no_value : place(in, position_[0], step);
     }
 
+    /// If reports wait for the last element, each element needs variables of its own.
+    Value place_for(Instruction in, unsigned step) {
+        if ((in.op == Op::get || in.op == Op::set) && step > 0 && plan_.report < body_.size()) {
+            const auto [copy, is_new] = copies_.try_emplace({in.immediate, step});
+            if (is_new) {
+                copy->second = b_.variable(b_.kernel().variables[in.immediate]);
+            }
+            in.immediate = copy->second;
+        }
+        return place(in, position_[0], step);
+    }
+
     /// Runs the body for each element on copies in variables, so that all loads come first and all
     /// stores last, side by side, where `merge_accesses` finds them.
     void run_coarsened() {
@@ -177,18 +190,26 @@ private:
                 b_.set(held, b_.load(integer_for(slice.bytes), slice.bytes, address));
             }
         });
+        std::vector<std::vector<Value>> values(plan_.elements, std::vector(plan_.report, no_value));
         for (unsigned step = 0; step < plan_.elements; ++step) {
-            replay(b_, body_, [&](Builder&, const Instruction& in, Value original) {
-                const bool held =
-                    is_access(in.op) && b_.kernel().is_bound(in.root, Binding::element);
-                return held ? access_held(in, original, step) : place(in, position_[0], step);
-            });
+            replay(b_, std::span(body_).first(plan_.report),
+                   [&](Builder&, const Instruction& in, Value original) {
+                       const bool held =
+                           is_access(in.op) && b_.kernel().is_bound(in.root, Binding::element);
+                       return values[step][original] =
+                                  held ? access_held(in, original, step) : place_for(in, step);
+                   });
         }
         for_each_slice([&](const ElementSlice& slice, const Address& address, Variable held) {
             if (slice.always_written) {
                 b_.store(slice.bytes, address, b_.get(held));
             }
         });
+        for (unsigned step = 0; step < plan_.elements && plan_.report < body_.size(); ++step) {
+            replay(b_, body_, [&](Builder&, const Instruction& in, Value original) {
+                return original < plan_.report ? values[step][original] : place_for(in, step);
+            });
+        }
     }
 
     std::vector<Instruction> body_;
@@ -202,6 +223,8 @@ private:
     Value local_index_ = no_value;
     /// The variables that hold the thread's elements, indexed by element and then by slice.
     std::vector<std::vector<Variable>> held_;
+    /// For each of the body's variables and each element, its copy.
+    std::map<std::pair<std::uint64_t, unsigned>, Variable> copies_;
 };
 
 }  // namespace
