@@ -2,6 +2,8 @@
 #include <climits>
 #include <cstring>
 
+#include <weft/reduce.hpp>
+
 #include "checked/catalogue.hpp"
 #include "embedded/bounds_source.hpp"
 
@@ -446,8 +448,8 @@ TEST_F(Bounds, AnAlgorithmsOperatorDividesByZero) {
         return total / count;  // here
     };
     const auto run = [&](int bug) {
-        static_cast<void>(
-            transform_reduce(Vec<int>(3, 60), Vec<int>{1, 1 - bug, 3}, 0, std::plus{}, quotient));
+        static_cast<void>(weft::transform_reduce(Vec<int>(3, 60), Vec<int>{1, 1 - bug, 3}, 0,
+                                                 std::plus{}, quotient));
     };
     expect_found(run, "an integer is divided by zero");
 }
