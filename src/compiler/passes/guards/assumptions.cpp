@@ -9,14 +9,27 @@ namespace weft::detail::ir {
 
 bool Condition::holds(std::span<const Instruction> code,
                       std::span<const std::uint64_t> bits) const {
-    const Interval result = value.bounds([&](Atom atom) {
-        const std::uint64_t word = bits[atom.value];
-        const Int128 number =
-            atom.is_signed ? as_signed(word, code[atom.value].type) : Int128{word};
-        return Interval{number, number};
-    });
-    return divisor == 0 ? result.least >= 0
-                        : result.least == result.most && result.least % divisor == 0;
+    // Each launch runs this. A small number times an atom can't overflow, and needs no care.
+    constexpr Int128 small = Int128{1} << 40;
+    Int128 sum = value.constant();
+    for (const Polynomial::Term& term : value.terms()) {
+        Int128 product = term.coefficient;
+        for (const Atom atom : term.atoms) {
+            if (atom.value == no_value) {
+                break;
+            }
+            const std::uint64_t word = bits[atom.value];
+            const Int128 number =
+                atom.is_signed ? as_signed(word, code[atom.value].type) : Int128{word};
+            product = -small < product && product < small ? product * number
+                                                          : saturated_product(product, number);
+        }
+        if (product <= -unbounded || product >= unbounded) {
+            return false;
+        }
+        sum += product;
+    }
+    return value.is_valid() && (divisor == 0 ? sum >= 0 : sum % divisor == 0);
 }
 
 void add_condition(std::vector<Condition>& conditions, const Condition& condition) {

@@ -16,7 +16,7 @@ constexpr std::uint32_t entry_room = print_log_bytes - sizeof(PrintLogHeader);
 constexpr std::uint32_t no_room = 0;
 
 /// A thread's first fault, which is kept in variables until the thread ends or reaches a barrier.
-/// Each of a checked kernel's many faults then costs only a few conditional moves.
+/// Each of a kernel's many guards then costs only a few conditional moves.
 class DeferredFault {
 public:
     DeferredFault(Builder& builder, std::uint32_t record)
@@ -27,8 +27,9 @@ public:
 
     Value exists() { return b_.invert(b_.op_with(Op::eq, b_.get(message_), 0)); }
 
-    void raise(const Instruction& fault) {
-        const Value earlier = exists();
+    /// `is_spared` says that the fault is not to be raised after all.
+    void raise(const Instruction& fault, Value is_spared) {
+        const Value earlier = b_.op(Op::bit_or, exists(), is_spared);
         b_.set(message_, b_.select(earlier, b_.get(message_), b_.u32(fault.immediate + 1)));
         for (std::size_t i = 0; const Value detail : fault.inputs()) {
             const Variable kept = details_.at(i++);
@@ -75,6 +76,28 @@ private:
     std::array<Variable, 2> details_;
 };
 
+/// Marks each branch that only raises a guard's fault, and the end of it. Drivers would keep such a
+/// branch, and then wait for each load before they start the next.
+std::vector<bool> find_guard_branches(std::span<const Instruction> code) {
+    std::vector<bool> found(code.size());
+    const auto is_harmless = [](const Instruction& in) {
+        return in.op == Op::constant || in.op == Op::add || in.op == Op::zext || in.op == Op::sext;
+    };
+    for (std::size_t i = 1; i + 1 < code.size(); ++i) {
+        if (code[i].op != Op::fault || code[i].inputs().empty() || code[i + 1].op != Op::end_if) {
+            continue;
+        }
+        std::size_t opener = i - 1;
+        while (is_harmless(code[opener])) {
+            --opener;
+        }
+        if (code[opener].op == Op::if_) {
+            found[opener] = found[i + 1] = true;
+        }
+    }
+    return found;
+}
+
 Address in_entry(Builder& b, std::uint32_t log, Value handle, std::size_t offset) {
     return {log, b.op_with(Op::add, b.op(Op::zext, handle), offset), offset % 8 == 0 ? 8U : 4U};
 }
@@ -118,9 +141,17 @@ void lower_reports(DeviceProgram& program) {
     const std::vector<Instruction> code = std::exchange(program.kernel.code, {});
     Builder builder(program.kernel);
     DeferredFault fault(builder, record);
-    replay(builder, code, [&](Builder& b, const Instruction& in, Value) {
+    const std::vector<bool> is_flattened = find_guard_branches(code);
+    Value is_spared = no_value;
+    replay(builder, code, [&](Builder& b, const Instruction& in, Value original) {
+        if (is_flattened[original]) {
+            is_spared = in.op == Op::if_ ? b.invert(in.operands[0]) : no_value;
+            return no_value;
+        }
         switch (in.op) {
-        case Op::fault: fault.raise(in); return no_value;
+        case Op::fault:
+            fault.raise(in, is_spared != no_value ? is_spared : b.boolean(false));
+            return no_value;
         case Op::has_faulted:
             if (!can_fault) {
                 return b.boolean(false);
