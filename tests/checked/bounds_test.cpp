@@ -375,6 +375,16 @@ TEST_F(Bounds, IndexWrapsAsAByteOffset) {
                  "index 4611686018427387905 of argument 2, whose length is 4 ");
 }
 
+TEST_F(Bounds, IndexOfEitherSpanReachesTheOthersTag) {
+    const auto kernel = [](bool first, U64 index, Out a, Out b) {
+        (first ? a : b)[index] = 9;  // here
+    };
+    Vec<int> other(4);
+    expect_found([&](int bug) { launch(1, kernel, true, U64(bug) << 46, Vec<int>(4), other); },
+                 "a write is out of bounds: index [0-9]+ of argument 3,");
+    EXPECT_EQ(other.to_vector(), std::vector(4, 0));
+}
+
 TEST_F(Bounds, SignedIndexOverflows) {
     const auto kernel = [](const int& start, int step, Out out) {
         if (start >= 0 && start + step < 4) {

@@ -154,14 +154,14 @@ void divide_all_ways(const std::int64_t& x, const std::int64_t& y, std::int64_t&
     sum ^= static_cast<std::int64_t>(static_cast<std::uint64_t>(x) % static_cast<std::uint64_t>(y));
 }
 
-TEST(IntegerDivision, ThatIsUndefinedInAKernelSpoilsOnlyItsOwnResult) {
+TEST(IntegerDivision, ThatIsUndefinedInAnUncheckedKernelSpoilsOnlyItsOwnResult) {
     if (Device::current().api() == Api::cpu || checked_mode()) {
         GTEST_SKIP() << "the cpu device runs the host compiler's code, and checked mode faults";
     }
     const Vec<std::int64_t> x{7, std::numeric_limits<std::int64_t>::min(), -100, 100};
     const Vec<std::int64_t> y{0, -1, -1, 7};
     Vec<std::int64_t> results(x.size());
-    launch<divide_all_ways>(x.size(), x, y, results);
+    launch<divide_all_ways>(Space(x.size()).unchecked(), x, y, results);
     for (const std::size_t i : {2, 3}) {
         std::int64_t expected = 0;
         divide_all_ways(x.get(i), y.get(i), expected);

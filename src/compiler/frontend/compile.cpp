@@ -24,15 +24,16 @@ std::unique_ptr<llvm::Module> parse(llvm::MemoryBufferRef bitcode, llvm::LLVMCon
 }
 
 /// Returns the first barrier that only some threads of a tile may reach, or null.
-const llvm::Instruction* lower(llvm::Function& function, ir::Kernel& kernel, ConstantGlobals& globals,
-           const SourceFiles& sources) {
+const llvm::Instruction* lower(llvm::Function& function, ir::Kernel& kernel,
+                               ConstantGlobals& globals, const SourceFiles& sources) {
     const llvm::PrettyStackTraceFormat context("compiling '%s'", kernel.name.c_str());
     optimize(function, kernel.cooperative);
     if (llvm::verifyFunction(function, &llvm::errs())) {
         throw std::logic_error("the optimised code of '" + kernel.name + "' is malformed");
     }
     refuse_caught_throws(function, sources);
-    const llvm::Instruction* divergent = kernel.cooperative ? mark_divergent_calls(function) : nullptr;
+    const llvm::Instruction* divergent =
+        kernel.cooperative ? mark_divergent_calls(function) : nullptr;
     translate(function, kernel, globals, sources);
     return divergent;
 }

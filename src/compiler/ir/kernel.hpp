@@ -88,8 +88,8 @@ struct Message {
     std::uint32_t location = 0;
     /// How many 64-bit arguments a format takes.
     std::uint32_t arguments = 0;
-    /// Only the JIT sets it. If it is not 0, the fault's operands are a position and a length.
-    /// `{0}` in the text then stands for the position divided by this size, and `{1}` for the length.
+    /// Only the JIT sets it. If it is not 0, the fault's operands are a position and a length. In
+    /// the text, `{0}` then stands for the position divided by this size, and `{1}` for the length.
     std::uint32_t element_size = 0;
 
     friend bool operator==(const Message&, const Message&) = default;

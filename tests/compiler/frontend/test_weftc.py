@@ -155,6 +155,38 @@ class CommandLine(unittest.TestCase):
         result = run_weftc(self.source, self.output, "-D_GLIBCXX_DEBUG")
         self.assertIn("debug mode failed", result.stdout, result.stderr)
 
+    def ir_of(self, text: str, *flags: str) -> str:
+        source = self.folder / "guards.cpp"
+        source.write_text(text)
+        result = run_weftc(source, self.folder / "guards.out.cpp", *flags)
+        self.assertEqual(result.returncode, 0, result.stderr)
+        return result.stdout
+
+    def test_a_macro_makes_a_source_unchecked(self) -> None:
+        self.assertIn(", unchecked)", self.ir_of(KERNEL, "-DWEFT_UNCHECKED"))
+        self.assertNotIn(", unchecked)", self.ir_of(KERNEL))
+
+    def test_trusts_a_ray_querys_accesses_and_not_its_callers(self) -> None:
+        ir = self.ir_of(
+            "#include <weft/launch.hpp>\n#include <weft/ray_query.hpp>\n#include <weft/vec.hpp>\n"
+            "using namespace weft::ray;\n"
+            "void trace(BvhView bvh, std::span<const Ray> rays, int& i) {\n"
+            "    i = any_hit(bvh, rays[i]);\n}\n"
+            "void go(weft::Vec<BvhView::value_type>& a, weft::Vec<Ray>& b, weft::Vec<int>& c) {\n"
+            "    weft::launch<trace>(1, a, b, c);\n}\n"
+        )
+        parameters = dict(re.findall(r"(root\d+): (parameter\d+)", ir))
+        loads = set()
+        trusted = False
+        for line in ir.splitlines():
+            trusted = "@ trusted" in line if " @ " in line else trusted
+            if load := re.search(r"load (root\d+)", line):
+                loads.add((parameters.get(load[1], "local"), trusted))
+        self.assertEqual(
+            loads,
+            {("parameter0", True), ("local", True), ("parameter1", False), ("parameter2", False)},
+        )
+
     def test_bad_input_is_not_called_a_bug(self) -> None:
         self.source.write_text(KERNEL + "int broken(\n")
         for result, words in [

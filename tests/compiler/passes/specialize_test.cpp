@@ -94,6 +94,7 @@ TEST(Specializing, ReadsTileMemoryByVectorsInAShortLoop) {
     });
     Specialization facts = line_of_threads(true);
     facts.arguments[0].count = 8;
+    facts.unchecked = true;
     const Kernel result = specialize(kernel, facts, {.language = codegen::glsl}).kernel;
     EXPECT_FALSE(result.contains(Op::loop));
     EXPECT_EQ(result.roots[memory].word, wide_bytes);

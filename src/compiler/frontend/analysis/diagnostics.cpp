@@ -67,8 +67,8 @@ std::vector<CallFrame> frames_of(const llvm::Instruction& instruction) {
     std::vector<CallFrame> frames;
     for (const llvm::DILocation* at = (located != nullptr ? located : &instruction)->getDebugLoc();
          at != nullptr; at = at->getInlinedAt()) {
-        frames.push_back({at->getScope()->getSubprogram()->getName().str(),
-                          file_of(*at), at->getLine(), at->getColumn()});
+        frames.push_back({at->getScope()->getSubprogram()->getName().str(), file_of(*at),
+                          at->getLine(), at->getColumn()});
     }
     return frames;
 }

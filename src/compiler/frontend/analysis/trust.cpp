@@ -79,7 +79,8 @@ bool TrustAnalysis::has_trusted_address(const llvm::Value* pointer) {
         if (const auto* element = llvm::dyn_cast<llvm::GetElementPtrInst>(step)) {
             pointers.insert(element->getPointerOperand());
             // A constant step picks a member, unless a loop repeats it.
-            if (element->hasAllConstantIndices() && llvm::none_of(step->users(), llvm::IsaPred<llvm::PHINode>)) {
+            if (element->hasAllConstantIndices() &&
+                llvm::none_of(step->users(), llvm::IsaPred<llvm::PHINode>)) {
                 continue;
             }
         }

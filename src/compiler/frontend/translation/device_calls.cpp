@@ -54,7 +54,8 @@ std::optional<Parts> weft_intrinsic(ValueMapper& values, MemoryTranslator& memor
     for (const Op op : {Op::shuffle, Op::ballot, Op::half_to_float, Op::float_to_half}) {
         if (name == info(op).name) {
             const Value first = values.scalar(call.getArgOperand(0));
-            const Value second = call.arg_size() > 1 ? values.scalar(call.getArgOperand(1)) : ir::no_value;
+            const Value second =
+                call.arg_size() > 1 ? values.scalar(call.getArgOperand(1)) : ir::no_value;
             return Parts{b.emit({.op = op,
                                  .type = values.types_of(call.getType()).front(),
                                  .mode = mode,

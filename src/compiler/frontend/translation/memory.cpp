@@ -6,6 +6,7 @@
 
 #include "compiler/frontend/analysis/diagnostics.hpp"
 #include "compiler/frontend/analysis/entry_points.hpp"
+#include "compiler/frontend/analysis/instructions.hpp"
 
 namespace weft::detail::frontend {
 namespace {
@@ -93,7 +94,15 @@ Value MemoryTranslator::printable(const llvm::Value* pointer) {
     return stored_form(pointer).front();
 }
 
-Value MemoryTranslator::element_pointer(const llvm::GetElementPtrInst& instruction) {
+bool MemoryTranslator::may_be_tagged(const llvm::Value& pointer) const {
+    return !all_uses_of(pointer, [&](const llvm::Use& use) {
+        const bool is_stored = llvm::isa<llvm::StoreInst>(use.getUser()) && use.getOperandNo() == 0;
+        return !is_stored && pointees(use.get()).is_singleton();
+    });
+}
+
+Value MemoryTranslator::element_pointer(const llvm::GetElementPtrInst& instruction,
+                                        bool saturates) {
     const llvm::DataLayout& layout = values_->layout();
     Value offset = values_->scalar(instruction.getPointerOperand());
     for (auto step = llvm::gep_type_begin(instruction); step != llvm::gep_type_end(instruction);
@@ -103,9 +112,16 @@ Value MemoryTranslator::element_pointer(const llvm::GetElementPtrInst& instructi
             offset = b_->op_with(Op::add, offset,
                                  layout.getStructLayout(record)->getElementOffset(member));
         } else {
-            const Value index =
-                values_->integer(step.getOperand()).resized(64, true).low(Type::u64);
+            Value index = values_->integer(step.getOperand()).resized(64, true).low(Type::u64);
             const std::uint64_t stride = step.getSequentialElementStride(layout);
+            const std::uint64_t limit = ir::pointer_tag(0) / 8 / std::max<std::uint64_t>(stride, 1);
+            const ir::Op source = b_->at(index).op;
+            const bool is_small = b_->upper_bound(index) <= limit ||
+                                  (source == Op::constant && -b_->at(index).immediate <= limit) ||
+                                  (source == Op::sext && limit > ir::low_bits(31));
+            if (saturates && !is_small && may_be_tagged(instruction)) {
+                index = b_->op_with(Op::smin, b_->op_with(Op::smax, index, -limit), limit);
+            }
             offset = b_->op(Op::add, offset, b_->op_with(Op::mul, index, stride));
         }
     }

@@ -28,7 +28,8 @@ public:
     /// the host looks the text up there.
     ir::Value printable(const llvm::Value* pointer);
 
-    ir::Value element_pointer(const llvm::GetElementPtrInst& instruction);
+    /// With `saturates`, a wild index can't carry a tagged pointer over into another root.
+    ir::Value element_pointer(const llvm::GetElementPtrInst& instruction, bool saturates);
     ir::Value to_integer(const llvm::Value* pointer);
     /// Returns two integers that compare as the two pointers do.
     std::pair<ir::Value, ir::Value> comparable(const llvm::Value* a, const llvm::Value* b);
@@ -51,6 +52,7 @@ private:
     ir::Value atomically(const llvm::Value* pointer, llvm::Type* type,
                          llvm::AtomicOrdering ordering, bool writes, ir::Type result,
                          const Access& access);
+    bool may_be_tagged(const llvm::Value& pointer) const;
     ir::Value atomic_bits(const llvm::Value* value);
     ir::Value device_address(const llvm::Value* pointer);
     /// The value of a tagged pointer to the first byte of `root`.

@@ -179,7 +179,8 @@ private:
         case Instruction::Call: return call(llvm::cast<llvm::CallInst>(in));
         case Instruction::Alloca: return {b_.u64(0)};
         case Instruction::GetElementPtr:
-            return {memory_.element_pointer(llvm::cast<llvm::GetElementPtrInst>(in))};
+            return {memory_.element_pointer(llvm::cast<llvm::GetElementPtrInst>(in),
+                                            b_.kernel().guarded && !location_.trusted)};
         case Instruction::Load: return memory_.load(llvm::cast<llvm::LoadInst>(in));
         case Instruction::Store: memory_.store(llvm::cast<llvm::StoreInst>(in)); return {};
         case Instruction::AtomicRMW: return memory_.modify(llvm::cast<llvm::AtomicRMWInst>(in));
@@ -200,7 +201,8 @@ private:
     ir::Location location_;
     llvm::DenseMap<const llvm::DILocation*, ir::Location> lines_;
     /// The index of each location in the kernel's list, which starts with the unknown one.
-    std::map<std::tuple<std::uint32_t, std::uint32_t, bool>, std::uint32_t> numbers_{{{0, 0, false}, 0}};
+    std::map<std::tuple<std::uint32_t, std::uint32_t, bool>, std::uint32_t> numbers_{
+        {{0, 0, false}, 0}};
 };
 
 /// Looks for impossible calls before translating. Translation would first meet the globals and

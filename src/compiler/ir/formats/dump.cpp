@@ -65,9 +65,9 @@ std::string quoted_location(const Kernel& kernel, std::uint32_t location) {
 }
 
 std::string declarations(const Kernel& kernel) {
-    std::string text = fmt::format("kernel {} (floats: {}{}{})\n", kernel.name,
-                                   pick(kernel.float_mode, float_mode_names),
-                                   kernel.cooperative ? ", cooperative" : "", kernel.guarded ? "" : ", unchecked");
+    std::string text = fmt::format(
+        "kernel {} (floats: {}{}{})\n", kernel.name, pick(kernel.float_mode, float_mode_names),
+        kernel.cooperative ? ", cooperative" : "", kernel.guarded ? "" : ", unchecked");
     for (std::size_t i = 0; const Parameter& parameter : kernel.parameters) {
         text +=
             fmt::format("  parameter{}: {}{}, size={} align={}\n", i++, describe(parameter.binding),

@@ -258,8 +258,8 @@ private:
         if (is_new_file) {
             kernel_.files.push_back(file);
         }
-        const auto [known, is_new] =
-            locations_.emplace(std::tuple(known_file->second, line, trusted), kernel_.locations.size());
+        const auto [known, is_new] = locations_.emplace(
+            std::tuple(known_file->second, line, trusted), kernel_.locations.size());
         if (is_new) {
             kernel_.locations.push_back({known_file->second, line, trusted});
         }

@@ -33,8 +33,8 @@ void fields(auto& io, Is<Instruction> auto& i) {
 }
 
 void fields(auto& io, Is<Kernel> auto& k) {
-    io(k.name, k.identity, k.float_mode, k.cooperative, k.guarded, k.parameters, k.roots, k.variables, k.files,
-       k.locations, k.messages, k.code);
+    io(k.name, k.identity, k.float_mode, k.cooperative, k.guarded, k.parameters, k.roots,
+       k.variables, k.files, k.locations, k.messages, k.code);
 }
 
 template <class T>
