@@ -69,7 +69,11 @@ bool Dialect::uses(ir::Type type) const {
 
 bool Dialect::orders(ir::Value barrier, std::uint32_t root) const {
     const RootUsage& usage = usage_[root];
-    return usage.written && usage.begin < barrier && barrier < usage.end;
+    // No thread reads another's report but through an atomic, so a guard slows no barrier.
+    const ir::Root& own = kernel().roots[root];
+    const bool is_report = own.kind == RootKind::buffer && program().buffers[own.index].source !=
+                                                               ir::ProgramBuffer::Origin::argument;
+    return usage.written && !is_report && usage.begin < barrier && barrier < usage.end;
 }
 
 bool Dialect::orders_buffers(ir::Value barrier) const {

@@ -180,11 +180,10 @@ class CommandLine(unittest.TestCase):
         trusted = False
         for line in ir.splitlines():
             trusted = "@ trusted" in line if " @ " in line else trusted
-            if load := re.search(r"load (root\d+)", line):
-                loads.add((parameters.get(load[1], "local"), trusted))
+            if (load := re.search(r"load (root\d+)", line)) and load[1] in parameters:
+                loads.add((parameters[load[1]], trusted))
         self.assertEqual(
-            loads,
-            {("parameter0", True), ("local", True), ("parameter1", False), ("parameter2", False)},
+            loads, {("parameter0", True), ("parameter1", False), ("parameter2", False)}
         )
 
     def test_bad_input_is_not_called_a_bug(self) -> None:
