@@ -14,8 +14,6 @@ using testing::AllOf;
 using testing::HasSubstr;
 using testing::Not;
 
-bool is_native() { return Device::current().api() == Api::cpu && !checked_mode(); }
-
 std::string at_line(int line) { return "faults_test.cpp:" + std::to_string(line); }
 
 /// The fault that the launches so far raise. It comes once, and leaves the device usable.
@@ -56,10 +54,6 @@ void asserts(int& value) {
 }
 
 TEST(Faults, Assert) {
-    if (is_native()) {
-        EXPECT_DEATH(launch<asserts>(1, Vec<int>{9}), "value >= 0 && value < 5");
-        return;
-    }
     launch<asserts>(3, Vec<int>{1, 2, 9});
     EXPECT_THAT(take_fault(),
                 AllOf(HasSubstr("value >= 0 && value < 5"), HasSubstr(at_line(assert_line))));
@@ -72,10 +66,6 @@ void aborts(const int& value) {
 }
 
 TEST(Faults, Abort) {
-    if (is_native()) {
-        EXPECT_DEATH(launch<aborts>(1, Vec<int>{1}), "");
-        return;
-    }
     launch<aborts>(2, Vec<int>{0, 1});
     EXPECT_THAT(take_fault(), AllOf(HasSubstr("it calls abort"), HasSubstr("thread 1")));
 }
@@ -94,11 +84,11 @@ void indexes(int& value) { value = std::array{1, 2, 3}.at(value); }
 TEST(Faults, Throws) {
     launch<unwraps>(2, Vec<std::optional<int>>{1, std::nullopt}, Vec<int>(2));
     EXPECT_THAT(take_fault(), AllOf(HasSubstr("unwraps"), HasSubstr("optional"),
-                                    HasSubstr(is_native() ? "" : at_line(value_line))));
+                                    HasSubstr(at_line(value_line))));
     launch<throws>(3, Vec<int>{1, 3, 2});
-    EXPECT_THAT(take_fault(), HasSubstr(is_native() ? "too large: 3" : "std::out_of_range"));
+    EXPECT_THAT(take_fault(), HasSubstr("std::out_of_range"));
     launch<indexes>(1, Vec<int>{3});
-    EXPECT_THAT(take_fault(), HasSubstr(is_native() ? "array::at" : "std::out_of_range"));
+    EXPECT_THAT(take_fault(), HasSubstr("std::out_of_range"));
 }
 
 void gathers(const TileThread& t, std::span<const int> indices, std::span<int> out,
