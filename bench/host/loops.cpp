@@ -109,7 +109,8 @@ void docking(std::size_t count, float* energies, const float* atoms, std::size_t
                 const float dz = atom[2] - z[first + i];
                 const float distance = std::sqrt(dx * dx + dy * dy + dz * dz);
                 const float clash = distance < 3 ? 25 * (3 - distance) : 0;
-                const float charged = distance < 7 ? charge * (distance < 3 ? 1 : (7 - distance) / 4) : 0;
+                const float charged =
+                    distance < 7 ? charge * (distance < 3 ? 1 : (7 - distance) / 4) : 0;
                 const float neutral = distance < 4.5F ? distance - 4.5F : 0;
                 sums[i] += clash + (charge > 0 ? charged : neutral);
             }

@@ -30,7 +30,8 @@ void run_csr(Trial& trial) {
     constexpr int points = 27;
     const auto side = static_cast<int>(trial.scaled(128, 3));
     const int rows = side * side * side;
-    const auto starts = tabulate(rows + 1, [](std::size_t row) { return static_cast<int>(row) * points; });
+    const auto starts =
+        tabulate(rows + 1, [](std::size_t row) { return static_cast<int>(row) * points; });
     const auto columns = tabulate(starts.back(), [&](std::size_t k) {
         const auto point = static_cast<int>(k % points);
         const int step = (point / 9 - 1) * side * side + (point / 3 % 3 - 1) * side + point % 3 - 1;

@@ -23,7 +23,8 @@ constexpr std::size_t line = 256;
 
 /// A side that calls `launch(inputs..., output)` on copies of the inputs on `device`.
 template <class Launch, class... Inputs>
-Side<float> side_on(weft::Device device, std::size_t outputs, Launch launch, const Inputs&... inputs) {
+Side<float> side_on(weft::Device device, std::size_t outputs, Launch launch,
+                    const Inputs&... inputs) {
     const auto output = std::make_shared<weft::Vec<float>>(outputs, NAN, device);
     return weft_side(*output, [=, ... copies = std::make_shared<weft::Vec<float>>(inputs, device)] {
         launch(*copies..., *output);
@@ -96,8 +97,12 @@ void run_tiled_matmul(Trial& trial) {
         const auto memory = weft::tile_mem<float>(square * square);
         weft::launch<multiply>(weft::Space(n, n).tile(square, square), a, b, c, memory, memory);
     };
-    const auto side = [&](weft::Device device) { return side_on(device, n * n, launch, left, right); };
-    const auto in_cuda = [&] { return cuda::if_present([&] { return cuda::tiled_matmul(left, right, n); }); };
+    const auto side = [&](weft::Device device) {
+        return side_on(device, n * n, launch, left, right);
+    };
+    const auto in_cuda = [&] {
+        return cuda::if_present([&] { return cuda::tiled_matmul(left, right, n); });
+    };
     trial.compare({std::to_string(n) + "^3", 2.0 * n * n * n, "GFLOP/s"}, n * n, check,
                   side(weft::Device::current()), peer_of(side, in_cuda));
 }
@@ -136,8 +141,12 @@ void run_reduction(Trial& trial) {
     const auto launch = [threads](const auto& values, auto& sums) {
         weft::launch<sum_by_tile>(weft::Space(threads).tile(line), values, sums);
     };
-    const auto side = [&](weft::Device device) { return side_on(device, threads / line, launch, numbers); };
-    const auto in_cuda = [&] { return cuda::if_present([&] { return cuda::tile_sums(numbers, threads); }); };
+    const auto side = [&](weft::Device device) {
+        return side_on(device, threads / line, launch, numbers);
+    };
+    const auto in_cuda = [&] {
+        return cuda::if_present([&] { return cuda::tile_sums(numbers, threads); });
+    };
     trial.compare({std::to_string(count), 4.0 * count, "GB/s"}, threads / line, check,
                   side(weft::Device::current()), peer_of(side, in_cuda));
 }
@@ -151,7 +160,8 @@ float residual_at(std::span<const float> in, std::size_t x, std::size_t y, std::
     return std::abs(0.25F * (in[i - 1] + in[i + 1] + in[i - side] + in[i + side]) - in[i]);
 }
 
-void sum_residuals(const weft::TileThread& thread, std::span<const float> in, std::span<float> sums) {
+void sum_residuals(const weft::TileThread& thread, std::span<const float> in,
+                   std::span<float> sums) {
     const float sum = thread.sum(residual_at(in, thread.x(), thread.y(), thread.width()));
     if (thread.local_index() == 0) {
         sums[thread.tile_index()] = sum;
@@ -174,7 +184,9 @@ void run_stencil_sum(Trial& trial) {
     const auto launch = [n](const auto& in, auto& sums) {
         weft::launch<sum_residuals>(weft::Space(n, n).tile(square, rows), in, sums);
     };
-    const auto side = [&](weft::Device device) { return side_on(device, exact.size(), launch, field); };
+    const auto side = [&](weft::Device device) {
+        return side_on(device, exact.size(), launch, field);
+    };
     trial.compare({std::to_string(n) + "^2", 4.0 * n * n, "GB/s"}, exact.size(), check,
                   side(weft::Device::current()), peer_of(side, [] { return std::nullopt; }));
 }

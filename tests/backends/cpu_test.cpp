@@ -45,8 +45,9 @@ std::string outcomes() {
     const Device cpu = Device::select("cpu");
     Vec<int> sums(256, cpu);
     std::string text;
-    for (const Mistake mistake : {Mistake::early_return, Mistake::other_sync,
-                                  Mistake::mixed_collectives, Mistake::failed_check, Mistake::none}) {
+    for (const Mistake mistake :
+         {Mistake::early_return, Mistake::other_sync, Mistake::mixed_collectives,
+          Mistake::failed_check, Mistake::none}) {
         try {
             launch<cooperate>(Space(256).tile(64), sums, mistake);
             text += sums.slice(64, 64).to_vector() == iota(64, 64) ? "right" : "wrong";

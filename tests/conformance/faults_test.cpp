@@ -83,8 +83,8 @@ void indexes(int& value) { value = std::array{1, 2, 3}.at(value); }
 
 TEST(Faults, Throws) {
     launch<unwraps>(2, Vec<std::optional<int>>{1, std::nullopt}, Vec<int>(2));
-    EXPECT_THAT(take_fault(), AllOf(HasSubstr("unwraps"), HasSubstr("optional"),
-                                    HasSubstr(at_line(value_line))));
+    EXPECT_THAT(take_fault(),
+                AllOf(HasSubstr("unwraps"), HasSubstr("optional"), HasSubstr(at_line(value_line))));
     launch<throws>(3, Vec<int>{1, 3, 2});
     EXPECT_THAT(take_fault(), HasSubstr("std::out_of_range"));
     launch<indexes>(1, Vec<int>{3});

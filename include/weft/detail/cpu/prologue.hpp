@@ -62,7 +62,8 @@
 
 #define WEFT_KERNEL_CODE [[gnu::no_sanitize("undefined", "float-divide-by-zero")]]
 // Scalar code leaves the vectors to g++, which first needs copies of a loop for its invariants.
-#define WEFT_VECTORIZE_LOOPS [[gnu::optimize("unswitch-loops", "version-loops-for-strides", "peel-loops")]]
+#define WEFT_VECTORIZE_LOOPS \
+    [[gnu::optimize("unswitch-loops", "version-loops-for-strides", "peel-loops")]]
 #define WEFT_BEGIN_TARGET(features) WEFT_PRAGMA(GCC push_options) WEFT_PRAGMA(GCC target(features))
 #define WEFT_END_TARGET WEFT_PRAGMA(GCC pop_options)
 #define WEFT_BEGIN_FAST_MATH      \

@@ -108,7 +108,8 @@ public:
             alone += thread * scalar_cost(in) * (is_shared ? 0.5 : 1) * model_lanes;
             together += gang * gang_cost(value);
             if (in.op == ir::Op::loop) {
-                const double iterations = streams(value) ? iterations_per_loop / 4 : iterations_per_loop;
+                const double iterations =
+                    streams(value) ? iterations_per_loop / 4 : iterations_per_loop;
                 weights.emplace_back(thread * iterations, gang * iterations_per_loop);
             } else if (opens_block(in.op)) {
                 // A gang often runs both sides of a branch.

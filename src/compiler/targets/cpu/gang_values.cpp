@@ -36,7 +36,8 @@ GangValues::GangValues(const ir::Kernel& kernel, const GangShapes& shapes, Listi
     for (const ir::Instruction& in : kernel.code) {
         const ir::Instruction* step = in.op == ir::Op::set ? &kernel.code[in.operands[0]] : nullptr;
         if (step != nullptr && step->op == ir::Op::add && step->mode == ir::no_signed_wrap) {
-            listing.declare_variable(fmt::format("i{}", bits_of(step->type)), fmt::format("var{}", in.immediate));
+            listing.declare_variable(fmt::format("i{}", bits_of(step->type)),
+                                     fmt::format("var{}", in.immediate));
         }
     }
     for (std::size_t i = 0; const ir::Type type : kernel.variables) {

@@ -190,7 +190,8 @@ std::string print_entry(ir::Kernel kernel, const std::string& name, unsigned lan
                        arg("row_mask", lanes > 1 ? row_mask : ""),
                        arg("gang_mask", lanes > 1 ? gang_mask : ""), arg("members", text.members),
                        arg("declarations", text.declarations), arg("statements", text.statements),
-                       arg("run", run), arg("hints", lanes == 1 ? "WEFT_VECTORIZE_LOOPS " : ""), arg("barriers", barriers), arg("resumptions", resumptions),
+                       arg("run", run), arg("hints", lanes == 1 ? "WEFT_VECTORIZE_LOOPS " : ""),
+                       arg("barriers", barriers), arg("resumptions", resumptions),
                        arg("state_bytes", kernel.cooperative ? "sizeof(" + name + "_state)" : "0"));
 }
 
