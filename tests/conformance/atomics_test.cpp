@@ -130,5 +130,22 @@ TEST(AtomicBits, LogicStoresAndExchanges) {
               threads * (threads + 1U) / 2);
 }
 
+/// Checked mode would report a race here, if the accesses were plain ones.
+void signal_by_volatile(const TileThread& t, TileMem<int> ready, std::span<int> cells) {
+    volatile int& in_tile = ready[0];
+    volatile int& in_buffer = cells[0];
+    in_tile = 3;
+    in_buffer = 4;
+    while (in_tile == 0 || in_buffer == 0) {
+    }
+    cells[1 + t.index()] = 10 * in_tile + in_buffer;
+}
+
+TEST(Volatile, ThreadsMayPollAWord) {
+    Vec<int> cells(1 + 32);
+    launch<signal_by_volatile>(Space(32).tile(32), tile_mem<int>(1), cells);
+    EXPECT_EQ(cells.slice(1, 32).to_vector(), std::vector(32, 34));
+}
+
 }  // namespace
 }  // namespace weft::test

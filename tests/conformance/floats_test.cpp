@@ -155,6 +155,21 @@ TYPED_TEST(SmallFloats, RoundToTheNearestEvenOnce) {
     EXPECT_EQ(bfloat16(0x1010001).bits(), 0x4B81);
 }
 
+constexpr long double long_weights[] = {0.1L, -2.5L, 1e300L, 0};
+
+TEST(LongDouble, ConstantsAreComputedInDouble) {
+    const auto compute = [](double x, int row, std::span<double> out) {
+        out[0] = static_cast<double>(x * 0.1L + 1);
+        out[1] = static_cast<double>(x > 3.3L ? std::floor(x / 0.3L) : -2.0L);
+        for (int i = 0; i < row; ++i) {
+            out[2 + i] = static_cast<double>(long_weights[i]);
+        }
+    };
+    Vec<double> out(6, -1.0);
+    launch(1, compute, 7.0, 4, out);
+    EXPECT_EQ(out.to_vector(), (std::vector<double>{7 * 0.1 + 1, 23, 0.1, -2.5, 1e300, 0}));
+}
+
 TEST(ImageHelpers, MatchTheirDefinitions) {
     const auto shade = [](const Thread& thread, std::uint32_t& pixel) {
         pixel = pack_color(thread.uv()[0], thread.ndc()[1], thread.aspect_ratio() / 8, -1);

@@ -222,6 +222,15 @@ TEST(StandardLibrary, DivAndHash) {
     });
 }
 
+TEST(StandardLibrary, RealDistributionsOnALargeEngine) {
+    const auto draw = [](U64 a, U64 /*b*/) {
+        std::mt19937 engine(static_cast<std::uint32_t>(a));
+        const double precise = std::uniform_real_distribution<double>(0, 1)(engine);
+        return results(precise, std::uniform_real_distribution<float>(0, 1)(engine));
+    };
+    expect_native(draw, {{7, 0}, {123456789, 0}});
+}
+
 TEST(StandardLibrary, RandomEngines) {
     expect_native([](U64 a, U64 b) {
         std::minstd_rand engine(static_cast<std::uint32_t>(a));

@@ -174,8 +174,30 @@ void launches(int& x) {
     weft::launch(x, [] {});  // E009 only on the host
 }
 
-void uses_long_double(double& x) {
-    x = static_cast<double>(static_cast<long double>(x) / 3 + 1);  // E010 long double
+void shares_long_double(long double& x) {
+    x = x / 3 + 1;  // E010 long double in memory
+}
+
+void sums_in_long_double(int count, double& x) {
+    long double sum = 0;
+    for (int i = 0; i < count; ++i) {
+        sum += x * i;  // E010 round a loop
+    }
+    x = static_cast<double>(sum);
+}
+
+void multiplies_in_long_double(long factor, long& x) {
+    x = static_cast<long>(static_cast<long double>(x) * factor / 1000);  // E010 64-bit integer
+}
+
+void exceeds_double(double& x) {
+    x = static_cast<double>(x * 1e400L);  // E010 range of long double
+}
+
+void polls_byte(std::span<char> flags) {
+    for (char seen = 0; seen == 0;) {
+        seen = static_cast<volatile char&>(flags[0]);  // E010 polls
+    }
 }
 
 void uses_variable_array(int& x) {
@@ -297,7 +319,11 @@ void launch_all(weft::Vec<int>& ints, weft::Vec<char>& chars, weft::Vec<View>& v
     launch<leaks_pointer>(1, ints, views);
     launch<makes_vec>(1, ints);
     launch<launches>(1, ints);
-    launch<uses_long_double>(1, weft::Vec<double>(1));
+    launch<shares_long_double>(1, weft::Vec<long double>(1));
+    launch<sums_in_long_double>(1, 5, weft::Vec<double>(1));
+    launch<multiplies_in_long_double>(1, 5, weft::Vec<long>(1));
+    launch<exceeds_double>(1, weft::Vec<double>(1));
+    launch<polls_byte>(1, chars);
     launch<uses_variable_array>(1, ints);
     launch<uses_varargs>(1, ints);
     launch<uses_byte_atomic>(1, chars);

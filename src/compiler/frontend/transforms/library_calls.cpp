@@ -79,8 +79,9 @@ void unroll(llvm::MemIntrinsic& call, std::uint64_t size, std::uint64_t word) {
         if (const auto* transfer = llvm::dyn_cast<llvm::MemTransferInst>(&call)) {
             const auto alignment =
                 llvm::commonAlignment(transfer->getSourceAlign().valueOrOne(), offset);
-            words.emplace_back(offset, builder.CreateAlignedLoad(
-                                           type, at(transfer->getRawSource(), offset), alignment));
+            words.emplace_back(offset,
+                               builder.CreateAlignedLoad(type, at(transfer->getRawSource(), offset),
+                                                         alignment, call.isVolatile()));
         } else {
             const llvm::APInt ones = llvm::APInt::getSplat(8 * word, llvm::APInt(8, 1));
             words.emplace_back(offset,
@@ -90,7 +91,8 @@ void unroll(llvm::MemIntrinsic& call, std::uint64_t size, std::uint64_t word) {
     }
     for (const auto& [offset, value] : words) {
         builder.CreateAlignedStore(value, at(call.getRawDest(), offset),
-                                   llvm::commonAlignment(call.getDestAlign().valueOrOne(), offset));
+                                   llvm::commonAlignment(call.getDestAlign().valueOrOne(), offset),
+                                   call.isVolatile());
     }
     call.eraseFromParent();
 }

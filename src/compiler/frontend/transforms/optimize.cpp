@@ -14,8 +14,10 @@
 #include "compiler/frontend/transforms/devirtualize.hpp"
 #include "compiler/frontend/transforms/faults.hpp"
 #include "compiler/frontend/transforms/library_calls.hpp"
+#include "compiler/frontend/transforms/long_double.hpp"
 #include "compiler/frontend/transforms/run_passes.hpp"
 #include "compiler/frontend/transforms/undefined_behavior.hpp"
+#include "compiler/frontend/transforms/volatile_accesses.hpp"
 
 namespace weft::detail::frontend {
 namespace {
@@ -69,39 +71,6 @@ void run_keeping_lines(llvm::Function& function, llvm::StringRef passes) {
         const llvm::DebugLoc exact = lines.lookup(pointer);
         access.setDebugLoc(exact ? exact : lines.lookup(llvm::getUnderlyingObject(pointer)));
     });
-}
-
-/// Programs pass a float through a `volatile` variable so that it is rounded, and not fused or
-/// reassociated with what follows. A zero that no optimiser knows is added to its bits. An
-/// exclusive-or would cancel when the float passes through two such variables.
-void hide_origin(llvm::LoadInst& load) {
-    llvm::IRBuilder<> builder(load.getNextNode());
-    builder.SetCurrentDebugLocation(load.getDebugLoc());
-    llvm::CallInst* const zero = builder.CreateCall(
-        load.getModule()->getOrInsertFunction("weft_intrinsic_opaque_zero", builder.getInt32Ty()));
-    zero->setDoesNotAccessMemory();
-    zero->setDoesNotThrow();
-    zero->addFnAttr(llvm::Attribute::WillReturn);
-    llvm::Type* const integer = builder.getIntNTy(load.getType()->getScalarSizeInBits());
-    llvm::Value* const bits = builder.CreateBitCast(&load, integer);
-    llvm::Value* const hidden = builder.CreateBitCast(
-        builder.CreateAdd(bits, builder.CreateZExt(zero, integer)), load.getType());
-    load.replaceUsesWithIf(hidden, [&](const llvm::Use& use) { return use.getUser() != bits; });
-}
-
-/// `volatile` would keep locals out of registers.
-void drop_volatile(llvm::Function& entry) {
-    for (llvm::Instruction& instruction : llvm::instructions(entry)) {
-        if (auto* load = llvm::dyn_cast<llvm::LoadInst>(&instruction)) {
-            if (load->isVolatile() &&
-                (load->getType()->isFloatTy() || load->getType()->isDoubleTy())) {
-                hide_origin(*load);
-            }
-            load->setVolatile(false);
-        } else if (auto* store = llvm::dyn_cast<llvm::StoreInst>(&instruction)) {
-            store->setVolatile(false);
-        }
-    }
 }
 
 bool is_recursive(const llvm::Function& function) {
@@ -206,18 +175,18 @@ void expand_constant_expressions(llvm::Function& entry) {
 void optimize(llvm::Function& entry, bool cooperative) {
     std::set<CallContext> inlined;
     for (unsigned round = 0;; ++round) {
-        drop_volatile(entry);
+        drop_private_volatile(entry);
         run_passes(entry, "find-overruns,sroa,early-cse,sccp");
         place_faults(entry, cooperative);
         run_keeping_lines(entry, main_passes);
         if (round == max_rounds) {
             break;
         }
-        if (inline_level(entry, inlined)) {
+        if (inline_level(entry, inlined) || drop_private_volatile(entry)) {
             continue;
         }
         // These come last, since the optimiser may remove such calls, or simplify them.
-        if (!devirtualize(entry) && !replace_library_calls(entry)) {
+        if (!devirtualize(entry) && !replace_library_calls(entry) && !demote_long_double(entry)) {
             break;
         }
         inline_level(entry, inlined);
@@ -228,6 +197,7 @@ void optimize(llvm::Function& entry, bool cooperative) {
         inline_level(entry, inlined);
         run_passes(entry, "sroa,instsimplify,simplifycfg");
     }
+    make_volatile_atomic(entry);
     expand_wide_divisions(entry);
     run_passes(entry, "lower-switch");
     llvm::EliminateUnreachableBlocks(entry);
