@@ -63,10 +63,10 @@ foreach(component IN LISTS weft_components)
   weft_install_libraries(weft-${component} ${component} ${component} weft_${component})
 endforeach()
 
-set_target_properties(weftc weft_cli PROPERTIES
+set_target_properties(weftc weftc-llvm weft_cli PROPERTIES
   INSTALL_RPATH ${origin}/${bin_to_lib} INSTALL_RPATH_USE_LINK_PATH ON)
 install(TARGETS weftc EXPORT weft COMPONENT development)
-install(TARGETS weft_cli COMPONENT development)
+install(TARGETS weftc-llvm weft_cli COMPONENT development)
 install(DIRECTORY include/weft TYPE INCLUDE COMPONENT development)
 install(FILES LICENSE TYPE DOC COMPONENT runtime)
 install(FILES README.md CHANGELOG.md TYPE DOC COMPONENT development)

@@ -152,7 +152,6 @@ function(_weft_add_table result target source)
   set(database "${CMAKE_BINARY_DIR}/compile_commands.json")
   set(command "${weftc}" --compile-commands "${database}" --symbol "${symbol}")
   add_custom_command(OUTPUT "${stem}.flags"
-    COMMAND "${CMAKE_COMMAND}" -E make_directory "${folder}"
     COMMAND ${command} --flags-only --output "${stem}.flags" "${source}"
     DEPENDS "${weftc}" "${database}"
     COMMENT "Checking the flags of ${name}"

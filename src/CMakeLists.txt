@@ -23,7 +23,7 @@ else()
     VERBATIM)
 endif()
 
-# The sources that launch kernels are apart, since weftc takes half a second to look at any source.
+# The sources that launch kernels are apart, so that a new weftc outdates only those.
 set(kernel_sources
   algorithms/items.cpp
   algorithms/matmul/portable/blas.cpp

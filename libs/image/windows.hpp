@@ -53,7 +53,7 @@ void repeat(const auto& body) {
         }
     } else {
         // This unrolls the loop once it is vectorised, which keeps a run in registers.
-#if !defined(__clang__) && !defined(__SANITIZE_ADDRESS__)
+#if !defined(__clang__) && !defined(WEFT_DEVICE_PASS) && !defined(__SANITIZE_ADDRESS__)
 #pragma GCC unroll 8
 #endif
         for (int i = 0; i < Count; ++i) {

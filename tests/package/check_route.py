@@ -7,6 +7,7 @@ import argparse
 import os
 import re
 import shlex
+import shutil
 import tempfile
 from pathlib import Path
 
@@ -27,9 +28,9 @@ def check_program(app: Path) -> None:
         expect("[100, 101, 104, 109, 116]" in output, "the manual's result", output)
 
 
-def with_cmake(project: Path, *options: str) -> None:
-    run("cmake", "-G", "Ninja", "-S", project, "-B", project / "build", *options)
-    run("cmake", "--build", project / "build")
+def with_cmake(project: Path, *options: str, env: dict[str, str] | None = None) -> None:
+    run("cmake", "-G", "Ninja", "-S", project, "-B", project / "build", *options, env=env)
+    run("cmake", "--build", project / "build", env=env)
     check_program(project / "build/app")
 
 
@@ -75,7 +76,40 @@ def by_make(build: Path, project: Path) -> Path:
     run("make", "-C", project, env=pkg_config_path(prefix))
     check_program(project / "app")
     run("make", "-C", project, "--question", env=pkg_config_path(prefix))
+    check_libraries(prefix, project / "libraries")
+    # CMake takes the first word for the compiler.
+    compiler = {"CXX": f"{shutil.which('ccache') or 'env'} c++", "CCACHE_DIR": f"{project}/cache"}
+    with_cmake(project, f"-DCMAKE_PREFIX_PATH={prefix}", env=compiler)
     return prefix
+
+
+def check_libraries(prefix: Path, folder: Path) -> None:
+    """Two libraries each have a filter.cpp, and a global's constructor calls them."""
+    shutil.copytree(HERE / "namesakes", folder)
+    env = pkg_config_path(prefix)
+    flags = shlex.split(run("pkg-config", "--cflags", "--libs", "weft", env=env))
+    link = [*shlex.split(os.environ.get("LDFLAGS", "")), *flags]
+    link.append(f"-Wl,-rpath,{next(prefix.glob('lib*/**/libweft.so')).parent}")
+    for name, gain in [("first", 2), ("second", 3)]:
+        (folder / name).mkdir()
+        shutil.copy(folder / "filter.cpp", folder / name)
+        (folder / name / "Makefile").write_text(block("make", "pkg-config"))
+        compiler = f"CXX=c++ -fPIC -flto -ffat-lto-objects -DENTRY={name} -DGAIN={gain}"
+        run("make", "-C", folder / name, compiler, "filter.o", "filter.table.o", env=env)
+        objects = sorted((folder / name).glob("*.o"))
+        run("c++", "-shared", *objects, *link, "-o", folder / f"{name}.so")
+        run("ar", "rcs", folder / f"{name}.a", *objects)
+
+    def output_with(*libraries: str) -> str:
+        files = [folder / library for library in libraries]
+        run("c++", "-flto", folder / "main.cpp", *files, *link, "-o", folder / "app")
+        return run(folder / "app", env={"WEFT_DEVICE": "cpu", "WEFT_CHECK": "1"})
+
+    for libraries in [("first.so", "second.so"), ("first.a", "second.so")]:
+        output = output_with(*libraries)
+        expect(output == "20 30\n", f"each of {libraries} to run its own kernel", output)
+    output = output_with("first.a", "second.a")
+    expect("WEFT_KERNEL_TABLE" in output, "a refusal of two tables with one name", output)
 
 
 def pack(build: Path, generator: str, folder: Path) -> None:

@@ -9,6 +9,7 @@
 #include <weft/detail/cpu_entry.hpp>
 #include <weft/detail/device_entry.hpp>
 #include <weft/detail/kernel_site.hpp>
+#include <weft/detail/shared_types.hpp>
 #include <weft/detail/signature.hpp>
 #include <weft/detail/type_name.hpp>
 #include <weft/detail/with_views.hpp>
@@ -25,6 +26,9 @@ extern "C" [[gnu::visibility("hidden")]] weft::detail::KernelTable WEFT_KERNEL_T
 
 namespace weft::detail {
 
+template <class>
+inline constexpr int earliest_priority = 101;
+
 template <KernelTable* Table, class Callable, class Signature>
 class Launcher;
 
@@ -33,6 +37,7 @@ class Launcher<Table, Callable, Signature<Self, Slots...>> {
 public:
     template <class... Given>
     static void run(Action action, const Space& space, const Callable& callable, Given&... given) {
+        WEFT_DETAIL_SHARE_TYPES(Object, typename Slots::Data...);
         // Taking a member's address instantiates it, though nothing here calls it.
 #ifdef WEFT_DEVICE_PASS
         static_cast<void>(&DeviceEntry<Callable, ThisSignature, Numbers>::run);
@@ -68,8 +73,14 @@ private:
 
     // Adds the site to its table. Lambdas are paired with `weftc`'s by their order, so all of a
     // file's sites must be known before the first launch. A global's constructor may make that
-    // launch, so this runs at the earliest priority.
-    [[gnu::constructor(101)]] static void register_site() {
+    // launch, so this runs at the earliest priority. g++ forgets a priority in a template unless
+    // it depends on a parameter, and clang refuses one that does.
+#ifdef __clang__
+    [[gnu::constructor(101)]]
+#else
+    [[gnu::constructor(earliest_priority<Callable>)]]
+#endif
+    static void register_site() {
         if (site.table != nullptr) {
             site.next = std::exchange(site.table->sites, &site);
         }

@@ -4,20 +4,36 @@ set(support ${CMAKE_CURRENT_BINARY_DIR}/support.bc)
 weft_add_bitcode(${support}
   libc/complex.cpp libc/integers.cpp libc/memory.cpp libc/real.cpp libc/text.cpp)
 
-weft_find_sources(sources analysis driver transforms translation)
+# This part needs only LLVM's support library.
+weft_find_sources(sources driver)
+add_library(weft_driver STATIC ${sources})
+weft_internal_target(weft_driver)
+target_include_directories(weft_driver SYSTEM PUBLIC ${LLVM_INCLUDE_DIRS})
+target_compile_definitions(weft_driver
+  PUBLIC WEFT_CLANG="${WEFT_CLANG}" PRIVATE WEFT_VERSION="${weft_VERSION}")
+target_compile_options(weft_driver PRIVATE $<$<CONFIG:Release,RelWithDebInfo>:-O1>)
+
+weft_find_sources(sources agreement analysis transforms translation)
 add_library(weft_frontend STATIC compile.cpp ${sources})
 weft_internal_target(weft_frontend)
 weft_embed(weft_frontend support_library ${support})
 target_include_directories(weft_frontend SYSTEM PUBLIC ${LLVM_INCLUDE_DIRS})
-target_link_libraries(weft_frontend PUBLIC LLVM weft_ir)
+target_link_libraries(weft_frontend PUBLIC weft_driver LLVM weft_ir)
 # The time goes into clang and LLVM, so optimising this code further would only slow the build.
 target_compile_options(weft_frontend PRIVATE $<$<CONFIG:Release,RelWithDebInfo>:-O1>)
 
-add_executable(weftc weftc.cpp)
+add_executable(weftc-llvm weftc.cpp)
+weft_internal_target(weftc-llvm)
+target_link_libraries(weftc-llvm PRIVATE weft_frontend)
+
+# As targets, these two archives would bring compression libraries and a solver that nothing calls.
+add_executable(weftc triage.cpp)
 weft_internal_target(weftc)
-target_compile_definitions(weftc PRIVATE
-  WEFT_CLANG="${WEFT_CLANG}" WEFT_VERSION="${weft_VERSION}")
-target_link_libraries(weftc PRIVATE weft_frontend)
+target_link_libraries(weftc PRIVATE
+  weft_driver $<TARGET_FILE:LLVMSupport> $<TARGET_FILE:LLVMDemangle>)
+# Tables depend on weftc, and so on the program that it runs.
+add_dependencies(weftc weftc-llvm)
+set_target_properties(weftc PROPERTIES LINK_DEPENDS $<TARGET_FILE:weftc-llvm>)
 
 add_executable(weft-math-builder math_builder.cpp)
 weft_internal_target(weft-math-builder)

@@ -1,9 +1,10 @@
 // The front end's pipeline, from a source file's LLVM bitcode to the portable IR of its kernels.
 //
-// driver/ runs clang to get that bitcode. analysis/ finds the kernels' entry points and answers
-// questions about their code. transforms/ inlines and optimises each kernel into one function,
-// still in LLVM's IR. translation/ turns that function into the portable IR. libc/ is the part of
-// the C library that is linked into kernels.
+// driver/ runs clang to get that bitcode, and agreement/ sees that it means what the host compiler
+// makes of the source. analysis/ finds the kernels' entry points and answers questions about their
+// code. transforms/ inlines and optimises each kernel into one function, still in LLVM's IR.
+// translation/ turns that function into the portable IR. libc/ is the part of the C library that is
+// linked into kernels.
 #pragma once
 
 #include <llvm/Support/MemoryBufferRef.h>

@@ -1,71 +1,19 @@
-// weftc: finds the kernels that a source file launches, and writes their portable IR as a C++ file.
+// weftc-llvm: finds the kernels that a source file launches, and writes their portable IR as a C++
+// file. triage.cpp runs it, once the depfile lists the headers that the host compiler reads.
 
 #include <fmt/core.h>
 #include <llvm/ADT/StringExtras.h>
-#include <llvm/Support/CommandLine.h>
-#include <llvm/Support/FileSystem.h>
-#include <llvm/Support/InitLLVM.h>
-#include <llvm/Support/PrettyStackTrace.h>
-#include <llvm/Support/Regex.h>
-#include <llvm/Support/WithColor.h>
-#include <filesystem>
-#include <span>
 
+#include "compiler/frontend/agreement/agreement.hpp"
 #include "compiler/frontend/compile.hpp"
 #include "compiler/frontend/driver/clang.hpp"
-#include "compiler/frontend/driver/compilation_database.hpp"
 #include "compiler/frontend/driver/files.hpp"
-#include "compiler/frontend/driver/launch_filter.hpp"
+#include "compiler/frontend/driver/options.hpp"
 #include "compiler/ir/formats/dump.hpp"
 #include "compiler/ir/formats/serialize.hpp"
 
 namespace weft::detail::frontend {
 namespace {
-
-namespace cl = llvm::cl;
-
-constexpr const char* our_bug = "This is a bug in Weft, not in your code. Please report it.\n";
-
-struct Options {
-    using Text = cl::opt<std::string>;
-
-    cl::OptionCategory category{"weftc options"};
-    Text source{cl::Positional, cl::Required, cl::desc("<source>"), cl::cat(category)};
-    cl::list<std::string> flags{cl::Positional, cl::desc("-- <the host compiler's flags>"),
-                                cl::cat(category)};
-    Text database{"compile-commands", cl::desc("Take the flags from this compilation database"),
-                  cl::cat(category)};
-    cl::opt<bool> flags_only{"flags-only", cl::desc("Write only the flags, if they have changed"),
-                             cl::cat(category)};
-    Text output{"output", cl::Required, cl::desc("The C++ file to write"), cl::cat(category)};
-    Text depfile{"depfile", cl::desc("Where to list the headers (default: <output>.d)"),
-                 cl::cat(category)};
-    Text symbol{"symbol", cl::Required, cl::desc("The source's WEFT_KERNEL_TABLE"),
-                cl::cat(category)};
-    cl::list<std::string> host_compiler{"host-compiler", cl::list_init<std::string>({"c++"}),
-                                        cl::desc("The command that compiles the source"),
-                                        cl::cat(category)};
-    Text clang{"clang", cl::init(WEFT_CLANG), cl::desc("The clang to run, of weftc's LLVM version"),
-               cl::cat(category)};
-    cl::opt<bool> dump{"dump-ir", cl::desc("Print the kernels' portable IR"), cl::cat(category)};
-};
-
-/// A Makefile passes `--host-compiler $(CXX)`, and CXX may be several words, such as `ccache g++`.
-/// This repeats the option before each, up to the next option of weftc's or the source.
-std::vector<const char*> repeat_host_compiler(std::span<char*> given) {
-    constexpr llvm::StringLiteral option = "--host-compiler";
-    const llvm::Regex ends_command(R"(^--|^[^-].*\.(cc|cp|cxx|cpp|c\+\+|c|cu)$)",
-                                   llvm::Regex::IgnoreCase);
-    std::vector<const char*> words;
-    for (const char* word : given) {
-        const bool follows_compiler = words.size() >= 2 && words[words.size() - 2] == option;
-        if (follows_compiler && !ends_command.match(word)) {
-            words.push_back(option.data());
-        }
-        words.push_back(word);
-    }
-    return words;
-}
 
 /// The C++ file that defines `symbol` as a table of the serialised `kernels`.
 std::string table_source(const std::string& symbol, const ir::Module& kernels) {
@@ -87,37 +35,39 @@ std::string table_source(const std::string& symbol, const ir::Module& kernels) {
                           symbol));
 }
 
-int run(Options& options) {
-    if (!llvm::Regex("^[A-Za-z_][A-Za-z0-9_]*$").match(options.symbol)) {
-        throw ToolError("--symbol must be a C identifier, but is '" + options.symbol + "'");
+/// Returns `nullopt` once it has said why some kernel is refused.
+std::optional<ir::Module> find_kernels(const HostCompiler& host, Clang& clang,
+                                       const std::vector<std::string>& headers) {
+    const SourceFiles sources(clang.flags().system_folders);
+    Agreement agreement(host, clang, sources);
+    const std::optional<std::string> bitcode = agreement.compile(headers);
+    if (!bitcode) {
+        return ir::Module{};
     }
-    options.depfile = options.depfile.empty() ? options.output + ".d" : options.depfile.getValue();
-    std::vector<std::string> flags;
-    if (!options.database.empty()) {
-        for (Options::Text* path : {&options.source, &options.output, &options.depfile}) {
-            *path = (std::filesystem::current_path() / path->getValue()).string();
-        }
-        flags = enter_compile_command(options.database, options.symbol);
+    std::optional<ir::Module> kernels =
+        compile_kernels({*bitcode, host.source()}, clang.flags().float_mode, sources);
+    if (kernels) {
+        agreement.order_lambdas(*kernels);
     }
-    flags.insert(flags.end(), options.flags.begin(), options.flags.end());
-    if (options.flags_only) {
-        // A table depends on this file, not on the database, which CMake writes anew whenever it
-        // configures. So the file must keep its date for as long as the flags stay the same.
-        const std::string lines = llvm::join(flags, "\n") + "\n";
-        if (!llvm::sys::fs::exists(options.output) || read_file(options.output) != lines) {
-            write_file(options.output, lines);
-        }
-        return 0;
+    for (const Disagreement& disagreement : agreement.disagreements()) {
+        report(disagreement);
+        kernels.reset();
     }
+    if (kernels && !kernels->empty() && !clang.flags().refused.empty()) {
+        throw ToolError(fmt::format(
+            "{} is built with {}, which clang lacks, and which may change what its kernels mean. "
+            "Build it without that. If it changes nothing in them, add -DWEFT_IGNORED_FLAGS={}",
+            host.source(), llvm::join(clang.flags().refused, " "),
+            llvm::join(clang.flags().refused, ",")));
+    }
+    return kernels;
+}
 
-    const Clang clang(options.clang, options.host_compiler, flags);
-    std::optional<ir::Module> kernels = ir::Module{};
-    if (mentions_launch(options.source) ||
-        may_launch(clang.scan(options.source, options.output, options.depfile))) {
-        const std::string bitcode = clang.compile(options.source, options.output, options.depfile);
-        kernels = compile_kernels({bitcode, options.source}, clang.float_mode(),
-                                  SourceFiles(clang.system_folders()));
-    }
+int write_table(Options& options) {
+    const HostCompiler host(options.host_compiler, options.flags, options.source);
+    Clang clang(options.clang, host, options.output, options.depfile);
+    const std::optional<ir::Module> kernels =
+        find_kernels(host, clang, read_depfile(options.depfile));
     if (!kernels) {
         return 1;
     }
@@ -132,24 +82,5 @@ int run(Options& options) {
 }  // namespace weft::detail::frontend
 
 int main(int argc, char** argv) {
-    using namespace weft::detail::frontend;
-    const llvm::InitLLVM llvm_lifetime(argc, argv);
-    llvm::setBugReportMsg(our_bug);
-    try {
-        Options options;
-        cl::HideUnrelatedOptions(options.category);
-        cl::SetVersionPrinter([](llvm::raw_ostream& out) {
-            out << "weftc " WEFT_VERSION " (LLVM " LLVM_VERSION_STRING ")\n";
-        });
-        const auto words = repeat_host_compiler({argv, argv + argc});
-        cl::ParseCommandLineOptions(static_cast<int>(words.size()), words.data(),
-                                    "Finds the kernels that a source file launches.\n");
-        return run(options);
-    } catch (const ToolError& error) {
-        llvm::WithColor::error(llvm::errs(), "weftc") << error.what() << '\n';
-        return 1;
-    } catch (const std::exception& error) {
-        llvm::WithColor::error(llvm::errs(), "weftc") << error.what() << '\n' << our_bug;
-        return 2;
-    }
+    return weft::detail::frontend::run_tool(argc, argv, weft::detail::frontend::write_table);
 }

@@ -99,6 +99,9 @@ struct Identity {
     std::string signature_type;
     /// For a lambda that initialises a variable at namespace scope, that variable's full name.
     std::string variable;
+    /// For each lambda in those types, a number that sorts as the host compiler's does. It is empty
+    /// where the numbers in the names do.
+    std::vector<unsigned> lambda_order;
 
     friend bool operator==(const Identity&, const Identity&) = default;
 };

@@ -1,7 +1,6 @@
 #include "runtime/launch/kernel_table.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <map>
 #include <mutex>
 #include <set>
@@ -9,6 +8,7 @@
 #include <weft/device.hpp>
 
 #include "compiler/ir/formats/serialize.hpp"
+#include "compiler/ir/kernel_name.hpp"
 #include "support/errors.hpp"
 #include "support/fork.hpp"
 #include "support/text.hpp"
@@ -16,61 +16,7 @@
 namespace weft::detail {
 namespace {
 
-/// Erases each stretch from `open` up to and including `close`.
-void erase_all(std::string& text, std::string_view open, std::string_view close) {
-    for (std::size_t at = 0; (at = text.find(open, at)) != std::string::npos;) {
-        text.erase(at, text.find(close, at) + close.size() - at);
-    }
-}
-
-/// Names a launch in a way on which g++ and clang agree. They mangle almost everything alike, but
-/// number lambdas differently, though both in source order.
-class KernelName {
-public:
-    /// From the mangled types of pointers to the callable and to its signature.
-    KernelName(std::string_view callable_type, std::string_view signature_type)
-        : callable_(normalize(callable_type)), signature_(normalize(signature_type)) {}
-
-    /// Whether the two are the same but for the numbers of their lambdas.
-    bool resembles(const KernelName& other) const {
-        return callable_ == other.callable_ && signature_ == other.signature_;
-    }
-
-    /// Whether this is g++'s name for the lambda that initialises `variable`, launched as `other`
-    /// is.
-    bool is_lambda_of(std::string_view variable, const KernelName& other) const {
-        const std::string scope = std::string(variable) + "::{lambda(";
-        return !variable.empty() && signature_ == other.signature_ &&
-               callable_.starts_with(scope) &&
-               callable_.find("{lambda(", scope.size()) == std::string::npos;
-    }
-
-    /// The numbers of the lambdas in the name.
-    const std::vector<unsigned>& ordinals() const { return ordinals_; }
-
-private:
-    std::string normalize(std::string_view mangled) {
-        // Only some compilers spell out a lambda's template parameters, which older libraries can't
-        // read.
-        std::string simplified(mangled);
-        for (std::size_t at = 0; (at = simplified.find("UlTy", at)) != std::string::npos;) {
-            simplified.erase(at + 2, 2);
-        }
-        std::string name = demangle(simplified);
-        erase_all(name, "[abi:", "]");
-        for (std::size_t at = 0; (at = name.find(")#", at)) != std::string::npos; ++at) {
-            const char* digits = name.data() + at + 2;
-            const char* end =
-                std::from_chars(digits, name.data() + name.size(), ordinals_.emplace_back()).ptr;
-            name.erase(at + 1, end - digits + 1);
-        }
-        return name;
-    }
-
-    std::vector<unsigned> ordinals_;
-    std::string callable_;
-    std::string signature_;
-};
+using ir::KernelName;
 
 /// The type that a mangled pointer type points to, for messages.
 std::string readable_type(std::string_view mangled_pointer) {
@@ -110,7 +56,11 @@ KernelName name_of(const KernelSite& site) { return {site.callable_type(), site.
     fail<CompileError>("can't launch {}: {}", readable_type(site.callable_type()), why);
 }
 
-/// Both compilers' kernels that go by one name are paired in source order.
+/// From two static libraries, the linker takes only the first table of a name.
+constexpr std::string_view shared_table =
+    "If two sources of the program have one WEFT_KERNEL_TABLE, give each its own";
+
+/// Both compilers' kernels that go by one name are paired in the order of their lambdas.
 const ir::Kernel& pair_up(const KernelSite& site, const ir::Module& module) {
     const KernelName wanted = name_of(site);
     std::vector<KernelName> host;
@@ -123,13 +73,16 @@ const ir::Kernel& pair_up(const KernelSite& site, const ir::Module& module) {
     for (const ir::Kernel& kernel : module) {
         const KernelName name(kernel.identity.callable_type, kernel.identity.signature_type);
         if (name.resembles(wanted) || wanted.is_lambda_of(kernel.identity.variable, name)) {
-            device.emplace(name.ordinals(), &kernel);
+            const std::vector<unsigned>& order = kernel.identity.lambda_order;
+            device.emplace(order.empty() ? name.ordinals() : order, &kernel);
         }
     }
     if (device.empty()) {
         refuse(site,
-               "weftc found no such kernel in its source file. Clang must see the same launches "
-               "as the host compiler; if this is a lambda, make it a named function");
+               fmt::format("weftc found no such kernel in its source file. Clang must see the same "
+                           "launches as the host compiler; if this is a lambda, make it a named "
+                           "function. {}",
+                           shared_table));
     }
     std::ranges::sort(host, {}, &KernelName::ordinals);
     const bool ties = std::ranges::adjacent_find(host, {}, &KernelName::ordinals) != host.end() ||
@@ -137,8 +90,9 @@ const ir::Kernel& pair_up(const KernelSite& site, const ir::Module& module) {
                           device, {}, [](auto& entry) { return entry.first; }) != device.end();
     if (ties || host.size() != device.size()) {
         refuse(site,
-               "it can't be told for certain from others of that name; rename it, or make it a "
-               "named function");
+               fmt::format("it can't be told for certain from others of that name; rename it, or "
+                           "make it a named function. {}",
+                           shared_table));
     }
     const auto rank =
         std::ranges::find(host, wanted.ordinals(), &KernelName::ordinals) - host.begin();

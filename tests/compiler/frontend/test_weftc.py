@@ -17,7 +17,11 @@ KERNEL = """#include <weft/launch.hpp>
 inline void go() { weft::launch(1, [](const weft::Thread&) {}); }
 """
 
+# An expression in `x` that clang doesn't take.
+GCC_ONLY = "__builtin_assoc_barrier(x)"
+
 Result = subprocess.CompletedProcess[str]
+only_gcc = unittest.skipIf("clang" in Path(os.environ["CXX"]).name, "the host compiler is clang")
 
 
 def run_weftc(
@@ -80,7 +84,31 @@ class Refusals(unittest.TestCase):
 
     def test_every_code_is_tested_and_documented(self) -> None:
         documented = set(re.findall(r"weft-([EW]\d+)", (ROOT / "docs/errors.md").read_text()))
-        self.assertEqual({code for code, _ in self.expected.values()}, documented)
+        tested = {code for code, _ in self.expected.values()}
+        self.assertEqual(tested | {Disagreements.CODE}, documented)
+
+
+@only_gcc
+class Disagreements(unittest.TestCase):
+    """What clang can't be made to see as g++ does. tests/conformance/ has what it can."""
+
+    CODE = "E015"
+
+    def test_each_is_reported_at_its_line(self) -> None:
+        source = HERE / "disagreeing.cc"
+        with tempfile.TemporaryDirectory() as folder:
+            result = run_weftc(source, Path(folder) / "out.cpp")
+        self.assertEqual(result.returncode, 1, result.stderr)
+        found = dict(re.findall(rf":(\d+):\d+: error: (.*) \[weft-{self.CODE}\]", result.stderr))
+        expected = {
+            str(number): line.split(f"// {self.CODE} ")[1]
+            for number, line in enumerate(source.read_text().splitlines(), 1)
+            if f"// {self.CODE} " in line
+        }
+        self.assertEqual(found.keys(), expected.keys(), result.stderr)
+        self.assertEqual(result.stderr.count("error:"), len(expected), result.stderr)
+        for line, words in expected.items():
+            self.assertIn(words, found[line])
 
 
 class CommandLine(unittest.TestCase):
@@ -97,21 +125,88 @@ class CommandLine(unittest.TestCase):
         self.assertIn("kernel lambda at work.hpp:2 (floats: exact)", result.stdout, result.stderr)
         self.assertIn("work.hpp", (self.folder / "out.cpp.d").read_text())
 
-    def test_only_preprocesses_a_file_that_launches_nothing(self) -> None:
-        self.source.write_text("#include <weft/weft.hpp>\nthis would not compile\n")
-        result = run_weftc(self.source, self.output)
+    def test_a_source_without_launching_headers_needs_no_clang(self) -> None:
+        self.source.write_text("#include <weft/vec.hpp>\nvoid launch(); this would not compile\n")
+        result = run_weftc(self.source, self.output, cxx="{} --clang=absent")
         self.assertEqual((result.returncode, result.stdout), (0, ""), result.stderr)
-        self.assertIn("weft.hpp", (self.folder / "out.cpp.d").read_text())
+        self.assertIn("vec.hpp", (self.folder / "out.cpp.d").read_text())
+        self.assertNotIn("#include", self.output.read_text())
 
-    def test_tells_wefts_algorithms_from_the_standard_ones(self) -> None:
-        start = "#include <weft/copy_if.hpp>\nvoid go(weft::Vec<int>& v) {\n"
-        self.source.write_text(start + "v = weft::copy_if(v, [](int x) { return x > 0; }); }")
+    def test_finds_a_launch_that_no_text_names(self) -> None:
+        self.source.write_text(
+            "#include <weft/launch.hpp>\n#define RUN(a, b) weft::a##b\n"
+            "void go() { RUN(lau, nch)(1, [] {}); }\n"
+        )
         result = run_weftc(self.source, self.output)
-        self.assertIn("mark_tiles", result.stdout, result.stderr)
+        self.assertIn("kernel lambda at main.cpp:3", result.stdout, result.stderr)
 
-        self.source.write_text(start + "std::sort(v); v.reduce(); std::map<no> resort(); }")
+    @only_gcc
+    def test_a_source_that_launches_nothing_need_not_suit_clang(self) -> None:
+        self.source.write_text(f"#include <weft/launch.hpp>\nint f(int x) {{ return {GCC_ONLY}; }}")
         result = run_weftc(self.source, self.output)
-        self.assertEqual((result.returncode, result.stdout), (0, ""), result.stderr)
+        self.assertEqual((result.returncode, result.stdout, result.stderr), (0, "", ""))
+
+    @only_gcc
+    def test_takes_the_flags_of_ordinary_builds(self) -> None:
+        self.source.write_text(KERNEL + 'static_assert(__FILE__[0] == \'S\');\n')
+        flags = (
+            "-g -O2 -pipe -Wall -Werror=format-security -Wp,-D_FORTIFY_SOURCE=2 -fexceptions -fPIC "
+            "-fstack-protector-strong -fstack-clash-protection -fcf-protection -fno-plt -m64 "
+            "-mtune=generic -grecord-gcc-switches -fasynchronous-unwind-tables -flto=auto "
+            "-ffat-lto-objects -fsanitize=address,undefined --coverage -fvisibility=hidden "
+            "--param max-unroll-times=2 -fno-gcse -fmodulo-sched -fdollars-in-identifiers -MD -MF x"
+        )
+        prefix_map = f"-ffile-prefix-map={self.folder}=SRC"
+        result = run_weftc(self.source, self.output, *flags.split(), prefix_map)
+        self.assertEqual(result.returncode, 0, result.stderr)
+
+    @only_gcc
+    def test_refuses_a_flag_that_may_matter_unless_told_otherwise(self) -> None:
+        self.source.write_text(KERNEL)
+        flags = ["-funsigned-bitfields", "-fno-nonansi-builtins"]
+        result = run_weftc(self.source, self.output, *flags)
+        cure = "-DWEFT_IGNORED_FLAGS=" + ",".join(flags)
+        self.assertEqual(result.returncode, 1)
+        self.assertIn(cure, result.stderr)
+        result = run_weftc(self.source, self.output, *flags, cure)
+        self.assertEqual(result.returncode, 0, result.stderr)
+
+    @only_gcc
+    def test_leaves_unpacked_what_gcc_does(self) -> None:
+        # g++ always warns of this, so it can't be a conformance test.
+        self.source.write_text(
+            "#include <weft/launch.hpp>\n#include <weft/vec.hpp>\n"
+            "struct Count { int value = 0; };\n"
+            "struct [[gnu::packed]] Packet { char kind; Count count; short checksum; };\n"
+            "void clear(Packet& packet) { packet.count.value = 0; }\n"
+            "void go(weft::Vec<Packet>& packets) { weft::launch<clear>(1, packets); }\n"
+        )
+        result = run_weftc(self.source, self.output)
+        self.assertIn("size=12 align=4", result.stdout, result.stderr)
+        self.assertRegex(result.stdout, r"store root0 bytes=4 \S+ 4:u64")
+
+    def test_fast_math_can_be_taken_back(self) -> None:
+        self.source.write_text(KERNEL)
+        result = run_weftc(self.source, self.output, "-ffast-math", "-fno-finite-math-only")
+        self.assertIn("(floats: contract)", result.stdout, result.stderr)
+
+    def test_asks_for_layouts_and_conditionals_only_in_doubt(self) -> None:
+        (self.folder / "plain.hpp").write_text(
+            "#ifndef PLAIN\n#define PLAIN\n"
+            "struct Plain { char tag; double x[2]; int id; };\n#endif\n"
+        )
+        self.source.write_text(
+            '#include <weft/launch.hpp>\n#include "plain.hpp"\n'
+            "void go() { weft::launch(1, [](Plain, std::pair<int, char>) {}, Plain{}, "
+            "std::pair(1, 'a')); }\n"
+        )
+        spy = self.output.with_name("spy")
+        spy.write_text('#!/bin/sh\necho "$@" >>"$0.log"\nexec "$CXX" "$@"\n')
+        spy.chmod(0o755)
+        command = [os.environ["WEFTC"], f"--host-compiler={spy}", "--symbol=t", str(self.source)]
+        subprocess.run([*command, f"--output={self.output}", "--", f"-I{ROOT}/include"], check=True)
+        calls = spy.with_suffix(".log").read_text().splitlines()
+        self.assertEqual([" -M " in call for call in calls if "main.cpp" in call], [True], calls)
 
     def test_takes_macros_however_they_are_passed(self) -> None:
         self.source.write_text(KERNEL + "static_assert(M1 + M2 + M3 + M4 == 10);\n")
@@ -184,8 +279,8 @@ class CompilationDatabase(unittest.TestCase):
         ]
         self.database.write_bytes(os.fsencode(json.dumps(entries, ensure_ascii=False)))
 
-    def run_weftc(self, *options: str) -> Result:
-        command = [os.environ["WEFTC"], "--host-compiler", os.environ["CXX"], "--symbol", "table"]
+    def run_weftc(self, *options: str, cxx: str = os.environ["CXX"]) -> Result:
+        command = [os.environ["WEFTC"], "--host-compiler", cxx, "--symbol", "table"]
         command += ["--compile-commands", "build/compile_commands.json", "--output", "out"]
         command += [*options, "main.cpp"]
         return subprocess.run(command, cwd=self.folder, capture_output=True, text=True, check=False)
@@ -221,8 +316,9 @@ class CompilationDatabase(unittest.TestCase):
         (self.folder / "main.cpp").write_text("")
         clang = "-Xclang -include-pch -Xclang first.hpp.pch -Xclang -include -Xclang first.hpp"
         for flags in ["-include first.hpp", "-includefirst.hpp", clang]:
+            cxx = os.environ["CLANG" if flags == clang else "CXX"]
             self.describe(table=f"-ffp-contract=off {flags}")
-            result = self.run_weftc("--dump-ir")
+            result = self.run_weftc("--dump-ir", cxx=cxx)
             self.assertIn("lambda at first.hpp:2 (floats: exact)", result.stdout, result.stderr)
             self.assertIn("first.hpp", (self.folder / "out.d").read_text())
 

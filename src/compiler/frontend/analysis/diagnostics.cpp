@@ -69,6 +69,14 @@ std::vector<CallFrame> frames_of(const llvm::Instruction& instruction) {
     return frames;
 }
 
+void report(const Disagreement& disagreement) {
+    print(disagreement.place, llvm::SourceMgr::DK_Error,
+          fmt::format("{} [weft-E{:03}]", disagreement.what,
+                      static_cast<int>(ErrorCode::disagreement)),
+          true);
+    print(disagreement.place, llvm::SourceMgr::DK_Note, disagreement.cure, false);
+}
+
 bool is_weft_header(const std::string& file) {
     return llvm::StringRef(file).contains("include/weft/");
 }
@@ -79,12 +87,15 @@ bool is_standard_header(const std::string& file) {
 
 SourceFiles::SourceFiles(std::vector<std::string> library_folders)
     : library_folders_(std::move(library_folders)) {
-    library_folders_.insert(library_folders_.end(),
-                            {"/usr/include/", "/usr/local/include/", "/usr/lib/"});
+    library_folders_.insert(library_folders_.end(), {"/usr/local/include/", "/usr/lib/"});
 }
 
 bool SourceFiles::is_library(const std::string& file) const {
-    return is_weft_header(file) || is_standard_header(file) ||
+    // A compiler outside /usr, such as conda's, has its own headers and those of its sysroot.
+    const bool is_compilers = std::ranges::any_of(
+        std::array{"/lib/gcc/", "/lib/clang/", "/usr/include/"},
+        [&](const char* folder) { return llvm::StringRef(file).contains(folder); });
+    return is_weft_header(file) || is_standard_header(file) || is_compilers ||
            std::ranges::any_of(library_folders_,
                                [&](const std::string& folder) { return file.starts_with(folder); });
 }

@@ -28,6 +28,7 @@ enum class ErrorCode : std::uint8_t {
     catches = 12,
     too_large = 13,
     divergent_sync = 14,
+    disagreement = 15,
 };
 
 /// One frame of an inlined call stack: a function, and the position in it.
@@ -50,6 +51,16 @@ struct Refusal : std::runtime_error {
     ErrorCode code;
     std::vector<CallFrame> frames;
 };
+
+/// Something that the host compiler and clang see differently, and that a kernel may depend on.
+struct Disagreement {
+    CallFrame place;
+    std::string what;
+    std::string cure;
+};
+
+/// Prints it as an error, to standard error.
+void report(const Disagreement& disagreement);
 
 /// Tells the user's files from those of libraries, so that a diagnostic points at the user's code.
 class SourceFiles {

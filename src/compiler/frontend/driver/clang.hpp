@@ -1,45 +1,54 @@
 // Runs clang over a source file, so that it sees the program as the host compiler does.
 #pragma once
 
+#include <map>
 #include <string>
-#include <vector>
 
-#include "compiler/ir/kernel.hpp"
+#include "compiler/frontend/driver/flags.hpp"
+#include "compiler/frontend/driver/host_compiler.hpp"
 
 namespace weft::detail::frontend {
 
+struct Compilation : Outcome {
+    /// Unoptimised, with debug information.
+    std::string bitcode;
+};
+
 class Clang {
 public:
-    /// `host_compiler` is a command, such as `ccache g++`, and `flags` are given to it. Only those
-    /// that change the meaning of the source are passed on, since clang may not know the others.
-    Clang(std::string clang, std::vector<std::string> host_compiler,
-          const std::vector<std::string>& flags);
+    /// `program` is the clang to run. Compiling lists the prerequisites of `target` in `depfile`.
+    Clang(std::string program, const HostCompiler& host, const std::string& target,
+          const std::string& depfile);
 
-    ir::FloatMode float_mode() const { return float_mode_; }
+    const ClangFlags& flags() const { return flags_; }
 
-    /// The folders that the flags name with `-isystem`.
-    const std::vector<std::string>& system_folders() const { return system_folders_; }
+    /// From now on, clang reads each of these files as the text that is given for it.
+    void replace_files(const std::map<std::string, std::string>& texts);
 
-    /// Runs only the preprocessor. It writes a depfile for `target`, and returns the files that
-    /// this lists: the source and all its headers.
-    std::vector<std::string> scan(const std::string& source, const std::string& target,
-                                  const std::string& depfile) const;
+    /// From now on, clang lays out the records that `layouts` names as it says. It has the form of
+    /// `-fdump-record-layouts-simple`, in which a compilation's `output` then lists all records.
+    void override_layouts(const std::string& layouts);
 
-    /// Returns the source as unoptimised bitcode with line tables, and writes the depfile too.
-    std::string compile(const std::string& source, const std::string& target,
-                        const std::string& depfile) const;
+    /// The preprocessed source, with its `#define` and `#include` directives, as far as clang gets.
+    std::string preprocess() const;
+
+    /// The syntax trees, in JSON, of the declarations whose qualified names contain `name`.
+    std::string dump_syntax(const std::string& name) const;
+
+    Compilation compile() const;
 
 private:
-    void take_flags(const std::vector<std::string>& words);
-    void match_host(const std::vector<std::string>& host_compiler);
-    bool synchronises_by_openmp(std::vector<std::string> command) const;
-    std::vector<std::string> command(const std::string& source, const std::string& target,
-                                     const std::string& depfile) const;
+    void match_host(const HostCompiler& host);
+    bool synchronises_by_openmp() const;
+    Command with(const Command& action) const;
 
-    std::string clang_;
-    std::vector<std::string> flags_;
-    std::vector<std::string> system_folders_;
-    ir::FloatMode float_mode_ = ir::FloatMode::contract;
+    std::string program_;
+    std::string source_;
+    ClangFlags flags_;
+    Command dependency_flags_;
+    Command replacement_flags_;
+    Command layout_flags_;
+    TemporaryFolder folder_;
     bool has_openmp_ = false;
 };
 

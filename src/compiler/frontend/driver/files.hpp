@@ -3,6 +3,7 @@
 
 #include <llvm/Support/Error.h>
 #include <llvm/Support/MemoryBuffer.h>
+#include <filesystem>
 #include <stdexcept>
 
 namespace weft::detail::frontend {
@@ -17,6 +18,11 @@ inline void throw_if(llvm::Error error, const std::string& what) {
     if (error) {
         throw ToolError(what + ": " + llvm::toString(std::move(error)));
     }
+}
+
+/// One spelling for each file, whichever compiler names it.
+inline std::string normal_path(const std::string& path) {
+    return std::filesystem::absolute(path).lexically_normal();
 }
 
 inline std::string read_file(const std::string& path) {

@@ -47,6 +47,13 @@ void forbid_speculative_loads(llvm::Function& function) {
     }
 }
 
+/// Only the lines of the debug information are needed from here on.
+void forget_variables(llvm::Function& function) {
+    for (llvm::Instruction& instruction : llvm::instructions(function)) {
+        instruction.dropDbgRecords();
+    }
+}
+
 /// Replaces libstdc++'s atomic addition of floats with `atomicrmw fadd`. The library uses a
 /// compare-and-swap loop, which is a hundred times slower under contention.
 void use_native_float_add(llvm::Function& function) {
@@ -126,6 +133,7 @@ void extract_kernels(llvm::Module& module, const std::vector<llvm::Function*>& e
     run_passes(module, "globaldce");
     for (llvm::Function& function : module) {
         forbid_speculative_loads(function);
+        forget_variables(function);
         if (instrument) {
             instrument_divisions(function);
         }

@@ -22,7 +22,9 @@ void fields(auto& io, Is<Root> auto& r) {
 }
 void fields(auto& io, Is<Location> auto& l) { io(l.file, l.line); }
 void fields(auto& io, Is<Message> auto& m) { io(m.kind, m.text, m.location, m.arguments); }
-void fields(auto& io, Is<Identity> auto& i) { io(i.callable_type, i.signature_type, i.variable); }
+void fields(auto& io, Is<Identity> auto& i) {
+    io(i.callable_type, i.signature_type, i.variable, i.lambda_order);
+}
 
 void fields(auto& io, Is<Instruction> auto& i) {
     io(i.op, i.type, i.mode, i.location, i.immediate);

@@ -1,0 +1,37 @@
+#include "compiler/frontend/agreement/agreement.hpp"
+
+#include "compiler/frontend/agreement/conditionals.hpp"
+#include "compiler/frontend/agreement/lambdas.hpp"
+#include "compiler/frontend/agreement/layouts.hpp"
+#include "compiler/frontend/agreement/unseen_code.hpp"
+
+namespace weft::detail::frontend {
+
+void Agreement::note(const std::vector<Disagreement>& found) {
+    disagreements_.insert(disagreements_.end(), found.begin(), found.end());
+}
+
+std::optional<std::string> Agreement::compile(const std::vector<std::string>& files) {
+    Conditionals conditionals(*host_, *sources_, files);
+    Compilation compilation;
+    do {
+        conditionals.impose_on(*clang_);
+        compilation = clang_->compile();
+    } while (!compilation.succeeded && conditionals.give_up_at(compilation.errors));
+
+    if (!compilation.succeeded && launches_nothing(*host_)) {
+        return std::nullopt;
+    }
+    compilation.require_success();
+    note(find_needed_unseen_code(conditionals, compilation.bitcode));
+    note(match_layouts(*host_, *clang_, *sources_, compilation.bitcode));
+    return std::move(compilation.bitcode);
+}
+
+void Agreement::order_lambdas(ir::Module& kernels) {
+    if (!host_->is_clang()) {
+        note(order_lambdas_as_gcc(kernels, *clang_));
+    }
+}
+
+}  // namespace weft::detail::frontend
