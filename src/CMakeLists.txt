@@ -19,7 +19,7 @@ else()
   add_executable(weft::weftc ALIAS weftc)
 endif()
 
-# The sources that launch kernels are apart, since weftc takes half a second to look at any source.
+# The sources that launch kernels are apart, so that a new weftc outdates only those.
 set(kernel_sources
   algorithms/items.cpp
   algorithms/matmul/portable/portable.cpp
