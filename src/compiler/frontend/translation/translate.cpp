@@ -8,10 +8,10 @@
 #include <map>
 #include <tuple>
 
-#include "compiler/frontend/analysis/trust.hpp"
 #include "compiler/frontend/transforms/devirtualize.hpp"
 #include "compiler/frontend/translation/structurizer.hpp"
 #include "compiler/frontend/translation/translators.hpp"
+#include "compiler/frontend/translation/trust.hpp"
 #include "compiler/ir/dead_code.hpp"
 #include "compiler/ir/verify.hpp"
 

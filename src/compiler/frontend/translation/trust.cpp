@@ -1,4 +1,4 @@
-#include "compiler/frontend/analysis/trust.hpp"
+#include "compiler/frontend/translation/trust.hpp"
 
 #include <llvm/ADT/SetVector.h>
 #include <llvm/IR/DebugInfoMetadata.h>
