@@ -7,6 +7,9 @@
 
 namespace weft::detail::frontend {
 
+/// How the name of each function starts whose call marks a mistake.
+inline constexpr llvm::StringLiteral mistake_marker = "weft.mistake";
+
 /// The symbol that `value` calls. It is empty if `value` is not a direct call.
 inline llvm::StringRef callee_name(const llvm::Value& value) {
     const auto* call = llvm::dyn_cast<llvm::CallBase>(&value);

@@ -6,7 +6,6 @@
 #include <llvm/IR/Instructions.h>
 
 #include "compiler/frontend/analysis/instructions.hpp"
-#include "compiler/frontend/transforms/undefined_behavior.hpp"
 
 namespace weft::detail::frontend {
 namespace {
@@ -22,9 +21,9 @@ const llvm::Value* accessed_pointer(const llvm::Instruction& instruction) {
                : llvm::getLoadStorePointerOperand(&instruction);
 }
 
-bool divides_or_checks(const llvm::Instruction& instruction) {
-    const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
-    return instruction.isIntDivRem() || (call != nullptr && !mistake_message(*call).empty());
+/// A division, or the marker that tests its divisor.
+bool divides(const llvm::Instruction& instruction) {
+    return instruction.isIntDivRem() || callee_name(instruction).starts_with(mistake_marker);
 }
 
 }  // namespace
@@ -100,8 +99,7 @@ bool TrustAnalysis::is_trusted(const llvm::Instruction& instruction) {
         return has_trusted_address(pointer);
     }
     // An operator such as `std::divides` is the user's choice, though none of its code is theirs.
-    return is_wefts(instruction) &&
-           !(divides_or_checks(instruction) && author_of(instruction).is_foreign);
+    return is_wefts(instruction) && !(divides(instruction) && author_of(instruction).is_foreign);
 }
 
 }  // namespace weft::detail::frontend

@@ -21,7 +21,7 @@ constexpr llvm::StringLiteral view_marker = "weft_intrinsic_view_index";
 void add_marker(llvm::IRBuilder<>& builder, llvm::Value* condition, llvm::StringRef message) {
     llvm::Function* marker = llvm::Function::Create(
         llvm::FunctionType::get(builder.getVoidTy(), {builder.getInt1Ty()}, false),
-        llvm::GlobalValue::ExternalLinkage, "weft.mistake", builder.GetInsertBlock()->getModule());
+        llvm::GlobalValue::ExternalLinkage, mistake_marker, builder.GetInsertBlock()->getModule());
     marker->addFnAttr(mistake_attribute, message);
     marker->setOnlyAccessesInaccessibleMemory();
     marker->setDoesNotThrow();

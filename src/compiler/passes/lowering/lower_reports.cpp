@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "compiler/ir/report.hpp"
+#include "compiler/passes/lowering/first_fault.hpp"
 #include "compiler/passes/passes.hpp"
 
 namespace weft::detail::ir {
@@ -15,39 +16,34 @@ constexpr std::uint32_t entry_room = print_log_bytes - sizeof(PrintLogHeader);
 /// The handle of a print that found no room.
 constexpr std::uint32_t no_room = 0;
 
-/// A thread's first fault, which is kept in variables until the thread ends or reaches a barrier.
-/// Each of a kernel's many guards then costs only a few conditional moves.
+/// Writes out a thread's first fault, which waits in variables until the thread ends or reaches a
+/// barrier. Each of a kernel's many guards then costs only a few conditional moves.
 class DeferredFault {
 public:
     DeferredFault(Builder& builder, std::uint32_t record)
         : b_(builder),
           record_(record),
-          message_(b_.variable_from(b_.u32(0))),
-          details_{b_.variable_from(b_.u64(0)), b_.variable_from(b_.u64(0))} {}
+          message_(b_.variable(Type::u32)),
+          details_{b_.variable(Type::u64), b_.variable(Type::u64)} {}
 
-    Value exists() { return b_.invert(b_.op_with(Op::eq, b_.get(message_), 0)); }
-
-    /// `is_spared` says that the fault is not to be raised after all.
-    void raise(const Instruction& fault, Value is_spared) {
-        const Value earlier = b_.op(Op::bit_or, exists(), is_spared);
-        b_.set(message_, b_.select(earlier, b_.get(message_), b_.u32(fault.immediate + 1)));
-        for (std::size_t i = 0; const Value detail : fault.inputs()) {
-            const Variable kept = details_.at(i++);
-            b_.set(kept, b_.select(earlier, b_.get(kept), detail));
+    void report(FirstFault& first) {
+        const Value raised = first.exists();
+        if (b_.constant_of(raised) == 0) {
+            return;
         }
-    }
-
-    void report() {
-        const Value raised = exists();
-        if (b_.constant_of(raised) != 0) {
-            b_.when(raised, [&] { claim_record(); });
-        }
+        b_.when(raised, [&] {
+            b_.set(message_, first.message());
+            for (std::size_t i = 0; i < details_.size(); ++i) {
+                b_.set(details_.at(i), first.detail(i));
+            }
+            claim_record();
+        });
     }
 
     /// Whether any thread has reported. This one's own fault counts from the next time on.
-    Value is_reported() {
+    Value is_reported(FirstFault& first) {
         const Value message = b_.atomic(Atomic::add, claim(), b_.u32(0));
-        report();
+        report(first);
         return b_.invert(b_.op_with(Op::eq, message, 0));
     }
 
@@ -75,28 +71,6 @@ private:
     Variable message_;
     std::array<Variable, 2> details_;
 };
-
-/// Marks each branch that only raises a guard's fault, and the end of it. Drivers would keep such a
-/// branch, and then wait for each load before they start the next.
-std::vector<bool> find_guard_branches(std::span<const Instruction> code) {
-    std::vector<bool> found(code.size());
-    const auto is_harmless = [](const Instruction& in) {
-        return in.op == Op::constant || in.op == Op::add || in.op == Op::zext || in.op == Op::sext;
-    };
-    for (std::size_t i = 1; i + 1 < code.size(); ++i) {
-        if (code[i].op != Op::fault || code[i].inputs().empty() || code[i + 1].op != Op::end_if) {
-            continue;
-        }
-        std::size_t opener = i - 1;
-        while (is_harmless(code[opener])) {
-            --opener;
-        }
-        if (code[opener].op == Op::if_) {
-            found[opener] = found[i + 1] = true;
-        }
-    }
-    return found;
-}
 
 Address in_entry(Builder& b, std::uint32_t log, Value handle, std::size_t offset) {
     return {log, b.op_with(Op::add, b.op(Op::zext, handle), offset), offset % 8 == 0 ? 8U : 4U};
@@ -141,28 +115,21 @@ void lower_reports(DeviceProgram& program) {
     const std::vector<Instruction> code = std::exchange(program.kernel.code, {});
     Builder builder(program.kernel);
     DeferredFault fault(builder, record);
-    const std::vector<bool> is_flattened = find_guard_branches(code);
-    Value is_spared = no_value;
-    replay(builder, code, [&](Builder& b, const Instruction& in, Value original) {
-        if (is_flattened[original]) {
-            is_spared = in.op == Op::if_ ? b.invert(in.operands[0]) : no_value;
-            return no_value;
-        }
+    FirstFault first(builder, code);
+    replay(builder, code, [&](Builder& b, const Instruction& in, Value) {
         switch (in.op) {
-        case Op::fault:
-            fault.raise(in, is_spared != no_value ? is_spared : b.boolean(false));
-            return no_value;
+        case Op::fault: first.raise(in); return no_value;
         case Op::has_faulted:
             if (!can_fault) {
                 return b.boolean(false);
             }
-            return in.mode_as<FaultScope>() == FaultScope::launch ? fault.is_reported()
-                                                                  : fault.exists();
+            return in.mode_as<FaultScope>() == FaultScope::launch ? fault.is_reported(first)
+                                                                  : first.exists();
         case Op::barrier:
             // Past the barrier, another thread might fault because of what this one left
             // unwritten, and claim the record ahead of the real cause.
             if (can_fault) {
-                fault.report();
+                fault.report(first);
             }
             return b.emit(in);
         case Op::print: return begin_print(b, log, in.immediate);
@@ -177,7 +144,7 @@ void lower_reports(DeviceProgram& program) {
     });
     if (can_fault) {
         builder.set_location(0);
-        fault.report();
+        fault.report(first);
     }
 }
 
