@@ -30,8 +30,8 @@ public:
             function = reinterpret_cast<void (*)()>(FunctionOf<Callable>::pointer);
         }
         weft_intrinsic_kernel(&typeid(Callable*), &typeid(Signature<Self, Slots...>*),
-                              describe_type<Callable>(), function,
-                              std::is_same_v<Self, TileThread>, guarded);
+                              describe_type<Callable>(), function, std::is_same_v<Self, TileThread>,
+                              guarded);
         using Object = Passed<Callable, Self, Slots...>;
         const Object& callable = argument<Slot<Binding::value, const Object>, sizeof...(I)>();
         if constexpr (std::is_void_v<Self>) {

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "compiler/passes/guards/access_guard.hpp"
-#include "compiler/passes/guards/loop_test.hpp"
+#include "compiler/passes/guards/loop_versioning.hpp"
 
 namespace weft::detail::ir {
 namespace {

@@ -1,4 +1,4 @@
-#include "compiler/passes/guards/loop_test.hpp"
+#include "compiler/passes/guards/loop_versioning.hpp"
 
 #include <algorithm>
 
