@@ -183,13 +183,48 @@ TEST(RadixSort, SortsSkewedKeysThatOverflowTheCpuCache) {
     if (Device::current().api() != Api::cpu) {
         GTEST_SKIP() << "only the cpu device's sort depends on how the keys are spread";
     }
-    const std::size_t length = 50'000;
-    // Most keys share their high bytes at each level, and many are equal.
-    check_sort(generate(length, [](std::uint64_t bits) { return bits >> (bits % 64); }),
-               iota<std::uint32_t>(length));
-    check_sort(
-        generate(length, [](std::uint64_t bits) { return bits % 50 == 0 ? -float(bits) : 1.0F; }),
-        iota<std::uint64_t>(length), std::greater<>{});
+    const std::size_t length = 33'000;
+    const auto indices = iota<std::uint64_t>(length);
+    // More cores make for smaller buckets.
+    for (const std::size_t cores : {1, 64}) {
+        SCOPED_TRACE(cores);
+        const ComputeUnits units(cores);
+        // Most keys share their high bytes at each level, and many are equal.
+        check_sort(generate(length, [](std::uint64_t bits) { return bits >> (bits % 64); }),
+                   iota<std::uint32_t>(length));
+        check_sort(
+            generate(length,
+                     [](std::uint64_t bits) { return bits % 50 == 0 ? -float(bits) : 1.0F; }),
+            indices, std::greater<>{});
+    }
+    // The sample has few values, and misses some on each side of those.
+    check_sort(generate(length,
+                        [](std::uint64_t bits) {
+                            return std::int16_t(bits % 2000 == 0 ? bits >> 20 : bits % 256);
+                        }),
+               indices);
+    check_sort(random_bits<std::int8_t>(length), indices, std::greater<>{});
+    check_sort(iota<std::uint32_t>(length), indices, std::greater<>{});
+}
+
+TEST(RadixSort, SortsLongRowsOfOtherKeysAtEachRunOfAFlow) {
+    if (Device::current().api() != Api::cpu) {
+        GTEST_SKIP() << "only the cpu device's sort depends on how the keys are spread";
+    }
+    const std::size_t length = 33'001;
+    Vec<std::uint64_t> v(2 * length);
+    Flow flow = record([&] {
+        detail::radix_sort(v.range(), detail::key_order<std::uint64_t>(false), length,
+                           detail::part(v.range(), 0, 0));
+    });
+    for (const std::uint64_t mask : {0xFF'0000'FFFFULL, 0x300ULL}) {
+        auto keys = generate(v.size(), [&](std::uint64_t bits) { return bits & mask; });
+        v.copy_from(keys);
+        flow.run();
+        std::sort(keys.begin(), keys.begin() + length);
+        std::sort(keys.begin() + length, keys.end());
+        EXPECT_TRUE(holds(v, keys));
+    }
 }
 
 /// A block is padded with keys that must stay behind these.

@@ -1,6 +1,9 @@
 // Overrides a device's profile, so that algorithms take the paths that they take on other hardware.
 #pragma once
 
+#include <cstddef>
+#include <utility>
+
 #include <weft/device.hpp>
 
 namespace weft::test {
@@ -24,6 +27,21 @@ public:
 private:
     DeviceProfile& profile_;
     DeviceProfile original_;
+};
+
+/// While it lives, algorithms divide their work as if the device had so many compute units.
+class ComputeUnits {
+public:
+    explicit ComputeUnits(std::size_t count)
+        : info_(const_cast<DeviceInfo&>(Device::current().info())),
+          original_(std::exchange(info_.compute_units, count)) {}
+    ComputeUnits(const ComputeUnits&) = delete;
+    ComputeUnits& operator=(const ComputeUnits&) = delete;
+    ~ComputeUnits() { info_.compute_units = original_; }
+
+private:
+    DeviceInfo& info_;
+    std::size_t original_;
 };
 
 }  // namespace weft::test

@@ -1,7 +1,7 @@
 // A least-significant-digit radix sort, by one byte at a time. Each pass counts the digits of each
 // block (the upsweep), scans the counts, and scatters the keys (the downsweep). See Merrill and
 // Grimshaw, "High Performance and Scalable Radix Sorting" (2011). Unlike Onesweep, it needs no
-// guarantee of forward progress.
+// guarantee of forward progress. The cpu device has another method, in radix_host.cpp.
 //
 // All memory is allocated before the first launch.
 #include <weft/detail/algorithms/radix_sort.hpp>
@@ -137,11 +137,6 @@ private:
     RunningSums<std::uint64_t> sums_;
 };
 
-struct SortRanges {
-    BufferRange keys;
-    BufferRange values;
-};
-
 /// A sort that moves the values with their keys in each pass. Only the constructor allocates.
 class DirectSort {
 public:
@@ -153,15 +148,16 @@ public:
           count_(given.keys.bytes / order.bytes),
           words_(words_of(given.values, count_)) {
         const Device device = device_of(given.keys);
-        if (prefers_tiles(device) && length > max_short_row) {
+        if (!prefers_tiles(device)) {
+            on_host_.emplace(given, spare, order, length, words_);
+        } else if (length > max_short_row) {
             passes_.emplace(device, count_, order, length, words_);
         }
     }
 
     void run() const {
-        if (!prefers_tiles(device_of(given_.keys))) {
-            return radix_sort_on_host(given_.keys, order_, length_, given_.values, spare_.keys,
-                                      spare_.values);
+        if (on_host_) {
+            return on_host_->run();
         }
         switch (order_.bytes) {
         case 1: return run_as<std::uint8_t>();
@@ -200,6 +196,7 @@ private:
     std::size_t count_;
     Words words_;
     std::optional<Passes> passes_;
+    std::optional<HostSort> on_host_;
 };
 
 void sort_directly(const BufferRange& keys, KeyOrder order, std::size_t length,
