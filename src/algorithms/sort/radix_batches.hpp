@@ -70,15 +70,15 @@ using Batch = std::array<T, batch_size>;
 template <class Index, class Visit>
 void for_each_index(const Batch<Index>& indices, std::size_t count, const Visit& visit) {
     std::size_t i = 0;
-    for (; i + 4 <= count; i += 4) {
+    for (; i < count % 4; ++i) {
+        visit(i, indices[i]);
+    }
+    for (; i < count; i += 4) {
         const std::array ahead{indices[i], indices[i + 1], indices[i + 2], indices[i + 3]};
         WEFT_UNROLL
         for (std::size_t k = 0; k < ahead.size(); ++k) {
             visit(i + k, ahead[k]);
         }
-    }
-    for (; i < count; ++i) {
-        visit(i, indices[i]);
     }
 }
 

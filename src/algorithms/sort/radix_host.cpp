@@ -1,5 +1,5 @@
 // A most-significant-digit radix sort for the cpu device. One thread sorts each row, unless the
-// rows are long and few. Then all threads first deal them into buckets of about equal shape, and
+// rows are long and few. Then all threads first deal them into buckets of about equal size, and
 // one thread sorts each bucket. So the launches are the same whatever the keys are.
 #include "algorithms/sort/radix_host.hpp"
 
