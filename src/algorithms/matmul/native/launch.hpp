@@ -68,9 +68,9 @@ public:
                                             std::unique_ptr<NativeCommand> command,
                                             std::uint32_t threads) const {
         const std::uint32_t bytes = parameters_[0].size;
-        ir::DeviceProgram program{
-            .fields = {{ir::ArgumentField::Content::value, 0, false, 0, bytes}},
-            .direct_bytes = bytes};
+        ir::DeviceProgram program;
+        program.fields = {{ir::ArgumentField::Content::value, 0, false, 0, bytes}};
+        program.direct_bytes = bytes;
         auto built = std::make_shared<CompiledKernel>(
             device_.state(), std::move(name), std::vector(parameters_.begin(), parameters_.end()),
             Executable{std::move(program), std::move(command)}, TileExtents{threads, 1, 1});
