@@ -30,6 +30,11 @@ struct LanesOf<T> {
     using Type = Wide<T>;
 };
 
+template <>
+struct LanesOf<bool> {
+    using Type = Vector<i32>;
+};
+
 /// A `T` for each thread of the gang.
 template <class T>
 using Lanes = typename LanesOf<T>::Type;
