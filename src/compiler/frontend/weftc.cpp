@@ -49,6 +49,10 @@ struct Options {
     Text clang{"clang", cl::init(WEFT_CLANG), cl::desc("The clang to run, of weftc's LLVM version"),
                cl::cat(category)};
     cl::opt<bool> dump{"dump-ir", cl::desc("Print the kernels' portable IR"), cl::cat(category)};
+    cl::opt<bool> force_gangs{"force-gangs", cl::Hidden, cl::cat(category),
+                              cl::desc("For tests: vectorise even where that is slower")};
+    Text only_cpu_code{"only-cpu-code", cl::Hidden, cl::cat(category),
+                       cl::desc("For tests: print code for one instruction set, or for none")};
 };
 
 /// A Makefile passes `--host-compiler $(CXX)`, and CXX may be several words, such as `ccache g++`.
@@ -105,6 +109,8 @@ int run(Options& options) {
     for (const ir::Kernel& kernel : options.dump ? kernels->module : ir::Module{}) {
         llvm::outs() << dump(kernel) << '\n';
     }
+    kernels->cpu.forces_gangs = options.force_gangs;
+    kernels->cpu.only_section = options.only_cpu_code;
     write_file(options.output, table_source(options.symbol, *kernels));
     return 0;
 }

@@ -34,12 +34,13 @@ struct PreparedKernel {
     bool in_gangs = false;
 };
 
-PreparedKernel prepare(ir::Kernel kernel, bool has_unchecked_launches) {
+PreparedKernel prepare(ir::Kernel kernel, const CpuCodeOptions& options) {
     contract(kernel);
     bind_cpu_facts(kernel);
     ir::Kernel unchecked = kernel;
     drop_guards(unchecked);
-    PreparedKernel prepared{.in_gangs = suits_gangs(unchecked)};
+    PreparedKernel prepared{.in_gangs = options.forces_gangs ? !needs_own_pace(unchecked)
+                                                             : suits_gangs(unchecked)};
     const auto faults = [](const ir::Kernel& version) {
         return std::ranges::count(version.code, ir::Op::fault, &ir::Instruction::op);
     };
@@ -49,7 +50,7 @@ PreparedKernel prepare(ir::Kernel kernel, bool has_unchecked_launches) {
         prepared.versions.push_back(kernel);
     }
     if (prepared.versions.empty() ||
-        (has_unchecked_launches && faults(kernel) != faults(unchecked))) {
+        (options.has_unchecked_launches && faults(kernel) != faults(unchecked))) {
         prepared.versions.push_back(std::move(unchecked));
     }
     return prepared;
@@ -111,15 +112,16 @@ std::string print_cpu_code(const ir::Module& kernels, const CpuCodeOptions& opti
                            const ir::Module& math_library) {
     std::vector<PreparedKernel> prepared;
     for (const ir::Kernel& kernel : kernels) {
-        prepared.push_back(options.is_for_gpus.at(prepared.size())
-                               ? PreparedKernel{}
-                               : prepare(kernel, options.has_unchecked_launches));
+        prepared.push_back(options.is_for_gpus.at(prepared.size()) ? PreparedKernel{}
+                                                                   : prepare(kernel, options));
     }
     // A tile that has no barrier still names the first message.
     MessageTable messages{"{}"};
+    const std::vector<PreparedKernel> left_out(prepared.size());
     std::string sections;
     for (const CodeSection& section : code_sections) {
-        sections += print_section(section, prepared, math_library, messages);
+        const bool is_wanted = options.only_section.empty() || options.only_section == section.name;
+        sections += print_section(section, is_wanted ? prepared : left_out, math_library, messages);
     }
     std::string table;
     for (const std::string& message : messages) {

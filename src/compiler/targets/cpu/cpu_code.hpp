@@ -14,6 +14,12 @@ struct CpuCodeOptions {
     std::vector<bool> is_for_gpus;
     /// Whether the source calls `Space::unchecked`, so that kernels are wanted without guards too.
     bool has_unchecked_launches = false;
+
+    // The rest serve the tests of random kernels.
+    /// Whether to use gangs wherever they are correct, even where they are slower.
+    bool forces_gangs = false;
+    /// If not empty, only the instruction set of this name gets code.
+    std::string only_section;
 };
 
 /// Defines `entries`, with a `CpuEntries` for each kernel, in the namespaces `baseline`, `avx2` and

@@ -17,26 +17,6 @@ constexpr double least_gain = 2;
 /// Every lane has a copy of the locals, and together they should fit in the first-level cache.
 constexpr std::uint64_t max_local_bytes = 2048;
 
-/// Lanes run in step, so one that waited for another would wait for ever. Text is printed in order.
-bool needs_own_pace(const ir::Kernel& kernel) {
-    std::vector<bool> is_read(kernel.code.size());
-    for (const ir::Instruction& in : kernel.code) {
-        for (const ir::Value operand : in.inputs()) {
-            is_read[operand] = true;
-        }
-    }
-    int loops = 0;
-    for (ir::Value i = 0; const ir::Instruction& in : kernel.code) {
-        loops +=
-            static_cast<int>(in.op == ir::Op::loop) - static_cast<int>(in.op == ir::Op::end_loop);
-        if (in.op == ir::Op::print || (is_atomic(in.op) && is_read[i] && loops > 0)) {
-            return true;
-        }
-        ++i;
-    }
-    return false;
-}
-
 /// A gang widens bytes to 32 bits. The host compiler fills a register with them, if the kernel is
 /// simple enough for it.
 bool is_plain_map_of_bytes(const ir::Kernel& kernel) {
@@ -94,6 +74,25 @@ double gang_cost(const ir::Kernel& kernel, const GangShapes& shapes, ir::Value v
 }
 
 }  // namespace
+
+bool needs_own_pace(const ir::Kernel& kernel) {
+    std::vector<bool> is_read(kernel.code.size());
+    for (const ir::Instruction& in : kernel.code) {
+        for (const ir::Value operand : in.inputs()) {
+            is_read[operand] = true;
+        }
+    }
+    int loops = 0;
+    for (ir::Value i = 0; const ir::Instruction& in : kernel.code) {
+        loops +=
+            static_cast<int>(in.op == ir::Op::loop) - static_cast<int>(in.op == ir::Op::end_loop);
+        if (in.op == ir::Op::print || (is_atomic(in.op) && is_read[i] && loops > 0)) {
+            return true;
+        }
+        ++i;
+    }
+    return false;
+}
 
 bool suits_gangs(ir::Kernel kernel) {
     std::uint64_t local_bytes = 0;
