@@ -15,11 +15,11 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from generator.kernel import generate
+from generator.kernel import PINNED_SEEDS, generate
 from shrink import Judge, shrink
 from toolchain import HERE, ROOT, Toolchain, case_source, file_source, require
 
-KERNELS_IN_A_FILE = 40
+KERNELS_IN_A_FILE = 100
 
 
 def source_of(seeds: Sequence[int]) -> str:
@@ -28,14 +28,14 @@ def source_of(seeds: Sequence[int]) -> str:
 
 
 def build_objects(toolchain: Toolchain, seeds: range, folder: Path) -> tuple[list[Path], list[int]]:
-    """Returns the objects that hold the seeds' kernels, and the seeds that weftc failed on."""
+    """Returns the objects that hold the seeds' kernels, and the seeds that can't be built."""
     file = folder / f"seeds_{seeds.start}_{seeds.stop}.cpp"
     file.write_text(source_of(seeds))
     complaint = toolchain.translate(file)
     if complaint is None:
-        return [toolchain.compile(file)], []
+        return toolchain.compile(file), []
     if len(seeds) == 1:
-        print(f"weftc failed on seed {seeds[0]}: {complaint}{generate(seeds[0]).source()}")
+        print(f"seed {seeds[0]} can't be built: {complaint}{generate(seeds[0]).source()}")
         return [], [seeds[0]]
     middle = len(seeds) // 2
     first, second = (build_objects(toolchain, s, folder) for s in (seeds[:middle], seeds[middle:]))
@@ -51,6 +51,7 @@ def build_batch(toolchain: Toolchain, seeds: range, batch: Path, jobs: int) -> l
         programs = [Path(folder, "kernels"), toolchain.build / "bin/weft-test-probe"]
         require(ROOT / "scripts/gather", batch, *programs)
     shutil.copy(HERE / "run-batch", batch)
+    (batch / "cpu-code").write_text(toolchain.cpu_code + "\n")
     return [seed for _, failed in built for seed in failed]
 
 
@@ -64,14 +65,24 @@ def parse_arguments() -> argparse.Namespace:
         command.add_argument("output", type=Path)
         command.add_argument("--first", type=int, default=0, help="the first seed")
         command.add_argument("--count", type=int, default=1)
-    write.add_argument("--also", type=int, nargs="*", default=[], help="further seeds")
+    write.add_argument("--pinned", action="store_true", help="add the seeds that drivers got wrong")
     build.add_argument("--jobs", type=int, default=os.cpu_count())
     reduce.add_argument("seed", type=int)
-    reduce.add_argument("api", choices=["cpu", "cuda", "opencl", "vulkan"])
+    reduce.add_argument("api", choices=["cpu", "interpreter", "cuda", "opencl", "vulkan"])
     for command in (build, reduce):
         command.add_argument("--build", type=Path, default=ROOT / "build", help="the build folder")
         command.add_argument("--compiler", default="g++")
         command.add_argument("--flags", type=shlex.split, default=[], help="such as --flags=-O2")
+        command.add_argument(
+            "--cpu-code",
+            choices=["baseline", "avx2", "avx512", "none"],
+            default="avx2",
+            help="the cpu device's instruction set; with none it interprets the kernels",
+        )
+        command.add_argument("--usual-gangs", action="store_true", help="only where they pay")
+        command.add_argument(
+            "--table-compiler", help="for the cpu device's code; clang++ is quicker"
+        )
     arguments = parser.parse_args()
     if arguments.command != "shrink" and (arguments.first < 0 or arguments.count < 1):
         parser.error("--first must not be negative, and --count must be positive")
@@ -82,21 +93,32 @@ def main() -> None:
     arguments = parse_arguments()
     if arguments.command == "write":
         seeds = range(arguments.first, arguments.first + arguments.count)
-        arguments.output.write_text(source_of([*seeds, *arguments.also]))
+        arguments.output.write_text(source_of([*seeds, *PINNED_SEEDS * arguments.pinned]))
         return
 
-    toolchain = Toolchain(arguments.build.resolve(), arguments.compiler, arguments.flags)
+    toolchain = Toolchain(
+        arguments.build.resolve(),
+        arguments.compiler,
+        arguments.flags,
+        arguments.cpu_code if getattr(arguments, "api", "cpu") == "cpu" else "none",
+        not arguments.usual_gangs,
+        arguments.table_compiler or arguments.compiler,
+    )
     if arguments.command == "build":
         seeds = range(arguments.first, arguments.first + arguments.count)
-        if failed := build_batch(toolchain, seeds, arguments.output, arguments.jobs):
-            sys.exit(f"weftc failed on these seeds, which the batch lacks: {failed}")
+        failed = build_batch(toolchain, seeds, arguments.output, arguments.jobs)
+        for step, seconds in toolchain.seconds.items():
+            print(f"{step}: {1000 * seconds / len(seeds):.0f} ms a seed")
+        if failed:
+            sys.exit(f"these seeds could not be built, and the batch lacks them: {failed}")
         return
 
     kernel = generate(arguments.seed)
     with tempfile.TemporaryDirectory() as folder:
         for source in shrink(kernel, Judge(kernel, toolchain, arguments.api, Path(folder))):
             print(f"{len(source)} characters", file=sys.stderr)
-    print(f"// {kernel.launcher}, {kernel.space}\n{source}")
+    launched = ", ".join(parameter.launched for parameter in kernel.parameters_of(source))
+    print(f"// launched with {kernel.space}, {launched}\n{source}")
 
 
 if __name__ == "__main__":

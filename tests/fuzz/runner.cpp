@@ -1,116 +1,177 @@
-// Runs each generated kernel on the current device, and compares all that it wrote with a
-// reference.
+// Launches each generated kernel on the current device, and compares all that it did with the
+// oracle.
 #include <gtest/gtest.h>
 
 #include <algorithm>
-#include <random>
+#include <cstdio>
+#include <optional>
+#include <string>
 
+#include <weft/checked_mode.hpp>
 #include <weft/device.hpp>
+#include <weft/error.hpp>
 
-#include "case.hpp"
+#include "inputs.hpp"
 
 namespace fuzz {
 namespace {
 
-constexpr std::size_t max_threads = 768;
-
-/// Mixes in small and extreme values, which uniform numbers would never hit.
 template <class T>
-std::vector<T> random_values(std::mt19937_64& random, std::size_t count) {
-    std::vector<T> values(count);
-    for (T& value : values) {
-        const u64 any = random();
-        const u64 power = u64{1} << any % (8 * sizeof(T));
-        const u64 choices[] = {any, any, any, any, any % 8, ~(any % 4), power, power - 1};
-        value = static_cast<T>(choices[random() % 8]);
+void expect_same(const char* buffer, std::span<const T> actual, std::span<const T> expected) {
+    if (actual.empty() || std::memcmp(actual.data(), expected.data(), actual.size_bytes()) == 0) {
+        return;
     }
-    return values;
-}
-
-HostMemory random_memory(u64 seed) {
-    std::mt19937_64 random(seed);
-    Settings settings{static_cast<i8>(random()), static_cast<i64>(random()),
-                      static_cast<u16>(random())};
-    std::ranges::copy(random_values<u32>(random, std::size(settings.words)), settings.words);
-    return {settings,
-            random_values<u32>(random, 16 * max_threads),
-            random_values<u8>(random, max_threads),
-            random_values<u32>(random, 16 * max_threads),
-            random_values<u32>(random, 12),
-            random_values<u16>(random, max_threads),
-            random_values<u64>(random, max_threads)};
-}
-
-template <class Result, class Source, class Convert>
-Result convert_memory(const Source& m, Convert convert) {
-    return {m.settings,        convert(m.input), convert(m.bytes),  convert(m.scratch),
-            convert(m.totals), convert(m.pairs), convert(m.results)};
+    std::size_t i = 0;
+    while (std::memcmp(&actual[i], &expected[i], sizeof(T)) == 0) {
+        ++i;
+    }
+    ADD_FAILURE() << "wrong result: " << buffer << '[' << i << "] is "
+                  << testing::PrintToString(actual[i]) << ", expected "
+                  << testing::PrintToString(expected[i]);
 }
 
 template <class T>
-void expect_same(const char* buffer, const std::vector<T>& actual, const std::vector<T>& expected) {
-    const auto [got, wanted] = std::ranges::mismatch(actual, expected);
-    if (got != actual.end()) {
-        ADD_FAILURE() << "wrong result: " << buffer << '[' << got - actual.begin() << "] is "
-                      << +*got << ", expected " << +*wanted;
-    }
+void expect_same(const char* buffer, const weft::Vec<T>& actual, const std::vector<T>& expected) {
+    expect_same<T>(buffer, actual.to_vector(), expected);
+}
+
+/// Compares the elements of the target's buffer from `first` to `end`.
+void expect_same_target(const char* part, const DeviceMemory& actual, const HostMemory& expected,
+                        std::size_t first, std::size_t end) {
+    const auto compare = [&]<class T>(const std::vector<T>& whole) {
+        const std::size_t count = std::min(end, whole.size()) - first;
+        const auto& buffer = std::get<weft::Vec<T>>(actual.target.whole);
+        expect_same<T>(part, buffer.slice(first, count).to_vector(),
+                       std::span(whole).subspan(first, count));
+    };
+    std::visit(compare, expected.target.whole);
+}
+
+DeviceMemory upload(const HostMemory& m) {
+    const auto copy = []<class T>(const std::vector<T>& values) { return weft::Vec<T>(values); };
+    const auto copy_fenced = [&](const Fenced<HostVector>& range) {
+        const auto fence = [&](const auto& whole) {
+            return Fenced<weft::Vec>{copy(whole), range.start, range.length};
+        };
+        return std::visit(fence, range.whole);
+    };
+    return {m.settings,
+            copy(m.input),
+            copy(m.bytes),
+            copy(m.scratch),
+            copy(m.totals),
+            copy(m.pairs),
+            copy(m.results),
+            copy_fenced(m.source),
+            copy_fenced(m.target),
+            m.rows,
+            m.columns,
+            static_cast<DeviceMemory::Layout>(m.layout)};
 }
 
 class KernelTest : public testing::Test {
 public:
-    KernelTest(u64 seed, Launcher launcher, const weft::Space& space, const char* source)
-        : seed_(seed), launcher_(launcher), space_(space), source_(source) {}
+    explicit KernelTest(const Case& kernel) : kernel_(kernel), random_(kernel.seed) {}
 
     void TestBody() override {
-        const HostMemory expected =
-            launcher_.native != nullptr ? call_natively() : run_on(weft::Device::select("cpu"));
-        const HostMemory actual = run_on(weft::Device::current());
-        expect_same("results", actual.results, expected.results);
-        expect_same("scratch", actual.scratch, expected.scratch);
-        expect_same("totals", actual.totals, expected.totals);
-        expect_same("pairs", actual.pairs, expected.pairs);
-        expect_same("input", actual.input, expected.input);
+        // Elsewhere each launch may cost a compilation, which only the guards are worth.
+        const bool is_cheap =
+            weft::Device::current().api() == weft::Api::cpu && !weft::checked_mode();
+        const int rounds = is_cheap ? 24 : kernel_.is_careless ? 3 : 1;
+        HostMemory memory = random_memory(kernel_);
+        for (int round = 0; round < rounds && !HasFailure(); ++round) {
+            const weft::Space space =
+                round == 0 ? kernel_.space : vary_space(kernel_.space, random_);
+            vary_settings(memory, space, random_);
+            try_lengths(space, memory);
+        }
     }
 
     void TearDown() override {
+        if (!GTEST_FLAG_GET(brief)) {
+            std::printf("launches: %d with results, %d with faults\n", results_, faults_);
+        }
         if (HasFailure()) {
-            ADD_FAILURE() << "seed " << seed_ << ", which `fuzz.py shrink` reduces:" << source_;
+            ADD_FAILURE() << "seed " << kernel_.seed
+                          << ", which `fuzz.py shrink` reduces:" << kernel_.text;
         }
     }
 
 private:
-    HostMemory call_natively() const {
-        HostMemory m = random_memory(seed_);
-        for (std::size_t i = 0; i < space_.size(); ++i) {
-            const std::size_t row = i / space_.width();
-            const weft::Thread thread(space_, i % space_.width(), row % space_.height(),
-                                      row / space_.height());
-            launcher_.native(thread, m.settings, m.input, m.scratch, m.totals, m.bytes[i],
-                             m.pairs[i], m.results[i]);
+    /// Makes the arguments just long enough, and then one of them an element too short.
+    void try_lengths(const weft::Space& space, const HostMemory& ample) {
+        const Expectation expected = call_directly(kernel_, space, ample);
+        Lengths lengths = expected.needed;
+        if (expected.outcome != Outcome::results || lengths == Lengths{}) {
+            check_launch(space, ample, expected);
+            return;
         }
-        return m;
+        const auto check_lengths = [&] {
+            const HostMemory memory = with_lengths(ample, lengths);
+            check_launch(space, memory, call_directly(kernel_, space, memory));
+        };
+        check_lengths();
+        std::size_t shortened = random_() % lengths.size();
+        while (lengths.at(shortened) == 0) {
+            shortened = random_() % lengths.size();
+        }
+        --lengths.at(shortened);
+        check_lengths();
     }
 
-    HostMemory run_on(weft::Device device) const {
-        auto memory = convert_memory<DeviceMemory>(
-            random_memory(seed_),
-            [&]<class T>(const std::vector<T>& values) { return weft::Vec<T>(values, device); });
-        launcher_.launch(space_, memory);
-        return convert_memory<HostMemory>(memory, [](const auto& vec) { return vec.to_vector(); });
+    std::optional<std::string> fault_of(const weft::Space& space, DeviceMemory& memory) const {
+        try {
+            kernel_.launch(space, memory);
+            static_cast<void>(memory.results.to_vector());
+        } catch (const weft::KernelFault& fault) {
+            return fault.what();
+        }
+        return std::nullopt;
     }
 
-    u64 seed_;
-    Launcher launcher_;
-    weft::Space space_;
-    const char* source_;
+    void check_launch(const weft::Space& space, const HostMemory& before,
+                      const Expectation& expected) {
+        const Settings& s = before.settings;
+        using testing::PrintToString;
+        SCOPED_TRACE(testing::Message()
+                     << "space " << space.width() << " x " << space.height() << " x "
+                     << space.depth() << ", source " << before.source.length << ", target "
+                     << before.target.length << ", grid " << before.rows << " x " << before.columns
+                     << ", offsets " << PrintToString(s.offsets) << ", counts "
+                     << PrintToString(s.counts) << ", slack " << s.slack << ", edges "
+                     << PrintToString(s.edges));
+        DeviceMemory actual = upload(before);
+        const std::optional<std::string> fault = fault_of(space, actual);
+        const std::size_t start = before.target.start;
+        const std::size_t end = start + before.target.length;
+        expect_same_target("before the target", actual, before, 0, start);
+        expect_same_target("after the target", actual, before, end, SIZE_MAX);
+        expect_same("input", actual.input, before.input);
+        if (expected.outcome == Outcome::fault && !fault) {
+            ADD_FAILURE() << "missed fault";
+        } else if (expected.outcome == Outcome::results && fault) {
+            ADD_FAILURE() << "false fault: " << *fault;
+        } else if (expected.outcome == Outcome::results) {
+            expect_same("results", actual.results, expected.memory.results);
+            expect_same("scratch", actual.scratch, expected.memory.scratch);
+            expect_same("totals", actual.totals, expected.memory.totals);
+            expect_same("pairs", actual.pairs, expected.memory.pairs);
+            expect_same_target("target", actual, expected.memory, start, end);
+        }
+        ++(fault ? faults_ : results_);
+    }
+
+    Case kernel_;
+    std::mt19937_64 random_;
+    int results_ = 0;
+    int faults_ = 0;
 };
 
 }  // namespace
 
-bool add_case(const char* name, u64 seed, Launcher launcher, const weft::Space& space,
-              const char* source) {
-    testing::RegisterTest("Random", name, nullptr, nullptr, __FILE__, __LINE__,
-                          [=] { return new KernelTest(seed, launcher, space, source); });
+bool add_case(const Case& kernel) {
+    testing::RegisterTest("Random", kernel.name, nullptr, nullptr, __FILE__, __LINE__,
+                          [=] { return new KernelTest(kernel); });
     return true;
 }
 

@@ -19,7 +19,9 @@ CANDIDATES_AT_ONCE = 12
 
 def kind_of(complaint: str) -> str:
     """A failure's first telling line, without the numbers that shrinking changes."""
-    line = re.search(r"wrong result|(?:error:|exception|Assertion).{0,60}", complaint)
+    line = re.search(
+        r"wrong result|missed fault|false fault|(?:error:|exception|Assertion).{0,60}", complaint
+    )
     return re.sub(r"(?:seed|candidate)_\d+|\d+", "", line[0]) if line else "crash"
 
 
@@ -42,15 +44,15 @@ class Judge:
                 return ["weftc: " + kind_of(complaint)]
             return [self([source])[0] for source in sources]
         program = self.folder / "candidates"
-        self.toolchain.link([self.toolchain.compile(file)], program)
+        self.toolchain.link(self.toolchain.compile(file), program)
         return [self.outcome(program, name) for name in names]
 
     def outcome(self, program: Path, name: str) -> str | None:
-        result = run(
-            *(ROOT / "tests/harness/run-test", "any", "env", f"WEFT_DEVICE={self.api}"),
-            *(program, f"--gtest_filter=Random.{name}"),
-            timeout=60,
-        )
+        settings = ["WEFT_NUM_THREADS=1", f"WEFT_DEVICE={self.api}"]
+        if self.api == "interpreter":
+            settings = ["WEFT_DEVICE=cpu", "WEFT_CHECK=1"]
+        command = ["any", "env", *settings, str(program), f"--gtest_filter=Random.{name}"]
+        result = run(ROOT / "tests/harness/run-test", *command, timeout=60)
         return None if result.returncode == 0 else kind_of(result.stdout)
 
 

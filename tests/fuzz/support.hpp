@@ -10,6 +10,8 @@
 #include <type_traits>
 #include <utility>
 
+#include <weft/view.hpp>
+
 namespace fuzz {
 
 using u8 = std::uint8_t;
@@ -25,12 +27,29 @@ using i128 = __int128;
 
 using Input = std::span<const u32>;
 using Words = std::span<u32>;
+using Grid = weft::View<const u32, 2>;
 
 struct Settings {
     i8 small;
     i64 large;
     u16 medium;
     u32 words[6];
+    /// From -3 to 8.
+    i32 offsets[2];
+    /// From 0 to 6.
+    u32 counts[2];
+    /// 1 in the launches that are to stray past a bound, and otherwise 0.
+    u32 slack;
+    /// Each is so near a power of two that a thread's position, added to it, may cross that.
+    u64 edges[3];
+};
+
+/// An element whose size is no power of two.
+struct Triple {
+    u32 first;
+    u16 second;
+    u16 third;
+    u32 fourth;
 };
 
 inline constexpr u32 table[16] = {3,          0,     0xFFFFFFFF, 17,         0x80000000, 255,
@@ -144,6 +163,16 @@ inline u32* fill_window(u32* words, u32 seed) {
         words[i] = seed * 0x9E3779B9 + i;
     }
     return words;
+}
+
+/// Gives each thread of a tile the value of the one `distance` places on, from inside a call.
+template <class Self>
+[[gnu::noinline]] u32 rotate(const Self& thread, u32* words, u32 value, u32 distance) {
+    words[thread.local_index()] = value;
+    thread.sync();
+    const u32 result = words[(thread.local_index() + distance) % thread.tile_size()];
+    thread.sync();
+    return result;
 }
 
 /// A union of which only the member last set is read.

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from .effects import effect
 from .expressions import condition, value
+from .positions import INDEX_TYPES, affine, fenced, small_uniform
 from .scope import Place, Scope
 from .tree import (
     I8,
@@ -38,7 +39,10 @@ class Context:
 
 def region(scope: Scope, size: int, leave: Callable[[], Node] | None) -> Node:
     """About `size` statements whose jumps all stay among them."""
-    context = Context(0, leave)
+    return closed_block(scope, Context(0, leave), size)
+
+
+def closed_block(scope: Scope, context: Context, size: int) -> Node:
     body = block(scope, context, size)
     return sequence([body, *(statement(f"{label}:;") for label in context.awaited_labels)])
 
@@ -68,11 +72,13 @@ def simple(scope: Scope, context: Context) -> Node:
 
 
 def compound(scope: Scope, context: Context, size: int) -> Node:
+    loops = "straight" not in scope.unit.features
     return scope.choose(
         [
             (4, lambda: branch(scope, context, size)),
-            (5, lambda: loop(scope, context, size)),
+            (5 * loops, lambda: loop(scope, context, size)),
             (3 * ("switches" in scope.unit.features), lambda: switch(scope, context, size)),
+            (6 * loops * bool(scope.coordinates), lambda: sweep(scope, context, size)),
         ]
     )
 
@@ -146,6 +152,34 @@ def loop(scope: Scope, context: Context, size: int) -> Node | None:
     if type.signed:
         forms.append(statement(f"for ({n} = @; {n} > 0; --{n}) {{\n@}}", bound, body))
     return scope.random.choice(forms)
+
+
+def sweep(scope: Scope, context: Context, size: int) -> Node | None:
+    """A loop over a range of indices. No jump leads into it, so its counter is its own."""
+    if not scope.afford(8):
+        return None
+    type = scope.random.choice(INDEX_TYPES)
+    k = scope.unit.name("k")
+    first = affine(scope, type) if scope.chance(0.5) else small_uniform(scope, type)
+    count = small_uniform(scope, U32) if scope.chance(0.5) else value(scope, U32, 0)
+    bounds = [first, fenced(type, "@ % 7", count)]
+    start = f"{type} {k} = @, end = {k} + @"
+    heads = [f"{start}; {k} < end; ++{k}", f"{start}; {k} != end; ++{k}"]
+    heads.append(f"{type} end = @, {k} = end + @; {k}-- > end;")
+    if type.signed:
+        heads += [f"{start}; {k} <= end; {k} += 2", f"{start}; {k} < end - 1; {k} += 3"]
+    head = text(scope.random.choice(heads), *bounds)
+    if "source" in scope.has and scope.chance(0.15):
+        step = f"{k} += {type}(thread.size()) + 600"
+        head = text(f"{type} {k} = thread.index(); {k} < {type}(source.size()); {step}")
+
+    scope.repeats *= 8
+    scope.coordinates.append(k)
+    inner = Context(context.depth, context.leave, can_break=True, can_continue=True)
+    body = closed_block(scope, inner, size - 1)
+    scope.coordinates.pop()
+    scope.repeats //= 8
+    return statement("for (@) {\n@}", head, Node((body,), is_fence=True))
 
 
 def switch(scope: Scope, context: Context, size: int) -> Node:

@@ -1,8 +1,10 @@
 """Statements without control flow."""
 
+from .careless import careless
 from .expressions import condition, convert, index, spell, value, window
+from .positions import INDEX_TYPES, border, small_uniform, strided, uniform
 from .scope import Scope
-from .tree import F32, I8, U8, U16, U32, U64, Node, expression, joined, statement
+from .tree import F32, I8, U8, U16, U32, U64, Node, Piece, expression, joined, statement
 
 DEPTH = 2
 
@@ -29,6 +31,29 @@ def observe(scope: Scope) -> Node:
     return statement("mix(hash, @);", value(scope, scope.unit.any_type(), DEPTH))
 
 
+def probe(scope: Scope) -> Node:
+    """The cpu device relies on a guessed stride only where that steers a branch or an access."""
+    depth = scope.random.randint(1, 3)
+    if scope.chance(0.6):
+        # A read keeps the optimiser from turning the branch into a selection.
+        word = str(scope.random.randrange(1000))
+        return statement("if (@) {\nmix(hash, input[@]);\n}", border(scope, depth), word)
+    index = strided(scope, scope.random.choice(INDEX_TYPES), depth)
+    if scope.chance(0.5):
+        return statement("mix(hash, input[@ & 0x1FFF]);", index)
+    return statement("if (const u64 i = @; i < 9000) {\nmix(hash, input[i]);\n}", index)
+
+
+def walk(scope: Scope) -> Node:
+    name, type = scope.random.choice(scope.walkers)
+    if scope.chance(0.2):
+        return statement(f"{name} = @;", strided(scope, type, 1))
+    step = uniform(scope, type) if scope.chance(0.3) else small_uniform(scope, type)
+    if scope.chance(0.15):
+        return statement(f"{name} = @;", step)
+    return statement(f"{name} = u{type.bits}({name}) + u{type.bits}(@);", step)
+
+
 def call(scope: Scope) -> Node | None:
     usable = [h for h in scope.unit.helpers if h.passed and scope.has.issuperset(h.passed)]
     if not usable:
@@ -36,8 +61,21 @@ def call(scope: Scope) -> Node | None:
     helper = scope.random.choice(usable)
     if not scope.afford(helper.iterations):
         return None
-    arguments = joined([*(value(scope, scalar, 1) for scalar in helper.scalars), *helper.passed])
-    return store(scope, expression(helper.result, f"{helper.name}(@)", arguments))
+    arguments: list[Piece] = [value(scope, scalar, 1) for scalar in helper.scalars]
+    for name in helper.passed:
+        # So one parameter may lead to a buffer in one call, and to a local array in the next.
+        is_swapped = name == "source" and "held" in scope.has and scope.chance(0.2)
+        arguments.append("held" if is_swapped else name)
+    if helper.reference:
+        # A member may be a bit-field, or packed.
+        places = [p for p in scope.places if p.writable and "." not in str(p.path)]
+        places = [place for place in places if place.type == helper.reference]
+        if not places:
+            return None
+        arguments.append(spell(scope, scope.random.choice(places).path, 0))
+    if helper.returns_record:
+        return statement(f"record = {helper.name}(@);", joined(arguments))
+    return store(scope, expression(helper.result, f"{helper.name}(@)", joined(arguments)))
 
 
 def repoint(scope: Scope) -> Node | None:
@@ -118,7 +156,7 @@ def effect(scope: Scope) -> Node:
         [
             (10, lambda: assign(scope)),
             (2, lambda: observe(scope)),
-            (3, lambda: call(scope)),
+            (3 + 9 * ("calls" in scope.unit.features), lambda: call(scope)),
             (3, lambda: repoint(scope)),
             (1, lambda: move_bytes(scope)),
             (0.7, lambda: load_unaligned(scope)),
@@ -126,5 +164,8 @@ def effect(scope: Scope) -> Node:
             (2, lambda: set_variant(scope)),
             (1, lambda: run_algorithm(scope)),
             (1, lambda: update_totals(scope)),
+            (14 * ("source" in scope.has), lambda: careless(scope)),
+            (14 * ("input" in scope.has), lambda: probe(scope)),
+            (12 * bool(scope.walkers), lambda: walk(scope)),
         ]
     )

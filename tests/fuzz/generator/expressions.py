@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from .positions import border, strided
 from .scope import Place, Scope
 from .tree import BOOL, F32, I32, I64, U32, U64, Node, Piece, Scalar, expression, joined, text
 
@@ -18,6 +19,7 @@ def value(scope: Scope, type: Scalar, depth: int) -> Node:
     def select() -> Node:
         return expression(type, "(@ ? @ : @)", condition(scope, depth - 1), operand(), operand())
 
+    has_strides = bool(scope.coordinates) and not type.real and type.bits <= 64
     arithmetic = real_arithmetic if type.real else integer_arithmetic
     return scope.choose(
         [
@@ -27,6 +29,7 @@ def value(scope: Scope, type: Scalar, depth: int) -> Node:
             (0.3, lambda: convert(scope, condition(scope, depth - 1), type)),
             (1, select),
             (1, lambda: pure_call(scope, type, depth)),
+            (6 * has_strides, lambda: strided(scope, type, depth)),
         ]
     )
 
@@ -147,6 +150,17 @@ def real_arithmetic(scope: Scope, type: Scalar, depth: int) -> Node:
     template = scope.random.choice(
         [f"@ {first} @", f"@ {first} @ {second} @", f"-@ {first} @", f"@ * 0.1{suffix} + @"]
     )
+    if "indices" in scope.unit.features and scope.chance(0.3):
+        exact = [
+            "ceil(@)",
+            "fabs(@)",
+            "floor(@)",
+            "rint(@)",
+            "trunc(@)",
+            "fmin(@, @)",
+            "fmax(@, @)",
+        ]
+        template = "__builtin_" + scope.random.choice(exact).replace("(", suffix.lower() + "(")
     operands = [value(scope, type, depth - 1) for _ in range(template.count("@"))]
     return expression(type, f"tame({template})", *operands)
 
@@ -188,7 +202,15 @@ def condition(scope: Scope, depth: int) -> Node:
             return None
         return boolean(f"pointer {random.choice(['==', '!='])} @", window(scope, writable=False))
 
-    return scope.choose([(5, compare), (3, test_bits), (3, combine), (0.5, compare_pointers)])
+    return scope.choose(
+        [
+            (5, compare),
+            (3, test_bits),
+            (3, combine),
+            (0.5, compare_pointers),
+            (12 * bool(scope.coordinates), lambda: border(scope, depth)),
+        ]
+    )
 
 
 def window(scope: Scope, writable: bool, depth: int = 1) -> Node:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from random import Random
 from typing import TypeVar
 
-from .tree import Node, Scalar
+from .tree import U32, Node, Scalar
 
 T = TypeVar("T")
 
@@ -34,6 +34,9 @@ class Helper:
     # The caller's variables that follow the scalars. With any, the helper has side effects.
     passed: Sequence[str]
     iterations: int
+    # The type of a last parameter, which is a reference to a number.
+    reference: Scalar | None = None
+    returns_record: bool = False
 
 
 @dataclass
@@ -45,6 +48,12 @@ class Unit:
     features: set[str]
     integers: list[Scalar]
     reals: list[Scalar]
+    # The element types of `source` and `target`.
+    source: str = "u32"
+    target: str = "u32"
+    # A thread owns `slot_width` elements of `target`, from its variable `slot` on.
+    slot_type: Scalar = U32
+    slot_width: int = 1
     records: list[Record] = field(default_factory=list)
     helpers: list[Helper] = field(default_factory=list)
     definitions: list[Node] = field(default_factory=list)
@@ -72,6 +81,10 @@ class Scope:
     arrays: list[tuple[str, Scalar, int]] = field(default_factory=list)
     # The function's variables with a fixed role, such as `pointer` and `totals`.
     has: set[str] = field(default_factory=set)
+    # Small numbers that step from one thread or iteration to the next.
+    coordinates: list[str] = field(default_factory=list)
+    # Variables that hold such numbers. Each keeps its stride until only some threads change it.
+    walkers: list[tuple[str, Scalar]] = field(default_factory=list)
 
     @property
     def random(self) -> Random:

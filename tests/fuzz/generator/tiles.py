@@ -1,5 +1,6 @@
 """Statements that all the threads of a tile run together, with no races between them."""
 
+from .careless import read_range
 from .control import new_counter, region
 from .effects import store
 from .expressions import value
@@ -28,6 +29,8 @@ def exchange(scope: Scope, size: int, tile_size: int) -> Node:
     scope.places += [place] * 4
     neighbour = expression(type, f"{array}[(local + @) % {tile_size}]", value(scope, U32, 1))
     readers = sequence([store(scope, neighbour), region(scope, size - 1, None)])
+    if array == "wide" and "source" in scope.has:
+        readers = sequence([readers, read_range(scope, "wide", "u64", is_long=False)])
     scope.places = [other for other in scope.places if other is not place]
     template = f"{array}[local] = @;\nthread.sync();\n@thread.sync();"
     return statement(template, published, Node((readers,), is_fence=True))
@@ -50,6 +53,15 @@ def draw_tickets(scope: Scope) -> Node:
         "mix(hash, thread.sum(weft::atomic_add(shared[0], 3)));\nthread.sync();",
         value(scope, U32, 1),
     )
+
+
+def rotate(scope: Scope) -> Node:
+    operands = (value(scope, U32, 1), value(scope, U32, 0))
+    return store(scope, expression(U32, "rotate(thread, shared, @, @)", *operands))
+
+
+def leave_together(scope: Scope) -> Node:
+    return statement(f"if ({uniform(scope, 4)} == 0) {{\nresults[id] = hash;\nreturn;\n}}")
 
 
 def collective(scope: Scope, tile_size: int) -> Node:
@@ -88,6 +100,8 @@ def together(scope: Scope, size: int, tile_size: int, depth: int = 0) -> Node:
                 (3, lambda: collective(scope, tile_size) if scope.afford(40) else None),
                 (1, lambda: accumulate(scope, tile_size)),
                 (0.4, lambda: draw_tickets(scope) if scope.afford(40) else None),
+                (2 * ("calls" in scope.unit.features), lambda: rotate(scope)),
+                (0.5 * ("odd tiles" in scope.unit.features), lambda: leave_together(scope)),
             ]
         )
 

@@ -1,8 +1,12 @@
 """The structs of a kernel, and the variables at the top of each function."""
 
+from .careless import HELD_LENGTH
 from .expressions import literal, load, plain, spell, value
+from .positions import INDEX_TYPES, coordinate, small_uniform
 from .scope import Place, Record, Scope, Unit
 from .tree import U8, U32, Node, Scalar, definition, joined, statement
+
+COORDINATES = ("thread.y()", "thread.z()", "thread.index()", "thread.x()", "thread.x()")
 
 
 def define_record(unit: Unit) -> None:
@@ -112,6 +116,44 @@ def declare_locals(scope: Scope, count: int) -> None:
     scope.declarations.append(definition("fuel", "int fuel = 2;\n"))
 
 
+def declare_ranges(scope: Scope, is_cooperative: bool) -> None:
+    """Gives a kernel what `careless.py` indexes."""
+    unit = scope.unit
+    type = unit.slot_type
+    # Each is another number in every thread.
+    numbers = [f"{type}(id)", f"{type}(id ^ 5)", f"({type}(id) + settings.offsets[0])"]
+    scope.coordinates = list(COORDINATES)
+    if is_cooperative:
+        scope.coordinates += ["thread.local_x()", "thread.local_index()"]
+    else:
+        x, width, size = (f"{type}(thread.{query}())" for query in ("x", "width", "size"))
+        row = f"{type}(thread.y() + thread.z() * thread.height())"
+        numbers += [
+            f"({size} - 1 - {type}(thread.index()))",
+            f"({row} * ({width} + {type}(settings.counts[1])) + {x})",
+            f"({x} * {type}(thread.height() * thread.depth()) + {row})",
+        ]
+    slot = f"{unit.random.choice(numbers)} * {unit.slot_width}"
+    scope.declarations.append(definition("slot", f"const {type} slot = {slot};\n"))
+    scope.has |= {"thread", "settings", "input", "source", "target", "slot"}
+    if "grids" in unit.features:
+        scope.has.add("grid")
+    for start in unit.random.sample([coordinate, coordinate, small_uniform, small_uniform], 2):
+        name, walking = unit.name("w"), unit.random.choice(INDEX_TYPES)
+        scope.declarations.append(
+            definition(name, f"{walking} {name} = @;\n", start(scope, walking))
+        )
+        scope.walkers.append((name, walking))
+    if scope.chance(0.4):
+        element = "{@, u16(@), u16(@ + 1), ~@}" if unit.source == "Triple" else f"{unit.source}(@)"
+        values = (element.replace("@", f"(id * {3 + 2 * i})") for i in range(HELD_LENGTH))
+        scope.declarations += [
+            definition("kept", f"{unit.source} kept[] = {{{', '.join(values)}}};\n"),
+            definition("held", f"const std::span<{unit.source}> held(kept);\n"),
+        ]
+        scope.has.add("held")
+
+
 def observe_all(scope: Scope) -> list[Node]:
     """Statements that mix the function's variables into its hash."""
     statements = []
@@ -119,6 +161,9 @@ def observe_all(scope: Scope) -> list[Node]:
         if place.writable:
             for _ in range(1 if len(place.path) == 1 else 2):
                 statements.append(statement("mix(hash, @);", load(scope, place, -1)))
+    statements += [
+        statement(f"mix(hash, {name});") for name, _ in scope.walkers if scope.chance(0.5)
+    ]
     if "variant" in scope.has:
         statements.append(statement("mix(hash, variant.value());"))
     return statements
