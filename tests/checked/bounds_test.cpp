@@ -1,4 +1,5 @@
 // The bugs that become faults on every device, with default settings.
+#include <bit>
 #include <climits>
 #include <cstring>
 
@@ -503,6 +504,30 @@ TEST_F(Bounds, ReturnComesBeforeAShuffle) {
     expect_found([&](int bug) { launch(Space(lanes - bug).tile(2 * lanes), kernel, out); },
                  "only part of the subgroup reaches this shuffle");
     EXPECT_EQ(out.slice(0, 2).to_vector(), (std::vector{1, 0}));
+}
+
+void pick_byte(const Thread& thread, std::span<const unsigned> words, std::size_t start,
+               unsigned& out) {
+    if (thread.x() < words.size()) {
+        const unsigned word = words[thread.x()];
+        const auto bytes = std::bit_cast<std::array<std::uint8_t, 4>>(word);
+        out = word * word + (word >> 3 ^ word) * 5;
+        if (word == 0x0302) {
+            out = bytes[start - 4 * thread.x()];
+        }
+    }
+}
+
+// On the cpu device the lanes' arrays lie as far apart as this index falls from lane to lane.
+TEST_F(Bounds, UncheckedLaunchIndexesALocalByAnIndexThatFallsByItsSize) {
+    std::vector<unsigned> words(200, 0x07070707);
+    words[50] = 0x0302;
+    Vec<unsigned> out(200 * 50);
+    launch<pick_byte>(Space(200, 50).unchecked(), Vec<unsigned>(words), 201, out);
+    const std::vector<unsigned> results = out.to_vector();
+    for (std::size_t row = 0; row < 50; ++row) {
+        ASSERT_EQ(results[200 * row + 50], 3U) << "row " << row;
+    }
 }
 
 TEST_F(Bounds, UncheckedLaunchHasGuardsOnlyInCheckedMode) {

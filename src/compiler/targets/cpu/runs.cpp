@@ -24,8 +24,11 @@ std::optional<RunPlan> plan_runs(const ir::Kernel& kernel, const GangShapes& sha
     for (ir::Value i = 0; const ir::Instruction& in : code) {
         const bool is_pure = info(in.op).effect == ir::Effect::pure ||
                              (in.op == ir::Op::load && is_launch_invariant(kernel, in));
+        // The lane's number starts again in each gang, so its stride doesn't hold for a run.
+        const bool restarts =
+            in.op == ir::Op::builtin && in.mode_as<ir::Builtin>() == ir::Builtin::lane;
         plan.is_known_ahead[i] =
-            is_pure && !shapes.values[i].is_varying() &&
+            is_pure && !restarts && !shapes.values[i].is_varying() &&
             std::ranges::all_of(in.inputs(), [&](ir::Value v) { return plan.is_known_ahead[v]; });
         ++i;
     }
