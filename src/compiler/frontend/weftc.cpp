@@ -47,14 +47,15 @@ std::optional<SourceKernels> find_kernels(const HostCompiler& host, Clang& clang
 int write_table(Options& options) {
     const HostCompiler host(options.host_compiler, options.flags, options.source);
     Clang clang(options.clang, host, options.output, options.depfile);
-    const std::optional<SourceKernels> kernels =
-        find_kernels(host, clang, read_depfile(options.depfile));
+    std::optional<SourceKernels> kernels = find_kernels(host, clang, read_depfile(options.depfile));
     if (!kernels) {
         return 1;
     }
     for (const ir::Kernel& kernel : options.dump ? kernels->module : ir::Module{}) {
         llvm::outs() << dump(kernel) << '\n';
     }
+    kernels->cpu.forces_gangs = options.force_gangs;
+    kernels->cpu.only_section = options.only_cpu_code;
     write_file(options.output, table_source(options.symbol, *kernels));
     return 0;
 }

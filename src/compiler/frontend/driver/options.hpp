@@ -30,6 +30,10 @@ struct Options {
     Text clang{"clang", cl::init(WEFT_CLANG), cl::desc("The clang to run, of weftc's LLVM version"),
                cl::cat(category)};
     cl::opt<bool> dump{"dump-ir", cl::desc("Print the kernels' portable IR"), cl::cat(category)};
+    cl::opt<bool> force_gangs{"force-gangs", cl::Hidden, cl::cat(category),
+                              cl::desc("For tests: vectorise even where that is slower")};
+    Text only_cpu_code{"only-cpu-code", cl::Hidden, cl::cat(category),
+                       cl::desc("For tests: print code for one instruction set, or for none")};
 };
 
 /// Reads the command line and calls `work`. Returns the exit status: that of `work`, 1 after a
