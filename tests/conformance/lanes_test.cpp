@@ -106,7 +106,7 @@ void counts_locally(const Thread& t, Numbers in, int rounds, int& out) {
 
 TEST(Lanes, HaveTheirOwnLocalArrays) { expect_as_called<counts_locally>({5, 30}); }
 
-struct Counter {
+struct Tickets {
     int next() { return ++count; }
     int count = 0;
 };
@@ -116,7 +116,7 @@ int digits(int a, int b, int c) { return 100 * a + 10 * b + c; }
 TEST(Meaning, ArgumentsAreEvaluatedFromTheLeft) {
     Vec<int> out(1);
     const auto draw = [](int& result) {
-        Counter counter;
+        Tickets counter;
         result = digits(counter.next(), counter.next(), counter.next());
     };
     launch(1, draw, out);
