@@ -43,6 +43,8 @@ TEST_F(InstalledNvrtc, HonoursTheArchitectureAndTheFloatMode) {
         source.float_mode = mode;
         return compile_with_nvrtc(source, future).find(instruction) != std::string::npos;
     };
+    EXPECT_FALSE(ptx_has(ir::FloatMode::contract, "fma.rn")) << "Weft has fused its own kernels";
+    source.raw = true;
     EXPECT_TRUE(ptx_has(ir::FloatMode::contract, "fma.rn"));
     EXPECT_FALSE(ptx_has(ir::FloatMode::exact, "fma.rn"));
     EXPECT_TRUE(ptx_has(ir::FloatMode::fast, "div.approx"));
