@@ -6,7 +6,8 @@ weft_find_sources(sources compiler/ir)
 # Only tests read the IR's text form.
 list(REMOVE_ITEM sources compiler/ir/formats/parse.cpp)
 weft_find_sources(shared_passes compiler/passes/common compiler/passes/guards)
-list(APPEND shared_passes compiler/passes/optimization/contract.cpp)
+list(APPEND shared_passes compiler/passes/optimization/contract.cpp
+  compiler/passes/optimization/outline_long_code.cpp)
 add_library(weft_ir OBJECT ${sources} ${shared_passes})
 weft_internal_target(weft_ir)
 target_link_libraries(weft_ir PUBLIC fmt::fmt)

@@ -1,14 +1,14 @@
 #include "compiler/frontend/compile.hpp"
 
 #include <llvm/Bitcode/BitcodeReader.h>
-#include <llvm/IR/Verifier.h>
 #include <llvm/Support/PrettyStackTrace.h>
+#include <llvm/Transforms/Utils/Cloning.h>
 
 #include "compiler/frontend/analysis/divergence.hpp"
 #include "compiler/frontend/analysis/entry_points.hpp"
 #include "compiler/frontend/transforms/extract_kernels.hpp"
-#include "compiler/frontend/transforms/faults.hpp"
-#include "compiler/frontend/transforms/optimize.hpp"
+#include "compiler/frontend/transforms/inlining_plan.hpp"
+#include "compiler/frontend/transforms/outliner.hpp"
 #include "compiler/frontend/transforms/run_passes.hpp"
 #include "compiler/frontend/translation/translate.hpp"
 
@@ -25,17 +25,30 @@ std::unique_ptr<llvm::Module> parse(llvm::MemoryBufferRef bitcode, llvm::LLVMCon
 
 /// Returns the first barrier that only some threads of a tile may reach, or null.
 const llvm::Instruction* lower(llvm::Function& function, ir::Kernel& kernel,
-                               ConstantGlobals& globals, const SourceFiles& sources) {
+                               ConstantGlobals& globals, const SourceFiles& sources,
+                               bool keeps_calls = true) {
     const llvm::PrettyStackTraceFormat context("compiling '%s'", kernel.name.c_str());
-    optimize(function, kernel.cooperative);
-    if (llvm::verifyFunction(function, &llvm::errs())) {
-        throw std::logic_error("the optimised code of '" + kernel.name + "' is malformed");
+    llvm::ValueToValueMapTy values;
+    llvm::Function* const spare = keeps_calls && llvm::any_of(*function.getParent(), is_kept)
+                                      ? llvm::CloneFunction(&function, values)
+                                      : nullptr;
+    const ir::Kernel blank = kernel;
+    Outliner outliner(function, kernel.cooperative, sources, keeps_calls);
+    try {
+        outliner.prepare(function);
+        const llvm::Instruction* divergent =
+            kernel.cooperative ? mark_divergent_calls(function) : nullptr;
+        translate(function, kernel, globals, sources);
+        return divergent;
+    } catch (const Refusal&) {
+        if (!outliner.has_outlined()) {
+            throw;
+        }
     }
-    refuse_caught_throws(function, sources);
-    const llvm::Instruction* divergent =
-        kernel.cooperative ? mark_divergent_calls(function) : nullptr;
-    translate(function, kernel, globals, sources);
-    return divergent;
+    // A function's one copy must serve all its callers, so less is known in it. Inlined, the kernel
+    // either translates, or is refused with the whole chain of calls.
+    kernel = blank;
+    return lower(*spare, kernel, globals, sources, false);
 }
 
 }  // namespace
@@ -50,7 +63,7 @@ std::optional<SourceKernels> compile_kernels(llvm::MemoryBufferRef bitcode,
     for (const llvm::Function* entry : entries) {
         cpu.is_for_gpus.push_back(is_marked_for_gpus(*entry));
     }
-    extract_kernels(*module, entries, true);
+    extract_kernels(*module, entries, &sources);
     ConstantGlobals globals(bitcode);
     ir::Module kernels;
     bool refused = false;
@@ -86,7 +99,7 @@ ir::Module compile_library(llvm::MemoryBufferRef bitcode, llvm::MemoryBufferRef 
             exported.push_back(&function);
         }
     }
-    extract_kernels(*module, exported, false);
+    extract_kernels(*module, exported, nullptr);
     ConstantGlobals globals(bitcode);
     ir::Module functions;
     for (llvm::Function* function : exported) {

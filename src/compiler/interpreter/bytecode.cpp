@@ -4,6 +4,7 @@
 
 #include <weft/error.hpp>
 
+#include "compiler/ir/functions.hpp"
 #include "compiler/passes/passes.hpp"
 
 namespace weft::detail::ir {
@@ -57,9 +58,28 @@ std::vector<Bytecode::RootInfo> describe_roots(const Kernel& kernel, const Kerne
     return root_infos;
 }
 
+/// No function calls itself, so each has one set of registers. A `bind` and a `result` copy a value
+/// into or out of those, and the function's own register holds the step to return to.
+void link_step(Bytecode::Decoded& step, std::span<const Instruction> code, Value match) {
+    std::array<Value, 4>& operands = step.in.operands;
+    switch (step.in.op) {
+    case Op::bind:
+        step.result = match;
+        operands = operands_of(operands[1]);
+        break;
+    case Op::result: operands = code[match].operands; break;
+    case Op::call:
+        step.result = match;
+        step.target = match + 1;
+        break;
+    default: operands = operands_of(match);
+    }
+}
+
 std::vector<Bytecode::Decoded> list_steps(const Kernel& kernel) {
     const std::vector<Instruction>& code = kernel.code;
     const std::vector<std::size_t> ends = match_blocks(code);
+    const std::vector<Value> matches = match_calls(kernel);
     std::vector<Bytecode::Decoded> steps;
     // For each instruction, the first step at or after it.
     std::vector<std::uint32_t> step_at;
@@ -67,7 +87,9 @@ std::vector<Bytecode::Decoded> list_steps(const Kernel& kernel) {
     for (Value i = 0; const Instruction& in : code) {
         step_at.push_back(static_cast<std::uint32_t>(steps.size()));
         Bytecode::Decoded step{in, i, in.inputs().empty() ? Type::none : code[in.operands[0]].type};
-        if (in.op == Op::if_ || in.op == Op::else_) {
+        if (matches[i] != no_value) {
+            link_step(step, code, matches[i]);
+        } else if (in.op == Op::if_ || in.op == Op::else_ || in.op == Op::function) {
             step.target = static_cast<std::uint32_t>(ends[i] + 1);
         } else if (in.op == Op::loop) {
             loops.push_back(i);
@@ -77,7 +99,8 @@ std::vector<Bytecode::Decoded> list_steps(const Kernel& kernel) {
             step.target = loops.back();
             loops.pop_back();
         }
-        if (in.op != Op::constant && in.op != Op::loop && in.op != Op::end_if) {
+        if (in.op != Op::constant && in.op != Op::loop && in.op != Op::end_if &&
+            in.op != Op::parameter && in.op != Op::output) {
             // An absent operand then names a register like any other.
             std::ranges::replace(step.in.operands, no_value, i);
             steps.push_back(step);

@@ -273,6 +273,11 @@ private:
             case Op::get: result = variables[in.immediate]; break;
             case Op::set: variables[in.immediate] = a; break;
             case Op::if_: next = a != 0 ? next : step.target; break;
+            case Op::bind:
+            case Op::result: result = a; break;
+            case Op::call: result = std::exchange(next, step.target); break;
+            case Op::end_function: next = a; break;
+            case Op::function:
             case Op::else_:
             case Op::end_loop:
             case Op::break_: next = step.target; break;

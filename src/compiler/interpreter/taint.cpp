@@ -31,6 +31,8 @@ std::optional<Taint::UnwrittenRead> Taint::follow(const Kernel& kernel,
                      ? first
                      : sources_[in.operands[registers[in.operands[0]] != 0 ? 1 : 2]];
         break;
+    case Op::bind:
+    case Op::result:
     case Op::zext:
     case Op::sext:
     case Op::trunc:

@@ -47,17 +47,55 @@ Value Builder::append(Instruction instruction) {
     return static_cast<Value>(kernel_->code.size() - 1);
 }
 
-void Builder::close_scope() {
-    Scope scope = std::move(scopes_.back());
-    scopes_.pop_back();
-    for (const Instruction& instruction : scope.computed) {
-        computed_.erase(instruction);
+void Builder::track_blocks(Op op) {
+    const auto start = static_cast<Value>(kernel_->code.size() + 1);
+    if (closes_block(op)) {
+        for (const Instruction& instruction : scopes_.back().computed) {
+            computed_.erase(instruction);
+        }
+        scopes_.pop_back();
     }
-    contents_ = std::move(scope.contents_outside);
-    for (const Variable variable : scope.assigned) {
-        contents_.erase(variable);
-        scopes_.back().assigned.push_back(variable);
+    if (opens_block(op)) {
+        const bool is_region = op == Op::loop || op == Op::function;
+        scopes_.push_back(
+            {.start = start, .region_start = is_region ? start : scopes_.back().region_start});
     }
+    if (op == Op::function || op == Op::end_function) {
+        function_start_ = op == Op::function ? start : no_value;
+    }
+}
+
+Builder::VariableState& Builder::state_of(const Instruction& access) {
+    variables_.resize(std::max<std::size_t>(variables_.size(), access.immediate + 1));
+    return variables_[access.immediate];
+}
+
+// Stale contents are dropped only here, so that opening and closing a block costs nothing for each
+// variable.
+Value Builder::read(const Instruction& get) {
+    auto& [contents, first_assigner] = state_of(get);
+    const auto is_out_of_scope = [&](const Content& content) {
+        return content.depth > scopes_.size() || content.seen_at < scopes_[content.depth - 1].start;
+    };
+    while (!contents.empty() && is_out_of_scope(contents.back())) {
+        contents.pop_back();
+    }
+    const bool calls_may_assign = first_assigner < function_start_;
+    const Value known_from =
+        std::max(scopes_.back().region_start, calls_may_assign ? last_call_ : 0);
+    if (contents.empty() || contents.back().seen_at < known_from) {
+        const Value value = append(get);
+        contents.push_back({value, value, scopes_.size()});
+    }
+    return contents.back().value;
+}
+
+Value Builder::assign(const Instruction& set) {
+    const Value place = append(set);
+    VariableState& state = state_of(set);
+    state.contents.assign(1, {set.operands[0], place, scopes_.size()});
+    state.first_assigner = std::min(state.first_assigner, function_start_);
+    return place;
 }
 
 Value Builder::emit(Instruction instruction) {
@@ -73,25 +111,13 @@ Value Builder::emit(Instruction instruction) {
         scopes_.back().computed.push_back(instruction);
         return value;
     }
-    const auto variable = static_cast<Variable>(instruction.immediate);
-    if (op == Op::get) {
-        const auto found = contents_.find(variable);
-        return found != contents_.end() ? found->second : contents_[variable] = append(instruction);
+    if (op == Op::get || op == Op::set) {
+        return op == Op::get ? read(instruction) : assign(instruction);
     }
-    if (op == Op::set) {
-        contents_[variable] = instruction.operands[0];
-        scopes_.back().assigned.push_back(variable);
-    }
-    if (closes_block(op)) {
-        close_scope();
-    }
-    if (opens_block(op)) {
-        scopes_.push_back({.contents_outside = contents_});
-    }
-    if (op == Op::loop) {
-        contents_.clear();
-    }
-    return append(instruction);
+    track_blocks(op);
+    const Value value = append(instruction);
+    last_call_ = op == Op::call ? value : last_call_;
+    return value;
 }
 
 Value Builder::constant(Type type, std::uint64_t bits) {

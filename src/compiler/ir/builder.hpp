@@ -106,24 +106,46 @@ private:
         std::size_t operator()(const Instruction& instruction) const;
     };
 
-    /// What to forget, and what to restore, when an open block ends.
+    /// An open block.
     struct Scope {
+        /// What to forget when it ends.
         std::vector<Instruction> computed;
-        std::map<Variable, Value> contents_outside;
-        std::vector<Variable> assigned;
+        /// Its first instruction, and that of the innermost loop or function around it.
+        Value start = 0;
+        Value region_start = 0;
+    };
+
+    /// What a variable was seen to hold, at an instruction in the block that was `depth` deep.
+    struct Content {
+        Value value;
+        Value seen_at;
+        std::size_t depth;
+    };
+
+    struct VariableState {
+        /// Since its last assignment, from the outermost block inwards.
+        std::vector<Content> contents;
+        /// The first instruction of the earliest function that assigns it.
+        Value first_assigner = no_value;
     };
 
     /// A cheaper value that equals the pure `instruction`, if there is one.
     std::optional<Value> fold(const Instruction& instruction);
     Value append(Instruction instruction);
-    void close_scope();
+    void track_blocks(Op op);
+    Value read(const Instruction& get);
+    Value assign(const Instruction& set);
+    VariableState& state_of(const Instruction& access);
 
     Kernel* kernel_;
     std::uint32_t location_ = 0;
     std::vector<std::uint64_t> bounds_;
     std::unordered_map<Instruction, Value, Hash> computed_;
-    std::map<Variable, Value> contents_;
+    std::vector<VariableState> variables_;
     std::vector<Scope> scopes_{1};
+    /// The first instruction of the function that is open, if any.
+    Value function_start_ = no_value;
+    Value last_call_ = 0;
 };
 
 /// Emits what stands for an instruction, whose operands are already the builder's values.

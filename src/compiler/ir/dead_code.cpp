@@ -12,20 +12,25 @@ namespace weft::detail::ir {
 namespace {
 
 /// Marks what an effect depends on: its operands, the blocks around it, the breaks of those that
-/// are loops, and the assignments to the variables that it reads.
+/// are loops, and the assignments to the variables that it reads. An effect in a function counts
+/// only if the function is needed.
 std::vector<bool> find_live(const Kernel& kernel) {
     const std::vector<Instruction>& code = kernel.code;
     std::vector<std::vector<Value>> needs(code.size());
     std::vector<std::vector<Value>> assignments(kernel.variables.size());
     std::vector<Value> open;
     std::vector<Value> work;
+    Value function = no_value;
     for (Value i = 0; i < code.size(); ++i) {
         const Instruction& in = code[i];
         needs[i].assign(in.inputs().begin(), in.inputs().end());
         if (!open.empty()) {
             needs[i].push_back(open.back());
         }
-        if (in.op == Op::end_if || in.op == Op::end_loop) {
+        if (in.op == Op::function || in.op == Op::end_function) {
+            function = in.op == Op::function ? i : no_value;
+        }
+        if (closes_block(in.op) && in.op != Op::else_) {
             needs[open.back()].push_back(i);
             open.pop_back();
             if (code[needs[i].back()].op == Op::else_) {
@@ -42,7 +47,7 @@ std::vector<bool> find_live(const Kernel& kernel) {
         } else if (in.op == Op::set) {
             assignments[in.immediate].push_back(i);
         } else if (info(in.op).effect == Effect::writes) {
-            work.push_back(i);
+            (function != no_value ? needs[function] : work).push_back(i);
         }
     }
     std::vector<bool> live(code.size());

@@ -10,7 +10,18 @@
 
 namespace weft::detail::ir {
 
-enum class Type : std::uint8_t { none, boolean, u32, u64, f32, f64, u32x2, u32x4 };
+enum class Type : std::uint8_t {
+    none,
+    boolean,
+    u32,
+    u64,
+    f32,
+    f64,
+    u32x2,
+    u32x4,
+    function,
+    results
+};
 
 enum class Op : std::uint8_t {
 #define WEFT_OP(name, result, operands, effect) name,
@@ -170,14 +181,18 @@ constexpr std::int64_t as_signed(std::uint64_t bits, Type type) {
 
 constexpr bool is_float(Type type) { return type == Type::f32 || type == Type::f64; }
 constexpr bool is_integer(Type type) { return type == Type::u32 || type == Type::u64; }
+/// Whether a variable can hold the type.
+constexpr bool is_data(Type type) { return type != Type::none && type <= Type::u32x4; }
 constexpr bool is_vector(Type type) { return type == Type::u32x2 || type == Type::u32x4; }
 
 /// The integer type that carries a scalar of `bytes` bytes.
 constexpr Type integer_for(unsigned bytes) { return bytes == 8 ? Type::u64 : Type::u32; }
 
-constexpr bool opens_block(Op op) { return op == Op::if_ || op == Op::else_ || op == Op::loop; }
+constexpr bool opens_block(Op op) {
+    return op == Op::if_ || op == Op::else_ || op == Op::loop || op == Op::function;
+}
 constexpr bool closes_block(Op op) {
-    return op == Op::else_ || op == Op::end_if || op == Op::end_loop;
+    return op == Op::else_ || op == Op::end_if || op == Op::end_loop || op == Op::end_function;
 }
 
 /// The operation that combines an atomic's operand with the old value. An exchange has none.

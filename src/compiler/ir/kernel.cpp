@@ -23,7 +23,8 @@ std::span<const MathInfo> all_math_functions() {
 }
 
 std::string_view name(Type type) {
-    constexpr std::array names{"none", "bool", "u32", "u64", "f32", "f64", "u32x2", "u32x4"};
+    constexpr std::array names{"none", "bool",  "u32",   "u64",      "f32",
+                               "f64",  "u32x2", "u32x4", "function", "results"};
     return names.at(static_cast<std::size_t>(type));
 }
 
@@ -42,7 +43,8 @@ std::string_view name(Atomic atomic) {
 }
 
 std::optional<Type> fixed_type(char letter) {
-    const std::size_t found = std::string_view("-bwqsd").find(letter);
+    // In the order of `Type`. Vectors have no letter.
+    const std::size_t found = std::string_view("-bwqsd  pr").find(letter);
     return found == std::string_view::npos ? std::nullopt : std::optional(static_cast<Type>(found));
 }
 
@@ -58,7 +60,7 @@ Type type_of(Builtin builtin) {
 }
 
 unsigned size_of(Type type) {
-    constexpr std::array sizes{0U, 1U, 4U, 8U, 4U, 8U, 8U, 16U};
+    constexpr std::array sizes{0U, 1U, 4U, 8U, 4U, 8U, 8U, 16U, 0U, 0U};
     return sizes.at(static_cast<std::size_t>(type));
 }
 

@@ -3,7 +3,7 @@
 // Code is a flat list in which `if_` and `loop` open blocks that `end_if` and `end_loop` close.
 // A value is visible from its instruction to the end of its block; anything that must outlive a
 // block or an iteration goes through a variable. There are no pointers: memory is reached through
-// a root and a byte offset.
+// a root and a byte offset. A function is one more kind of block; see functions.hpp.
 #pragma once
 
 #include <algorithm>

@@ -3,6 +3,9 @@
 #include <fmt/core.h>
 #include <bit>
 #include <map>
+#include <utility>
+
+#include "compiler/ir/functions.hpp"
 
 namespace weft::detail::ir {
 namespace {
@@ -15,11 +18,12 @@ public:
         check_tables();
         for (const Instruction& instruction : kernel_->code) {
             require(static_cast<std::size_t>(instruction.op) < all_ops().size() &&
-                        instruction.type <= Type::u32x4,
+                        instruction.type <= Type::results,
                     "the operation or its type is unknown");
             require(instruction.location < kernel_->locations.size(), "no such location");
             check_operands(instruction);
             check_details(instruction);
+            track_functions(instruction);
             track_blocks(instruction);
             ++current_;
         }
@@ -53,7 +57,7 @@ private:
                     "a table's size differs from its data's");
         }
         for (const Type variable : kernel_->variables) {
-            require(variable != Type::none && variable <= Type::u32x4, "a variable has no type");
+            require(is_data(variable), "a variable has no type");
         }
         for (const Location& location : kernel_->locations) {
             require(location.file < kernel_->files.size(), "a location names no file");
@@ -71,7 +75,7 @@ private:
         case 'l': return is_integer(type) || type == Type::boolean;
         case 'f': return is_float(type);
         case 'v': return is_vector(type);
-        case 'a': return type != Type::none;
+        case 'a': return is_data(type);
         default: return fixed_type(letter) == type;
         }
     }
@@ -168,13 +172,19 @@ private:
         if (closes_block(op)) {
             require(!blocks_.empty(), "no block is open");
             const Op opener = blocks_.back().opener;
-            require(op == Op::end_loop ? opener == Op::loop
-                                       : opener == Op::if_ || (opener == Op::else_ && op != opener),
+            const bool ends_branch = opener == Op::if_ || (opener == Op::else_ && op != opener);
+            require(op == Op::end_loop       ? opener == Op::loop
+                    : op == Op::end_function ? opener == Op::function
+                                             : ends_branch,
                     "it closes another kind of block");
             for (const Value value : blocks_.back().values) {
                 visible_[value] = false;
             }
             blocks_.pop_back();
+        }
+        if (op == Op::end_function) {
+            // It becomes visible only now, and so can't call itself.
+            define(std::exchange(function_, no_value));
         }
         if (opens_block(op)) {
             require(blocks_.size() < max_nesting, "blocks nest more than 200 deep");
@@ -183,12 +193,58 @@ private:
         require(op != Op::break_ ||
                     std::ranges::find(blocks_, Op::loop, &OpenBlock::opener) != blocks_.end(),
                 "a break outside a loop");
-        if (instruction.type != Type::none) {
-            visible_[current_] = true;
-            if (!blocks_.empty()) {
-                blocks_.back().values.push_back(current_);
-            }
+        if (instruction.type != Type::none && op != Op::function) {
+            define(current_);
         }
+    }
+
+    void define(Value value) {
+        visible_[value] = true;
+        if (!blocks_.empty()) {
+            blocks_.back().values.push_back(value);
+        }
+    }
+
+    void track_functions(const Instruction& in) {
+        const bool is_outermost = !blocks_.empty() && blocks_.back().opener == Op::function;
+        if (in.op == Op::function) {
+            require(function_ == no_value &&
+                        std::ranges::count(blocks_, Op::loop, &OpenBlock::opener) == 0,
+                    "a function lies in a loop or in another function");
+            signatures_[function_ = current_] = {};
+        } else if (in.op == Op::parameter) {
+            require(is_outermost, "a parameter lies outside its function's outermost block");
+            signatures_[function_].parameters.push_back(in.type);
+        } else if (function_ != no_value && in.op == Op::output) {
+            std::vector<Type>& results = signatures_[function_].results;
+            require(is_outermost && in.immediate == results.size(),
+                    "a function's outputs must lie in its outermost block, in order");
+            results.push_back(type(in.operands[0]));
+        } else if (in.op == Op::call) {
+            check_call(in);
+        } else if (in.op == Op::result) {
+            require(in.operands[0] == last_call_, "another call comes before a call's result");
+            const std::vector<Type>& results = signatures_[last_callee_].results;
+            require(in.immediate < results.size() && results[in.immediate] == in.type,
+                    "the function has no such result");
+        }
+        require(function_ == no_value || (!is_convergent(in.op) && in.op != Op::input),
+                "a function can't hold this operation");
+    }
+
+    void check_call(const Instruction& call) {
+        std::vector<Type> arguments;
+        Value callee = call.operands[0];
+        for (; kernel_->code[callee].op == Op::bind; callee = kernel_->code[callee].operands[0]) {
+            require(last_call_ == no_value || last_call_ < callee,
+                    "another call comes between a call and its arguments");
+            arguments.push_back(type(kernel_->code[callee].operands[1]));
+        }
+        std::ranges::reverse(arguments);
+        require(arguments == signatures_[callee].parameters,
+                "the arguments don't fit the function's parameters");
+        last_call_ = current_;
+        last_callee_ = callee;
     }
 
     struct OpenBlock {
@@ -200,6 +256,11 @@ private:
     Value current_ = 0;
     std::vector<bool> visible_;
     std::vector<OpenBlock> blocks_;
+    /// The function that is open, if any.
+    Value function_ = no_value;
+    std::map<Value, FunctionType> signatures_;
+    Value last_call_ = no_value;
+    Value last_callee_ = no_value;
 };
 
 }  // namespace

@@ -69,6 +69,9 @@ struct Workarounds {
     /// It keeps the local arrays of a whole tile on one thread's stack, and crashes past its end.
     /// The back end limits them.
     bool stacks_tile_locals = driver == DriverId::pocl;
+    /// It takes seconds over a kernel with more branches than this, as any compiler does over a few
+    /// times as many. `outline_long_code` cuts such a kernel into functions.
+    std::ptrdiff_t max_branches = driver == DriverId::pocl ? 150 : 400;
 
     // ---- NVIDIA's driver 580 ----
 

@@ -32,6 +32,9 @@ void narrow_counters(Kernel& kernel, const Specialization& facts);
 /// indexes a value argument, which then need not be spilled.
 void unroll_loops(Kernel& kernel, const Language& language);
 
+/// Cuts a kernel with more than `max_branches` into functions, which compilers build far sooner.
+void outline_long_code(Kernel& kernel, std::ptrdiff_t max_branches);
+
 /// Raises a device error in a thread whose loops the driver has ended after `limit` iterations.
 void detect_truncated_loops(Kernel& kernel, std::size_t limit);
 

@@ -90,6 +90,8 @@ std::span<const Pass> pipeline() {
         {WEFT_PASS(unroll_loops, c.program.kernel, c.target.language),
          WEFT_IF(!t.language.addressable_block || !t.language.addressable_arrays)},
         {WEFT_PASS(guard_barriers, c.program.kernel, c.target.subgroup_size)},
+        {WEFT_PASS(outline_long_code, c.program.kernel, c.target.workarounds.max_branches),
+         WEFT_IF(t.language.keeps_calls)},
         {WEFT_PASS(detect_truncated_loops, c.program.kernel,
                    c.target.workarounds.max_loop_iterations),
          WEFT_IF(t.workarounds.max_loop_iterations != SIZE_MAX)},

@@ -52,6 +52,8 @@ struct Language {
     /// Whether its own compiler divides 64-bit operands in 32 bits where they fit. If not, the JIT
     /// adds that path.
     Required<bool> shortcuts_division;
+    /// Whether a function can be kept from being inlined.
+    Required<bool> keeps_calls;
 };
 
 struct Target {

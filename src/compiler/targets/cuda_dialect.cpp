@@ -15,12 +15,11 @@ class CudaDialect final : public Dialect {
 public:
     using Dialect::Dialect;
 
-    std::string opening() const override {
+    std::string opening(const PrintedFunctions& functions) const override {
         std::string text(embedded::cuda_preamble());
         std::string parameters;
         for (const std::uint32_t root : used_roots(RootKind::buffer)) {
-            parameters += fmt::format("{}u8* {}{}, ", usage(root).written ? "" : "const ",
-                                      is_restricted(root) ? "__restrict__ " : "", root_name(root));
+            parameters += pointer(root, is_restricted(root) ? "__restrict__ " : "") + ", ";
         }
         if (block_bytes() == 0) {
             parameters.resize(parameters.size() - 2);
@@ -28,15 +27,24 @@ public:
             text += fmt::format("\nstruct Block {{ u64 words[{}]; }};\n", block_bytes() / 8);
             parameters += "const __grid_constant__ Block block";
         }
+        text += define_functions(functions, [&](std::uint32_t root) {
+            return kernel().roots[root].kind == RootKind::local ? array(root) : pointer(root, "");
+        });
         text += fmt::format("\nextern \"C\" __global__ void __launch_bounds__({}) {}({}) {{\n",
                             program().tile_size, program().entry, parameters);
-        return text + arrays(RootKind::tile, "__shared__ ") + arrays(RootKind::local, "");
+        return text + arrays(RootKind::tile, "__shared__ ") + arrays(RootKind::local, "") +
+               make_environment();
     }
 
-    std::string place(std::uint32_t root, std::string_view type, std::string_view offset) override {
+    std::string_view function_attributes() const override {
+        return "static __device__ __noinline__ ";
+    }
+
+    std::string place(std::uint32_t root, std::string_view name, std::string_view type,
+                      std::string_view offset) override {
         const bool is_block = kernel().roots[root].kind == RootKind::block;
         return fmt::format("AT({}{}, {}, {})", usage(root).written ? "" : "const ", type,
-                           is_block ? "(const u8*)&block" : root_name(root), offset);
+                           fmt::format("{}{}", is_block ? "(const u8*)&" : "", name), offset);
     }
 
     std::string source_line(std::uint32_t location) override {
@@ -46,18 +54,28 @@ public:
             return line_ == 0 ? "" : fmt::format("#line {}\n", line_);
         }
         line_ = line;
-        const bool same_file = std::exchange(file_, file) == file;
+        // Functions stand ahead of the kernel, and so break the order in which lines were given.
+        const bool same_file = std::exchange(file_, file) == file && !environment().has_functions;
         return fmt::format("#line {}{}\n", line,
                            same_file ? "" : ' ' + ir::string_literal(kernel().files[file]));
     }
 
 private:
+    std::string pointer(std::uint32_t root, std::string_view qualifier) const {
+        return fmt::format("{}u8* {}{}", usage(root).written ? "" : "const ", qualifier,
+                           declared_name(root));
+    }
+
+    std::string array(std::uint32_t root) const {
+        const ir::Root& array = kernel().roots[root];
+        return fmt::format("__align__({}) u8 {}[{}]", array.alignment, declared_name(root),
+                           std::max<std::uint64_t>(array.size, 1));
+    }
+
     std::string arrays(RootKind kind, std::string_view space) const {
         std::string text;
-        for (const std::uint32_t root : used_roots(kind)) {
-            const ir::Root& array = kernel().roots[root];
-            text += fmt::format("    {}__align__({}) u8 {}[{}];\n", space, array.alignment,
-                                root_name(root), std::max<std::uint64_t>(array.size, 1));
+        for (const std::uint32_t root : declared_roots(kind)) {
+            text += fmt::format("    {}{};\n", space, array(root));
         }
         return text;
     }
@@ -76,6 +94,7 @@ constinit const ir::Language cuda_cpp{.print = print_in<CudaDialect>,
                                       .has_c_math = true,
                                       .rounds_division = true,
                                       .converts_half = true,
-                                      .shortcuts_division = true};
+                                      .shortcuts_division = true,
+                                      .keeps_calls = true};
 
 }  // namespace weft::detail::codegen

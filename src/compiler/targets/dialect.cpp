@@ -10,6 +10,7 @@ using ir::RootKind;
 Dialect::Dialect(const ir::DeviceProgram& program, const ir::Target& target)
     : program_(&program),
       target_(&target),
+      environment_(kernel()),
       usage_(kernel().roots.size()),
       fences_(kernel().contains(Op::fence)) {
     const std::vector<std::size_t> ends = match_blocks(kernel().code);
@@ -33,13 +34,70 @@ Dialect::Dialect(const ir::DeviceProgram& program, const ir::Target& target)
         }
         ++i;
     }
+    for (std::size_t root = 0; root < usage_.size(); ++root) {
+        // A function may be called from anywhere.
+        if (environment_.roots[root]) {
+            usage_[root].begin = 0;
+            usage_[root].end = kernel().code.size();
+        }
+    }
     loads_written_buffer_ = std::ranges::any_of(kernel().code, [&](const ir::Instruction& in) {
         return in.op == Op::load && usage_[in.root].written &&
                kernel().roots[in.root].kind == RootKind::buffer;
     });
 }
 
-std::string Dialect::root_name(std::uint32_t root) const {
+std::string Dialect::member_name(std::string_view member) const {
+    return fmt::format("{}{}", passes_environment() ? "environment->" : "", member);
+}
+
+std::string Dialect::root_name(std::uint32_t root, bool in_function) const {
+    const RootKind kind = kernel().roots[root].kind;
+    if (!passes_environment() || !environment_.roots[root] ||
+        (!in_function && kind != RootKind::local)) {
+        return declared_name(root);
+    }
+    const std::string member = member_name(declared_name(root));
+    return kind == RootKind::block ? "(*" + member + ")" : member;
+}
+
+std::string Dialect::define_functions(const PrintedFunctions& functions,
+                                      FunctionRef<std::string(std::uint32_t)> declare) const {
+    if (!environment_.has_functions) {
+        return "";
+    }
+    std::string members = functions.members;
+    for (std::uint32_t root = 0; root < usage_.size(); ++root) {
+        if (environment_.roots[root]) {
+            const bool is_block = kernel().roots[root].kind == RootKind::block;
+            members += fmt::format("    {};\n", is_block ? "const Block* block" : declare(root));
+        }
+    }
+    return fmt::format("\ntypedef struct {{\n{}}} Environment;\n{}",
+                       members.empty() ? "    u32 unused;\n" : members, functions.definitions);
+}
+
+std::string Dialect::make_environment() const {
+    std::string text = environment_.has_functions ? "    Environment environment[1];\n" : "";
+    for (std::uint32_t root = 0; root < usage_.size(); ++root) {
+        const RootKind kind = kernel().roots[root].kind;
+        if (environment_.roots[root] && kind != RootKind::local) {
+            text += fmt::format("    {} = {}{};\n", member_name(declared_name(root)),
+                                kind == RootKind::block ? "&" : "", declared_name(root));
+        }
+    }
+    return text;
+}
+
+std::vector<std::uint32_t> Dialect::declared_roots(RootKind kind) const {
+    std::vector<std::uint32_t> roots = used_roots(kind);
+    std::erase_if(roots, [&](std::uint32_t root) {
+        return kind == RootKind::local && environment_.roots[root];
+    });
+    return roots;
+}
+
+std::string Dialect::declared_name(std::uint32_t root) const {
     switch (kernel().roots[root].kind) {
     case RootKind::buffer: return fmt::format("buffer{}", kernel().roots[root].index);
     case RootKind::block: return "block";

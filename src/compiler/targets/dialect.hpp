@@ -6,10 +6,20 @@
 #include <string_view>
 #include <vector>
 
+#include <weft/detail/function_ref.hpp>
+
 #include "compiler/passes/target.hpp"
+#include "compiler/targets/environment.hpp"
 #include "support/noncopyable.hpp"
 
 namespace weft::detail::codegen {
+
+/// The printer's text for a kernel's functions.
+struct PrintedFunctions {
+    /// The declarations of the environment's members, other than its roots.
+    std::string members;
+    std::string definitions;
+};
 
 class Dialect : NonCopyable {
 public:
@@ -18,10 +28,16 @@ public:
 
     /// All the source that comes before the kernel's variables. The printer asks for it after the
     /// body, so it can declare just what the body used.
-    virtual std::string opening() const = 0;
+    virtual std::string opening(const PrintedFunctions& functions) const = 0;
 
-    /// An lvalue of the named type, `offset` bytes into a root.
-    virtual std::string place(std::uint32_t root, std::string_view type,
+    /// What precedes the definition of a function, to keep the driver from inlining it.
+    virtual std::string_view function_attributes() const { return ""; }
+
+    /// Whether functions are given their environment's address. If not, its members are globals.
+    virtual bool passes_environment() const { return true; }
+
+    /// An lvalue of the named type, `offset` bytes into a root that the code calls `name`.
+    virtual std::string place(std::uint32_t root, std::string_view name, std::string_view type,
                               std::string_view offset) = 0;
 
     /// What precedes the declaration of a value or variable.
@@ -34,7 +50,12 @@ public:
     /// makes a barrier wait for the loads and stores that are still on their way.
     bool orders_buffers(ir::Value barrier) const;
 
-    std::string root_name(std::uint32_t root) const;
+    /// The name by which a function, or else the kernel itself, knows a root.
+    std::string root_name(std::uint32_t root, bool in_function = false) const;
+    /// The same for a member of the environment, which both know by one name.
+    std::string member_name(std::string_view member) const;
+
+    const Environment& environment() const { return environment_; }
     const ir::Kernel& kernel() const { return program_->kernel; }
     const ir::Target& target() const { return *target_; }
 
@@ -54,6 +75,18 @@ protected:
     /// The roots of a kind that the code reaches; for buffers, all of `DeviceProgram::buffers` in
     /// order.
     std::vector<std::uint32_t> used_roots(ir::RootKind kind) const;
+    /// Those of `used_roots` that the kernel declares; the environment holds the other locals.
+    std::vector<std::uint32_t> declared_roots(ir::RootKind kind) const;
+    /// The name in a root's declaration.
+    std::string declared_name(std::uint32_t root) const;
+
+    /// For a language that passes the environment: its type, and then the functions. `declare`
+    /// declares a local array, or a pointer to a buffer or to tile memory.
+    std::string define_functions(const PrintedFunctions& functions,
+                                 FunctionRef<std::string(std::uint32_t root)> declare) const;
+    /// The kernel's statements that make the environment.
+    std::string make_environment() const;
+
     std::uint64_t block_bytes() const;
     bool uses(ir::Type type) const;
 
@@ -67,6 +100,7 @@ private:
 
     const ir::DeviceProgram* program_;
     const ir::Target* target_;
+    Environment environment_;
     std::vector<RootUsage> usage_;
     std::vector<ir::Value> barriers_;
     bool fences_;

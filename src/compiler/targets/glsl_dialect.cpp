@@ -27,7 +27,7 @@ class GlslDialect final : public Dialect {
 public:
     using Dialect::Dialect;
 
-    std::string opening() const override {
+    std::string opening(const PrintedFunctions& functions) const override {
         std::string text(embedded::glsl_preamble());
         text += fmt::format("\n{}layout(local_size_x = {}) in;\n", float_controls(),
                             program().tile_size);
@@ -36,11 +36,17 @@ public:
         for (const auto& [name, declaration] : references_) {
             text += declaration;
         }
-        return text + arrays(RootKind::tile, "shared ") + "\nvoid main() {\n" +
-               arrays(RootKind::local, "    ");
+        std::vector<std::uint32_t> globals = used_roots(RootKind::local);
+        std::erase_if(globals, [&](std::uint32_t root) { return !environment().roots[root]; });
+        return text + arrays(used_roots(RootKind::tile), "shared ") + arrays(globals, "") +
+               functions.members + functions.definitions + "\nvoid main() {\n" +
+               arrays(declared_roots(RootKind::local), "    ");
     }
 
-    std::string place(std::uint32_t root, std::string_view type, std::string_view offset) override {
+    bool passes_environment() const override { return false; }
+
+    std::string place(std::uint32_t root, std::string_view /*name*/, std::string_view type,
+                      std::string_view offset) override {
         std::string_view access = is_shared(root) ? "coherent" : "";
         access = usage(root).written ? access : "readonly";
         const std::string name = fmt::format("pointer_to_{}{}", access, type);
@@ -56,9 +62,9 @@ public:
     }
 
 private:
-    std::string arrays(RootKind kind, std::string_view prefix) const {
+    std::string arrays(const std::vector<std::uint32_t>& roots, std::string_view prefix) const {
         std::string text;
-        for (const std::uint32_t root : used_roots(kind)) {
+        for (const std::uint32_t root : roots) {
             const ir::Root& array = kernel().roots[root];
             const std::uint64_t words = divide_up(array.size, array.word);
             const std::string_view type = array.word == ir::wide_bytes
@@ -102,6 +108,7 @@ constinit const ir::Language glsl{.print = print_in<GlslDialect>,
                                   .has_c_math = false,
                                   .rounds_division = false,
                                   .converts_half = false,
-                                  .shortcuts_division = false};
+                                  .shortcuts_division = false,
+                                  .keeps_calls = false};
 
 }  // namespace weft::detail::codegen

@@ -13,7 +13,7 @@ class OpenClDialect final : public Dialect {
 public:
     using Dialect::Dialect;
 
-    std::string opening() const override {
+    std::string opening(const PrintedFunctions& functions) const override {
         std::string text = fmt::format(
             "#pragma OPENCL FP_CONTRACT {}\n#define WEFT_F64 {:d}\n#define WEFT_INLINE_PTX {:d}\n"
             "#define WEFT_WIDE_TGAMMA {:d}\n{}",
@@ -21,6 +21,11 @@ public:
             target().inline_ptx, target().workarounds.inaccurate_tgamma,
             embedded::opencl_preamble());
         text += fmt::format("\ntypedef struct {{ u32 words[{}]; }} Block;\n", block_bytes() / 4);
+        text += define_functions(functions, [&](std::uint32_t root) {
+            return kernel().roots[root].kind == RootKind::local
+                       ? array(root)
+                       : fmt::format("{} u8* {}", space(root), declared_name(root));
+        });
         text += fmt::format("\n__kernel __attribute__((reqd_work_group_size({}, 1, 1))) void {}(",
                             program().tile_size, program().entry);
         for (const std::uint32_t root : used_roots(RootKind::buffer)) {
@@ -29,21 +34,27 @@ public:
         }
         text += "const Block block) {\n";
         for (const RootKind kind : {RootKind::tile, RootKind::local}) {
-            for (const std::uint32_t root : used_roots(kind)) {
-                const ir::Root& array = kernel().roots[root];
-                text += fmt::format("    {} u8 {}[{}] __attribute__((aligned({})));\n", space(root),
-                                    root_name(root), std::max<std::uint64_t>(array.size, 1),
-                                    array.alignment);
+            for (const std::uint32_t root : declared_roots(kind)) {
+                text += fmt::format("    {} {};\n", space(root), array(root));
             }
         }
-        return text;
+        return text + make_environment();
     }
 
-    std::string place(std::uint32_t root, std::string_view type, std::string_view offset) override {
-        return fmt::format("AT({} any_{}, {}, {})", space(root), type, root_name(root), offset);
+    std::string_view function_attributes() const override { return "__attribute__((noinline)) "; }
+
+    std::string place(std::uint32_t root, std::string_view name, std::string_view type,
+                      std::string_view offset) override {
+        return fmt::format("AT({} any_{}, {}, {})", space(root), type, name, offset);
     }
 
 private:
+    std::string array(std::uint32_t root) const {
+        const ir::Root& array = kernel().roots[root];
+        return fmt::format("u8 {}[{}] __attribute__((aligned({})))", declared_name(root),
+                           std::max<std::uint64_t>(array.size, 1), array.alignment);
+    }
+
     std::string_view space(std::uint32_t root) const {
         switch (kernel().roots[root].kind) {
         case RootKind::tile: return "__local";
@@ -70,6 +81,7 @@ constinit const ir::Language opencl_c{.print = print_in<OpenClDialect>,
                                       .has_c_math = true,
                                       .rounds_division = true,
                                       .converts_half = true,
-                                      .shortcuts_division = true};
+                                      .shortcuts_division = true,
+                                      .keeps_calls = true};
 
 }  // namespace weft::detail::codegen

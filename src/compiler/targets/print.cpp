@@ -1,9 +1,15 @@
 #include "compiler/targets/print.hpp"
 
+#include <map>
+#include <tuple>
+#include <utility>
+
 #include "compiler/ir/formats/dump.hpp"
 #include "compiler/ir/formats/serialize.hpp"
+#include "compiler/ir/functions.hpp"
 #include "embedded/math_library.hpp"
 #include "support/errors.hpp"
+#include "support/text.hpp"
 
 namespace weft::detail::codegen {
 namespace {
@@ -73,17 +79,19 @@ public:
         : kernel_(&kernel), dialect_(dialect) {}
 
     std::string run() {
-        const bool zeroed = dialect_->target().workarounds.miscompiles_unset_variables;
-        for (std::size_t i = 0; const Type type : kernel_->variables) {
-            line(fmt::format("{}{} var{}{};", dialect_->qualifier(type), name(type), i++,
-                             zeroed ? " = " + literal({.type = type}) : ""));
+        const Environment& environment = dialect_->environment();
+        for (std::size_t i = 0; i < kernel_->variables.size(); ++i) {
+            if (environment.variables[i]) {
+                add_member(kernel_->variables[i], fmt::format("shared{}", i));
+            }
         }
+        declare_variables();
         for (ir::Value value = 0; value < kernel_->code.size(); ++value) {
             if (kernel_->code[value].op != Op::constant) {
                 statement(value, kernel_->code[value]);
             }
         }
-        return dialect_->opening() + body_ + "}\n";
+        return dialect_->opening(functions_) + body_ + "}\n";
     }
 
     std::string body(FunctionRef<std::string(const Instruction&, Namer)> respell) {
@@ -110,6 +118,38 @@ private:
         body_ += '\n';
     }
 
+    void declare_variables() {
+        const bool zeroed = dialect_->target().workarounds.miscompiles_unset_variables;
+        shared_variables_.clear();
+        for (const std::uint64_t variable : dialect_->environment().used_variables.at(function_)) {
+            if (dialect_->environment().variables[variable]) {
+                shared_variables_.push_back(variable);
+            }
+            const Type type = kernel_->variables[variable];
+            line(fmt::format("{}{} var{}{};", dialect_->qualifier(type), name(type), variable,
+                             zeroed ? " = " + literal({.type = type}) : ""));
+        }
+    }
+
+    /// `pattern` assigns between a shared variable's own copy, `{0}`, and the environment's, `{1}`.
+    void copy_shared_variables(const char* pattern) {
+        for (const std::uint64_t variable : shared_variables_) {
+            line(fmt::format(fmt::runtime(pattern), fmt::format("var{}", variable),
+                             dialect_->member_name(fmt::format("shared{}", variable))));
+        }
+    }
+    void fetch_shared_variables() { copy_shared_variables("{0} = {1};"); }
+    void publish_shared_variables() { copy_shared_variables("{1} = {0};"); }
+
+    std::string root_name(const Instruction& in) const {
+        return dialect_->root_name(in.root, function_ != ir::no_value);
+    }
+
+    /// Whether the function that is being printed takes a value from its kernel.
+    bool is_captured(ir::Value value) const {
+        return function_ != ir::no_value && value < function_;
+    }
+
     /// Floats are printed as bit patterns, which no locale or parser can change.
     static std::string literal(const Instruction& constant) {
         const std::uint64_t bits = constant.immediate;
@@ -131,7 +171,11 @@ private:
             return "";
         }
         const Instruction& source = kernel_->code[value];
-        return source.op == Op::constant ? literal(source) : fmt::format("v{}", value);
+        if (source.op == Op::constant) {
+            return literal(source);
+        }
+        return is_captured(value) ? dialect_->member_name(fmt::format("captured{}", value))
+                                  : fmt::format("v{}", value);
     }
 
     std::string arguments(const Instruction& in) const {
@@ -147,7 +191,8 @@ private:
     std::string lane_of_vector(const Instruction& access) const {
         const Instruction& index = kernel_->code[access.operands[0]];
         const Instruction* step = index.op == Op::add ? &kernel_->code[index.operands[1]] : nullptr;
-        const bool apart = step != nullptr && step->op == Op::constant && step->immediate % 4 == 0;
+        const bool apart = step != nullptr && step->op == Op::constant &&
+                           step->immediate % 4 == 0 && !is_captured(access.operands[0]);
         return fmt::format("[(i32({0}) >> 2) + {1}][{0} & 3u]", operand(apart ? index : access, 0),
                            apart ? as_signed(step->immediate, Type::u32) / 4 : 0);
     }
@@ -155,12 +200,12 @@ private:
     std::string place(const Instruction& access, std::string_view type) const {
         const ir::Root& root = kernel_->roots[access.root];
         if (root.word == 0) {
-            return dialect_->place(access.root, type, operand(access, 0));
+            return dialect_->place(access.root, root_name(access), type, operand(access, 0));
         }
         if (root.word > access.bytes) {
-            return dialect_->root_name(access.root) + lane_of_vector(access);
+            return root_name(access) + lane_of_vector(access);
         }
-        return fmt::format("{}{}[{}]", dialect_->root_name(access.root),
+        return fmt::format("{}{}[{}]", root_name(access),
                            root.kind == ir::RootKind::block ? ".words" : "", operand(access, 0));
     }
 
@@ -192,9 +237,14 @@ private:
         }
         switch (in.op) {
         case Op::get: return fmt::format("var{}", in.immediate);
+        case Op::result:
+            return in.immediate == 0
+                       ? fmt::format("v{}", in.operands[0])
+                       : dialect_->member_name(result_name(
+                             call_site(*kernel_, kernel_->code[in.operands[0]]).function, in));
         case Op::builtin:
             return fmt::format("{}({})", name(in.mode_as<ir::Builtin>()), in.immediate);
-        case Op::address: return fmt::format("u64({})", dialect_->root_name(in.root));
+        case Op::address: return fmt::format("u64({})", root_name(in));
         case Op::extract: return fmt::format("{}.{}", operand(in, 0), "xyzw"[in.immediate]);
         case Op::math:
             return fmt::format("math_{}({})({})", type, info(in.mode_as<ir::MathFunction>()).name,
@@ -216,7 +266,80 @@ private:
                            in.bytes < 4 ? fmt::format("{}({})", type, value) : value);
     }
 
+    // ---- Functions. One returns its first result, and leaves the rest in the environment. ----
+
+    static std::string result_name(ir::Value function, const Instruction& output_or_result) {
+        return fmt::format("result{}_{}", function, output_or_result.immediate);
+    }
+
+    /// Returns the name by which the code knows it.
+    std::string add_member(Type type, const std::string& member) {
+        functions_.members += fmt::format("    {} {};\n", name(type), member);
+        return dialect_->member_name(member);
+    }
+
+    void begin_function(ir::Value function) {
+        function_ = function;
+        kernel_text_ = {std::exchange(body_, ""), std::exchange(depth_, 1), shared_variables_};
+        parameters_.assign(dialect_->passes_environment() ? 1 : 0, "Environment* environment");
+        returned_.clear();
+        return_types_[function] = Type::none;
+        declare_variables();
+        fetch_shared_variables();
+    }
+
+    void output(const Instruction& in) {
+        const Type type = kernel_->code[in.operands[0]].type;
+        if (in.immediate == 0) {
+            return_types_[function_] = type;
+            returned_ = fmt::format("    return {};\n", operand(in, 0));
+        } else {
+            line(fmt::format("{} = {};", add_member(type, result_name(function_, in)),
+                             operand(in, 0)));
+        }
+    }
+
+    void end_function() {
+        publish_shared_variables();
+        const Type type = return_types_[function_];
+        functions_.definitions +=
+            fmt::format("\n{}{} function{}({}) {{\n{}{}}}\n", dialect_->function_attributes(),
+                        type == Type::none ? "void" : name(type), function_,
+                        join(parameters_, ", "), body_, returned_);
+        std::tie(body_, depth_, shared_variables_) = std::move(kernel_text_);
+        function_ = ir::no_value;
+    }
+
+    std::string call(ir::Value value, const Instruction& in) const {
+        const ir::CallSite site = call_site(*kernel_, in);
+        std::vector<std::string> arguments(dialect_->passes_environment() ? 1 : 0, "environment");
+        for (const ir::Value argument : site.arguments) {
+            arguments.push_back(operand({.operands = ir::operands_of(argument)}, 0));
+        }
+        const Type type = return_types_.at(site.function);
+        return fmt::format("{}function{}({});",
+                           type == Type::none ? "" : fmt::format("{} v{} = ", name(type), value),
+                           site.function, join(arguments, ", "));
+    }
+
     void statement(ir::Value value, const Instruction& in) {
+        switch (in.op) {
+        case Op::function: begin_function(value); break;
+        case Op::parameter:
+            parameters_.push_back(fmt::format("{} v{}", name(in.type), value));
+            break;
+        case Op::output: output(in); break;
+        case Op::end_function: end_function(); break;
+        case Op::bind: break;
+        default: plain_statement(value, in);
+        }
+        if (dialect_->environment().values[value]) {
+            line(fmt::format("{} = v{};", add_member(in.type, fmt::format("captured{}", value)),
+                             value));
+        }
+    }
+
+    void plain_statement(ir::Value value, const Instruction& in) {
         depth_ -= closes_block(in.op) ? 1 : 0;
         body_ += dialect_->source_line(closes_block(in.op) ? 0 : in.location);
         switch (in.op) {
@@ -235,6 +358,11 @@ private:
             break;
         case Op::fence: line("device_fence();"); break;
         case Op::set: line(fmt::format("var{} = {};", in.immediate, operand(in, 0))); break;
+        case Op::call:
+            publish_shared_variables();
+            line(call(value, in));
+            fetch_shared_variables();
+            break;
         case Op::store: line(store(in)); break;
         default:
             line(fmt::format("{}{} v{} = {};", dialect_->qualifier(in.type), name(in.type), value,
@@ -247,6 +375,16 @@ private:
     Dialect* dialect_;
     std::string body_;
     std::size_t depth_ = 1;
+
+    PrintedFunctions functions_;
+    /// Those that the code which is being printed uses.
+    std::vector<std::uint64_t> shared_variables_;
+    std::map<ir::Value, Type> return_types_;
+    /// The function that is being printed, and what the kernel had reached before it.
+    ir::Value function_ = ir::no_value;
+    std::tuple<std::string, std::size_t, std::vector<std::uint64_t>> kernel_text_;
+    std::vector<std::string> parameters_;
+    std::string returned_;
 };
 
 }  // namespace

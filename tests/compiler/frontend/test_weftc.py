@@ -30,6 +30,52 @@ def run_weftc(
     return subprocess.run(command, capture_output=True, text=True, check=False)
 
 
+class Inlining(unittest.TestCase):
+    def translate(self, functions: str, body: str) -> Result:
+        with tempfile.TemporaryDirectory() as folder:
+            source = Path(folder) / "main.cpp"
+            source.write_text(
+                f"#include <weft/weft.hpp>\n{functions}\nvoid go(weft::Vec<int>& v) {{ {body} }}"
+            )
+            return run_weftc(source, Path(folder) / "out.cpp")
+
+    def test_keeps_only_what_is_asked_for_or_would_grow_out_of_hand(self) -> None:
+        functions = """
+            [[gnu::noinline]] int asked(int a) { return a * a; }
+            [[gnu::noinline]] int meets(const weft::TileThread& t) { return t.sum(1); }
+            template <int N> int tree(int a) {
+                if constexpr (N == 0) return a * a + 1;
+                else return tree<N - 1>(tree<N - 1>(a) ^ N);
+            }
+            void deep(int& a) { a = tree<16>(a); }
+            void shallow(int& a) { a = tree<6>(a); }
+            void noinline(int& a) { a = asked(asked(a)); }
+            void barrier(const weft::TileThread& t, std::span<int> a) { a[t.x()] = meets(t); }
+            void checks(int& a) {\n"""
+        functions += "".join(f'if (a > {k}) weft::check(a % {k + 2}, "");\n' for k in range(200))
+        names = ["deep", "shallow", "noinline", "barrier", "checks"]
+        body = "".join(f"weft::launch<{name}>(weft::Space(32).tile(32), v);" for name in names)
+        result = self.translate(functions + "}", body)
+        self.assertEqual(result.returncode, 0, result.stderr)
+        kernels = dict(re.findall(r"(?ms)^kernel (\w+)(.*?)(?=^kernel |\Z)", result.stdout))
+        counts = {name: text.count("end_function") for name, text in kernels.items()}
+        self.assertGreater(counts.pop("deep"), 0)
+        self.assertLess(kernels["deep"].count("\n"), 2000)
+        self.assertEqual(counts, {"shallow": 0, "noinline": 1, "barrier": 0, "checks": 0})
+
+    def test_refuses_through_calls_with_the_whole_chain(self) -> None:
+        functions = """
+            [[gnu::noinline]] void spoil(const int& a) { const_cast<int&>(a) = 1; }
+            [[gnu::noinline]] int risky(int a) { if (a > 3) throw 1; return a; }
+            void writes(const int& a) { spoil(a); }
+            void catches(int& a) { try { a = risky(a); } catch (int) { a = 0; } }"""
+        result = self.translate(
+            functions, "weft::launch<writes>(1, v); weft::launch<catches>(1, v);"
+        )
+        for words in ["takes as const", "'writes' calls 'spoil'", "that it may catch"]:
+            self.assertIn(words, result.stderr)
+
+
 class Refusals(unittest.TestCase):
     result: Result
     wrote_output: bool

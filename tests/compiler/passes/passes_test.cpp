@@ -64,6 +64,12 @@ const Module& stand_in_library() {
                                   "fadd %x, {2}:{1}\noutput %y\n",
                                   name, name.substr(name.size() - 3), 100 + functions.size())));
         }
+        // This one is long, until the builder finds that its sums are all the same.
+        std::string sine = "kernel sin_f64 (floats: exact)\ncode\n%x: f64 = input #0\n";
+        for (int i = 0; i < 1500; ++i) {
+            sine += fmt::format("%{}: f64 = fadd %x, 104:f64\n", i);
+        }
+        functions.push_back(parse(sine + "output %0\n"));
         return functions;
     }();
     return library;
@@ -166,6 +172,7 @@ struct PassInput {
                                   : throw InvalidArgument("a target has no language");
         }
         target.workarounds = {enumerator<DriverId>(driver_names, words.text("driver", "other"))};
+        words.read("max_branches", target.workarounds.max_branches);
         words.read("max_direct_bytes", target.max_direct_bytes);
         words.read("subgroup_size", target.subgroup_size);
         words.read("division_traps", target.division_traps);

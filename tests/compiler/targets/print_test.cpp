@@ -79,5 +79,22 @@ TEST(Printing, AWorkaroundReachesOnlyItsOwnDriver) {
     }
 }
 
+TEST(Printer, TakesAFunctionsAccessToLieOnBothSidesOfABarrier) {
+    const Kernel kernel = parse(R"(kernel k (floats: contract, cooperative, unchecked)
+        parameter0: span, written, size=4 align=4
+        root0: parameter0, size=0 align=4
+        code
+        %write: function = function
+          store root0 bytes=4 align=4 0:u64, 1
+        end_function
+        %before: results = call %write
+        barrier
+        %after: results = call %write)");
+    const Target target{.language = codegen::glsl};
+    const std::string text =
+        codegen::print(specialize(kernel, {.rank = 1, .arguments = {{}}}, target), target);
+    EXPECT_NE(text.find("full_barrier();"), std::string::npos);
+}
+
 }  // namespace
 }  // namespace weft::detail::ir

@@ -52,10 +52,12 @@ void print(const CallFrame& frame, llvm::SourceMgr::DiagKind kind, const std::st
 
 }  // namespace
 
-std::string file_of(const llvm::DILocation& place) {
-    const auto file = std::filesystem::path(place.getDirectory().str()) / place.getFilename().str();
+std::string file_of(const llvm::DIScope& scope) {
+    const auto file = std::filesystem::path(scope.getDirectory().str()) / scope.getFilename().str();
     return file.lexically_normal().string();
 }
+
+std::string file_of(const llvm::DILocation& place) { return file_of(*place.getScope()); }
 
 std::vector<CallFrame> frames_of(const llvm::Instruction& instruction) {
     // The optimiser drops the line of an instruction that it moves; a neighbour's is close.

@@ -8,6 +8,7 @@
 
 namespace llvm {
 class DILocation;
+class DIScope;
 class Instruction;
 }  // namespace llvm
 
@@ -39,6 +40,7 @@ struct CallFrame {
     unsigned column = 0;
 };
 
+std::string file_of(const llvm::DIScope& scope);
 std::string file_of(const llvm::DILocation& place);
 
 /// The inlined call stack of an instruction, innermost first, from its debug location.

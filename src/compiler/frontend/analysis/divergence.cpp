@@ -1,12 +1,14 @@
 #include "compiler/frontend/analysis/divergence.hpp"
 
 #include <llvm/ADT/DepthFirstIterator.h>
+#include <llvm/Analysis/CaptureTracking.h>
 #include <llvm/Analysis/PostDominators.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/CFG.h>
 #include <algorithm>
 #include <utility>
 
+#include "compiler/frontend/analysis/calls.hpp"
 #include "compiler/frontend/analysis/diagnostics.hpp"
 #include "compiler/frontend/analysis/instructions.hpp"
 
@@ -18,13 +20,20 @@ constexpr llvm::StringLiteral divergent_attribute = "weft-divergent";
 class DivergenceAnalysis {
 public:
     explicit DivergenceAnalysis(llvm::Function& entry) : post_dominators_(entry) {
-        for (const llvm::Instruction& instruction : llvm::instructions(entry)) {
-            const llvm::StringRef name = callee_name(instruction);
-            const bool differs = name == "weft_intrinsic_position" ||
-                                 name == "weft_intrinsic_index" ||
-                                 name == "weft_intrinsic_local_index";
-            if (differs || llvm::isa<llvm::AtomicRMWInst, llvm::AtomicCmpXchgInst>(instruction)) {
-                mark(&instruction);
+        // The functions in which divergence starts.
+        llvm::SmallPtrSet<const llvm::Function*, 8> sources;
+        for (const llvm::Function* function : with_callees(entry)) {
+            for (const llvm::Instruction& instruction : llvm::instructions(function)) {
+                const llvm::StringRef name = callee_name(instruction);
+                const bool differs = name == "weft_intrinsic_position" ||
+                                     name == "weft_intrinsic_index" ||
+                                     name == "weft_intrinsic_local_index";
+                if (differs ||
+                    llvm::isa<llvm::AtomicRMWInst, llvm::AtomicCmpXchgInst>(instruction) ||
+                    sources.contains(outlined_callee(instruction))) {
+                    sources.insert(function);
+                    mark(function == &entry ? &instruction : nullptr);
+                }
             }
         }
         while (!worklist_.empty()) {
@@ -52,6 +61,37 @@ private:
         }
     }
 
+    void mark_written(const llvm::Value* pointer, const llvm::Function& entry) {
+        llvm::SmallVector<const llvm::Value*> objects;
+        llvm::getUnderlyingObjects(pointer, objects, nullptr, 0);
+        for (const llvm::Value* object : objects) {
+            if (llvm::isa<llvm::AllocaInst>(object)) {
+                mark(object);
+            } else if (llvm::isa<llvm::LoadInst, llvm::IntToPtrInst, llvm::ExtractValueInst>(
+                           object) ||
+                       outlined_callee(*object) != nullptr) {
+                mark_all_locals(entry);
+            }
+        }
+    }
+
+    /// A function may write through its arguments, and through any pointer that has been stored.
+    void propagate_call(const llvm::CallBase& call) {
+        for (unsigned i = 0; i < call.arg_size(); ++i) {
+            if (call.getArgOperand(i)->getType()->isPointerTy() && !call.onlyReadsMemory(i)) {
+                mark_written(call.getArgOperand(i), *call.getFunction());
+            }
+        }
+        if (!call.onlyReadsMemory() && !std::exchange(escaped_locals_diverge_, true)) {
+            for (const llvm::Instruction& local : llvm::instructions(call.getFunction())) {
+                if (llvm::isa<llvm::AllocaInst>(local) &&
+                    llvm::PointerMayBeCaptured(&local, true, true)) {
+                    mark(&local);
+                }
+            }
+        }
+    }
+
     void propagate(const llvm::Instruction& instruction) {
         for (const llvm::User* user : instruction.users()) {
             mark(user);
@@ -59,15 +99,9 @@ private:
         // A divergent store makes a local variable divergent, since each thread has its own copy.
         // Shared memory stays uniform, since all threads read the same value at one address.
         if (const auto* store = llvm::dyn_cast<llvm::StoreInst>(&instruction)) {
-            llvm::SmallVector<const llvm::Value*> objects;
-            llvm::getUnderlyingObjects(store->getPointerOperand(), objects, nullptr, 0);
-            for (const llvm::Value* object : objects) {
-                if (llvm::isa<llvm::AllocaInst>(object)) {
-                    mark(object);
-                } else if (llvm::isa<llvm::LoadInst, llvm::IntToPtrInst>(object)) {
-                    mark_all_locals(*store->getFunction());
-                }
-            }
+            mark_written(store->getPointerOperand(), *store->getFunction());
+        } else if (outlined_callee(instruction) != nullptr) {
+            propagate_call(llvm::cast<llvm::CallBase>(instruction));
         } else if (instruction.isTerminator()) {
             propagate_branch(instruction.getParent());
         }
@@ -93,7 +127,10 @@ private:
         for (const llvm::BasicBlock* inside : between) {
             for (const llvm::Instruction& instruction : *inside) {
                 // Even a store of one value makes a local differ, if only some threads run it.
-                mark(llvm::isa<llvm::StoreInst>(instruction) ? &instruction : nullptr);
+                if (llvm::isa<llvm::StoreInst>(instruction) ||
+                    outlined_callee(instruction) != nullptr) {
+                    mark(&instruction);
+                }
                 for (const llvm::User* user : instruction.users()) {
                     if (!between.contains(llvm::cast<llvm::Instruction>(user)->getParent())) {
                         mark(user);
@@ -108,6 +145,7 @@ private:
     llvm::SmallPtrSet<const llvm::BasicBlock*, 16> divergent_blocks_;
     llvm::SmallVector<const llvm::Instruction*> worklist_;
     bool all_locals_diverge_ = false;
+    bool escaped_locals_diverge_ = false;
 };
 
 /// Weft's collectives and algorithms branch around their shuffles by whole subgroups.

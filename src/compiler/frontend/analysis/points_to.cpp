@@ -5,6 +5,7 @@
 #include <llvm/IR/Instructions.h>
 #include <llvm/IR/Operator.h>
 
+#include "compiler/frontend/analysis/calls.hpp"
 #include "compiler/frontend/analysis/entry_points.hpp"
 
 namespace weft::detail::frontend {
@@ -56,11 +57,17 @@ bool PointsToSet::merge(const PointsToSet& other) {
     return objects.set_union(other.objects) || grew;
 }
 
-PointsToAnalysis::PointsToAnalysis(const llvm::Function& function) {
+PointsToAnalysis::PointsToAnalysis(llvm::ArrayRef<llvm::Function*> functions) {
+    // Callers come first, since most pointers travel down.
+    std::vector<const llvm::Instruction*> code;
+    for (const llvm::Function* function : llvm::reverse(functions)) {
+        llvm::append_range(code, llvm::make_pointer_range(llvm::instructions(function)));
+    }
     bool rebuilds = false;
     for (bool changed = true; changed;) {
         changed = false;
-        for (const llvm::Instruction& instruction : llvm::instructions(function)) {
+        for (const llvm::Instruction& instruction : llvm::make_pointee_range(code)) {
+            changed |= pass_pointers(instruction);
             if (instruction.getType()->isPointerTy()) {
                 const PointsToSet derived = derive(instruction);
                 changed |= known_[&instruction].merge(derived);
@@ -70,7 +77,7 @@ PointsToAnalysis::PointsToAnalysis(const llvm::Function& function) {
     }
     bool stores_pointer = false;
     bool makes_integer = false;
-    for (const llvm::Instruction& instruction : llvm::instructions(function)) {
+    for (const llvm::Instruction& instruction : llvm::make_pointee_range(code)) {
         note_escapes(instruction);
         stores_pointer |= llvm::isa<llvm::StoreInst>(instruction) &&
                           instruction.getOperand(0)->getType()->isPointerTy();
@@ -91,6 +98,24 @@ PointsToAnalysis::PointsToAnalysis(const llvm::Function& function) {
     }
 }
 
+bool PointsToAnalysis::pass_pointers(const llvm::Instruction& instruction) {
+    bool changed = false;
+    const auto pass = [&](const llvm::Value* given, const llvm::Value& receiver) {
+        if (given->getType()->isPointerTy()) {
+            const PointsToSet passed = pointees(given);
+            changed |= known_[&receiver].merge(passed);
+        }
+    };
+    if (const llvm::Function* callee = outlined_callee(instruction)) {
+        for (const llvm::Argument& parameter : callee->args()) {
+            pass(instruction.getOperand(parameter.getArgNo()), parameter);
+        }
+    } else if (llvm::isa<llvm::ReturnInst>(instruction) && instruction.getNumOperands() == 1) {
+        pass(instruction.getOperand(0), result_of(*instruction.getFunction()));
+    }
+    return changed;
+}
+
 PointsToSet PointsToAnalysis::pointees(const llvm::Value* pointer) const {
     PointsToSet found = known_.lookup(pointer);
     if (const auto* constant = llvm::dyn_cast<llvm::Constant>(pointer)) {
@@ -109,7 +134,8 @@ bool PointsToAnalysis::may_become_pointer(const llvm::Value& integer) const {
                 if (into.from_bytes || !llvm::all_of(into.objects, is_buffer)) {
                     return true;
                 }
-            } else if (llvm::isa<llvm::IntToPtrInst>(user)) {
+            } else if (llvm::isa<llvm::IntToPtrInst, llvm::ReturnInst>(user) ||
+                       outlined_callee(*user) != nullptr) {
                 return true;
             } else if (!llvm::isa<llvm::ICmpInst, llvm::GetElementPtrInst>(user) &&
                        !is_pointer_difference(*user) && seen.insert(user).second) {
@@ -137,6 +163,9 @@ PointsToSet PointsToAnalysis::loaded_from(const llvm::Value* address) const {
 }
 
 PointsToSet PointsToAnalysis::derive(const llvm::Instruction& instruction) const {
+    if (const llvm::Function* callee = outlined_callee(instruction)) {
+        return pointees(&result_of(*callee));
+    }
     PointsToSet derived;
     switch (instruction.getOpcode()) {
     case llvm::Instruction::Alloca:
@@ -163,6 +192,15 @@ void PointsToAnalysis::note_escapes(const llvm::Instruction& instruction) {
         for (const llvm::Value* object : pointees(instruction.getOperand(0)).objects) {
             if (const llvm::Constant* contents = initializer_of(object)) {
                 add_constant(escaped_, *contents);
+            }
+        }
+    }
+    // A function may return a constant struct that holds pointers, as a `string_view` does.
+    if (llvm::isa<llvm::ReturnInst, llvm::PHINode, llvm::SelectInst, llvm::InsertValueInst>(
+            instruction)) {
+        for (const llvm::Value* operand : instruction.operand_values()) {
+            if (const auto* record = llvm::dyn_cast<llvm::ConstantAggregate>(operand)) {
+                add_constant(escaped_, *record);
             }
         }
     }

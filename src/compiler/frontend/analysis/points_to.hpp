@@ -4,7 +4,8 @@
 // The analysis is flow-insensitive and inclusion-based, as in Andersen, "Program Analysis and
 // Specialization for the C Programming Language", 1994. It doesn't track the contents of writable
 // memory. Instead, an object escapes when a pointer to it is stored or cast to an integer, and a
-// pointer that is loaded or cast back may point into any escaped object.
+// pointer that is loaded or cast back may point into any escaped object. It is also
+// context-insensitive: a function's parameter may point to whatever any call passes for it.
 #pragma once
 
 #include <llvm/ADT/DenseMap.h>
@@ -40,7 +41,13 @@ bool is_only_subtracted(const llvm::Value& cast);
 
 class PointsToAnalysis {
 public:
-    explicit PointsToAnalysis(const llvm::Function& function);
+    /// `functions` is from `with_callees`.
+    explicit PointsToAnalysis(llvm::ArrayRef<llvm::Function*> functions);
+
+    /// What stands for a function's result in `pointees`.
+    static const llvm::Value& result_of(const llvm::Function& function) {
+        return function.getEntryBlock();
+    }
 
     PointsToSet pointees(const llvm::Value* pointer) const;
 
@@ -55,6 +62,8 @@ public:
 private:
     /// Whether an integer may find its way into a pointer, directly or through a thread's memory.
     bool may_become_pointer(const llvm::Value& integer) const;
+    /// Hands on the pointers that a call passes or a return gives, and says whether a set grew.
+    bool pass_pointers(const llvm::Instruction& instruction);
     PointsToSet derive(const llvm::Instruction& instruction) const;
     PointsToSet loaded_from(const llvm::Value* address) const;
     void note_escapes(const llvm::Instruction& instruction);

@@ -5,6 +5,7 @@
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Instructions.h>
 
+#include "compiler/frontend/analysis/calls.hpp"
 #include "compiler/frontend/analysis/instructions.hpp"
 
 namespace weft::detail::frontend {
@@ -83,7 +84,7 @@ bool TrustAnalysis::has_trusted_address(const llvm::Value* pointer) {
                 continue;
             }
         }
-        if (!is_wefts(*step)) {
+        if (!is_wefts(*step) || outlined_callee(*step) != nullptr) {
             return false;
         }
         trusted = true;

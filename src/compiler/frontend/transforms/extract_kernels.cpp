@@ -6,6 +6,7 @@
 
 #include "compiler/frontend/transforms/devirtualize.hpp"
 #include "compiler/frontend/transforms/faults.hpp"
+#include "compiler/frontend/transforms/inlining_plan.hpp"
 #include "compiler/frontend/transforms/run_passes.hpp"
 #include "compiler/frontend/transforms/tail_recursion.hpp"
 #include "compiler/frontend/transforms/undefined_behavior.hpp"
@@ -19,11 +20,10 @@ void make_inlinable(llvm::Function& function) {
         function.removeFnAttr(attribute);
     }
     function.removeFnAttr(llvm::Attribute::OptimizeNone);
-    function.removeFnAttr(llvm::Attribute::NoInline);
     if (!function.isDeclaration()) {
         function.setComdat(nullptr);
         function.setLinkage(llvm::GlobalValue::InternalLinkage);
-        function.addFnAttr(llvm::Attribute::AlwaysInline);
+        inline_by_default(function);
     }
 }
 
@@ -93,7 +93,7 @@ void skip_static_guards(llvm::GlobalVariable& global) {
 }  // namespace
 
 void extract_kernels(llvm::Module& module, const std::vector<llvm::Function*>& entries,
-                     bool instrument) {
+                     const SourceFiles* sources) {
     for (llvm::GlobalVariable& global : llvm::make_early_inc_range(module.globals())) {
         if (global.hasAppendingLinkage()) {
             global.eraseFromParent();
@@ -126,7 +126,7 @@ void extract_kernels(llvm::Module& module, const std::vector<llvm::Function*>& e
     run_passes(module, "globaldce");
     for (llvm::Function& function : module) {
         forbid_speculative_loads(function);
-        if (instrument) {
+        if (sources != nullptr) {
             instrument_divisions(function);
         }
     }
@@ -135,7 +135,16 @@ void extract_kernels(llvm::Module& module, const std::vector<llvm::Function*>& e
                "function(lower-invoke,lower-expect,simplifycfg,find-overruns,sroa,instrument-table-"
                "reads)");
     unify_failures(module);
-    run_passes(module, "function(simplifycfg),globaldce,always-inline,globaldce,inferattrs");
+    run_passes(module, "function(simplifycfg),globaldce");
+    const bool keeps_functions = sources != nullptr && plan_inlining(module, entries, *sources);
+    run_passes(module, "always-inline,globaldce,inferattrs");
+    if (keeps_functions) {
+        // Callers then know which of their locals a function leaves alone.
+        for (llvm::Function& function : llvm::make_filter_range(module, is_kept)) {
+            run_passes(function, "find-overruns,sroa,instsimplify");
+        }
+        run_passes(module, "cgscc(function-attrs)");
+    }
     eliminate_tail_recursion(module);
     for (llvm::Function* entry : entries) {
         run_passes(*entry, "find-overruns,sroa,instsimplify");

@@ -113,6 +113,15 @@ void add_fault(llvm::IRBuilder<>& builder, const llvm::CallInst& failure) {
     builder.CreateCall(fault)->setDebugLoc(failure.getDebugLoc());
 }
 
+/// Replaces a block's `unreachable` with a return, of zero if the function has a result.
+void end_with_return(llvm::BasicBlock& block) {
+    block.getTerminator()->eraseFromParent();
+    llvm::Type* const type = block.getParent()->getReturnType();
+    llvm::ReturnInst::Create(block.getContext(),
+                             type->isVoidTy() ? nullptr : llvm::Constant::getNullValue(type),
+                             &block);
+}
+
 bool only_decides_and_prints(const llvm::BasicBlock* block) {
     return llvm::all_of(*block, [](const llvm::Instruction& instruction) {
         const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
@@ -228,22 +237,35 @@ void mark_calls_in_try(llvm::Module& module) {
     }
 }
 
+bool is_in_users_try(const llvm::CallBase& call, const SourceFiles& sources) {
+    for (const llvm::DILocation* at = call.getDebugLoc(); at != nullptr; at = at->getInlinedAt()) {
+        if (at->getDiscriminator() == in_try_mark && !sources.is_library(file_of(*at))) {
+            return true;
+        }
+    }
+    return false;
+}
+
 void refuse_caught_throws(const llvm::Function& entry, const SourceFiles& sources) {
     for (const llvm::Instruction& instruction : llvm::instructions(entry)) {
         const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
-        if (call == nullptr || !fault_message(*call).starts_with(throws)) {
-            continue;
-        }
-        const llvm::DILocation* place = call->getDebugLoc();
-        for (const CallFrame& frame : frames_of(instruction)) {
-            if (place != nullptr && place->getDiscriminator() == in_try_mark &&
-                !sources.is_library(frame.file)) {
-                throw Refusal(ErrorCode::catches, instruction,
-                              "throws an exception that it may catch");
-            }
-            place = place != nullptr ? place->getInlinedAt() : nullptr;
+        if (call != nullptr && fault_message(*call).starts_with(throws) &&
+            is_in_users_try(*call, sources)) {
+            throw Refusal(ErrorCode::catches, instruction, "throws an exception that it may catch");
         }
     }
+}
+
+void return_if_failed(llvm::CallBase& call) {
+    llvm::IRBuilder<> builder(call.getNextNode());
+    builder.SetCurrentDebugLocation(call.getDebugLoc());
+    llvm::CallInst* const has_faulted = builder.CreateCall(
+        call.getModule()->getOrInsertFunction("weft_intrinsic_has_faulted", builder.getInt1Ty()));
+    has_faulted->setMemoryEffects(llvm::MemoryEffects::inaccessibleMemOnly(llvm::ModRefInfo::Ref));
+    has_faulted->setDoesNotThrow();
+    has_faulted->addFnAttr(llvm::Attribute::WillReturn);
+    end_with_return(
+        *llvm::SplitBlockAndInsertIfThen(has_faulted, builder.GetInsertPoint(), true)->getParent());
 }
 
 void fail_instead_of(llvm::CallBase& call, llvm::StringRef message) {
@@ -288,8 +310,7 @@ void place_faults(llvm::Function& entry, bool cooperative) {
             llvm::IRBuilder<> builder(failure);
             add_fault(builder, *failure);
             llvm::changeToUnreachable(failure);
-            block.getTerminator()->eraseFromParent();
-            llvm::IRBuilder<>(&block).CreateRetVoid();
+            end_with_return(block);
         }
     }
 }

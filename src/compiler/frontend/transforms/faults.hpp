@@ -26,6 +26,13 @@ void unify_failures(llvm::Module& module);
 /// the rest of its tile will wait for it at the next barrier.
 void place_faults(llvm::Function& entry, bool cooperative);
 
+/// A failure returns only from its own function. This makes the caller return too, if the thread
+/// has faulted by the end of `call`.
+void return_if_failed(llvm::CallBase& call);
+
+/// Whether a call, or one that it was inlined into, stands in a `try` of the user's own.
+bool is_in_users_try(const llvm::CallBase& call, const SourceFiles& sources);
+
 /// Refuses a kernel with a throw inside a `try` of the user's own. Devices can't unwind, and a
 /// fault would be wrong where the program means to catch the exception.
 void refuse_caught_throws(const llvm::Function& entry, const SourceFiles& sources);

@@ -9,10 +9,12 @@
 #include <llvm/Transforms/Utils/IntegerDivision.h>
 #include <set>
 
+#include "compiler/frontend/analysis/calls.hpp"
 #include "compiler/frontend/analysis/instructions.hpp"
 #include "compiler/frontend/analysis/points_to.hpp"
 #include "compiler/frontend/transforms/devirtualize.hpp"
 #include "compiler/frontend/transforms/faults.hpp"
+#include "compiler/frontend/transforms/inlining_plan.hpp"
 #include "compiler/frontend/transforms/library_calls.hpp"
 #include "compiler/frontend/transforms/run_passes.hpp"
 #include "compiler/frontend/transforms/undefined_behavior.hpp"
@@ -142,11 +144,17 @@ CallContext context_of(const llvm::CallBase& call) {
 bool inline_level(llvm::Function& entry, std::set<CallContext>& inlined) {
     const auto has_body = [](const llvm::CallBase& call) {
         const llvm::Function* callee = call.getCalledFunction();
-        return callee != nullptr && !callee->isDeclaration() && !callee->isVarArg();
+        return callee != nullptr && !callee->isDeclaration() && !callee->isVarArg() &&
+               outlined_callee(call) == nullptr;
     };
     const std::set<CallContext> earlier = inlined;
     bool changed = false;
     for (llvm::CallBase* call : find_all<llvm::CallBase>(entry, has_body)) {
+        if (is_kept(*call->getCalledFunction())) {
+            // The next round settles it.
+            changed = true;
+            continue;
+        }
         if (is_wide_draw(*call)) {
             if (recursion_depth(*call) == max_further_draws) {
                 fail_instead_of(*call, "the random engine has too few bits for this range");
@@ -203,9 +211,10 @@ void expand_constant_expressions(llvm::Function& entry) {
 
 }  // namespace
 
-void optimize(llvm::Function& entry, bool cooperative) {
+void optimize(llvm::Function& entry, bool cooperative, llvm::function_ref<void()> settle_calls) {
     std::set<CallContext> inlined;
     for (unsigned round = 0;; ++round) {
+        settle_calls();
         drop_volatile(entry);
         run_passes(entry, "find-overruns,sroa,early-cse,sccp");
         place_faults(entry, cooperative);

@@ -1,13 +1,14 @@
-// Reduces kernels to single functions of scalar code with reducible control flow.
+// Reduces a kernel, or a function that it calls, to scalar code with reducible control flow.
 #pragma once
 
 #include <llvm/IR/Function.h>
 
 namespace weft::detail::frontend {
 
-/// Optimises one entry point, after `extract_kernels`. Optimising exposes further calls to inline:
+/// Optimises one function, after `extract_kernels`. Optimising exposes further calls to inline:
 /// a level of recursion, a devirtualised call or a C library function. So it repeats until there
 /// are none. Translation refuses any ordinary call that remains.
-void optimize(llvm::Function& entry, bool cooperative);
+/// `settle_calls` runs ahead of each round, and deals with the calls to kept functions.
+void optimize(llvm::Function& entry, bool cooperative, llvm::function_ref<void()> settle_calls);
 
 }  // namespace weft::detail::frontend

@@ -65,6 +65,9 @@ std::optional<Parts> weft_intrinsic(ValueMapper& values, MemoryTranslator& memor
     if (name == ir::name(ir::Builtin::opaque_zero)) {
         return Parts{b.builtin(ir::Builtin::opaque_zero)};
     }
+    if (name == info(Op::has_faulted).name) {
+        return Parts{b.emit({.op = Op::has_faulted, .type = Type::boolean})};
+    }
     if (name == "sync") {
         b.emit({.op = Op::barrier, .mode = mode});
         return Parts{};

@@ -4,6 +4,7 @@
 #include <llvm/IR/GetElementPtrTypeIterator.h>
 #include <llvm/IR/Module.h>
 
+#include "compiler/frontend/analysis/calls.hpp"
 #include "compiler/frontend/analysis/diagnostics.hpp"
 #include "compiler/frontend/analysis/entry_points.hpp"
 #include "compiler/frontend/analysis/instructions.hpp"
@@ -45,13 +46,6 @@ std::optional<ir::Atomic> atomic_for(llvm::AtomicRMWInst::BinOp operation) {
 
 }  // namespace
 
-MemoryTranslator::MemoryTranslator(ValueMapper& values, const llvm::Function& function,
-                                   ConstantGlobals& globals)
-    : values_(&values),
-      b_(&values.builder()),
-      pointers_(function),
-      roots_(b_->kernel(), globals, values.layout()) {}
-
 Value MemoryTranslator::tagged_start(std::uint32_t root) {
     const Value tag = b_->u64(ir::pointer_tag(root));
     const Parameter* parameter = b_->kernel().parameter_of(root);
@@ -69,6 +63,13 @@ Value MemoryTranslator::untagged(Value pointer, std::uint32_t root) {
 }
 
 Parts MemoryTranslator::stored_form(const llvm::Value* value) {
+    if (const auto* record = llvm::dyn_cast<llvm::ConstantAggregate>(value)) {
+        Parts members;
+        for (const llvm::Value* member : record->operand_values()) {
+            members.append(stored_form(member));
+        }
+        return members;
+    }
     Parts parts = values_->get(value);
     if (const PointsToSet into = value->getType()->isPointerTy() ? pointees(value) : PointsToSet{};
         into.is_singleton()) {
@@ -79,7 +80,7 @@ Parts MemoryTranslator::stored_form(const llvm::Value* value) {
 }
 
 Parts MemoryTranslator::converted(const llvm::Value* value, const llvm::Value& destination) {
-    const bool tagged = value->getType()->isPointerTy() && !pointees(&destination).is_singleton();
+    const bool tagged = !value->getType()->isPointerTy() || !pointees(&destination).is_singleton();
     return tagged ? stored_form(value) : values_->get(value);
 }
 
@@ -97,7 +98,9 @@ Value MemoryTranslator::printable(const llvm::Value* pointer) {
 bool MemoryTranslator::may_be_tagged(const llvm::Value& pointer) const {
     return !all_uses_of(pointer, [&](const llvm::Use& use) {
         const bool is_stored = llvm::isa<llvm::StoreInst>(use.getUser()) && use.getOperandNo() == 0;
-        return !is_stored && pointees(use.get()).is_singleton();
+        const bool is_passed = llvm::isa<llvm::ReturnInst>(use.getUser()) ||
+                               outlined_callee(*use.getUser()) != nullptr;
+        return !is_stored && !is_passed && pointees(use.get()).is_singleton();
     });
 }
 

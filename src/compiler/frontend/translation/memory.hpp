@@ -15,14 +15,17 @@ namespace weft::detail::frontend {
 
 class MemoryTranslator {
 public:
-    MemoryTranslator(ValueMapper& values, const llvm::Function& function, ConstantGlobals& globals);
+    /// A kernel and its functions share `pointers` and `roots`.
+    MemoryTranslator(ValueMapper& values, const PointsToAnalysis& pointers, Roots& roots)
+        : values_(&values), b_(&values.builder()), pointers_(pointers), roots_(roots) {}
 
     PointsToSet pointees(const llvm::Value* pointer) const { return pointers_.pointees(pointer); }
 
     /// Returns a value in the form that memory or an aggregate holds, in which every pointer is
     /// tagged.
     Parts stored_form(const llvm::Value* value);
-    /// Returns a value in the form that `destination`, a phi or a select, holds: tagged or not.
+    /// Returns a value in the form that `destination` holds: tagged or not. That is a phi, a
+    /// select, a parameter or a function's result.
     Parts converted(const llvm::Value* value, const llvm::Value& destination);
     /// Returns the tagged pointer for `printf`'s `%s`. It must point into a constant table, since
     /// the host looks the text up there.
@@ -62,8 +65,8 @@ private:
 
     ValueMapper* values_;
     ir::Builder* b_;
-    PointsToAnalysis pointers_;
-    Roots roots_;
+    const PointsToAnalysis& pointers_;
+    Roots& roots_;
 };
 
 }  // namespace weft::detail::frontend

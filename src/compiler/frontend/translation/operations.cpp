@@ -205,7 +205,7 @@ private:
             }
             type = llvm::ExtractValueInst::getIndexedType(type, index);
         }
-        Parts whole = values_->get(in.getOperand(0));
+        Parts whole = memory_->stored_form(in.getOperand(0));
         if (extract != nullptr) {
             return {whole.begin() + first, whole.begin() + first + values_->types_of(type).size()};
         }

@@ -12,6 +12,8 @@ using ir::Op;
 
 /// A long chain of early exits would otherwise nest more deeply than drivers' parsers allow.
 constexpr unsigned max_depth_in_region = 40;
+/// So would a chain of exits that each lie in a branch of their own, as in `if (a) check(b);`.
+constexpr unsigned max_tests_in_region = 100;
 
 ir::Unroll unroll_hint(const llvm::Loop& loop) {
     const llvm::TransformationMode mode = llvm::hasUnrollTransformation(&loop);
@@ -24,7 +26,7 @@ ir::Unroll unroll_hint(const llvm::Loop& loop) {
 }  // namespace
 
 Structurizer::Structurizer(llvm::Function& function)
-    : function_(&function), dominators_(function), loops_(dominators_) {
+    : function_(&function), dominators_(function), post_dominators_(function), loops_(dominators_) {
     const llvm::ReversePostOrderTraversal<const llvm::Function*> traversal(&function);
     const std::vector<Block> order(traversal.begin(), traversal.end());
     while (!place_blocks(order)) {
@@ -51,9 +53,10 @@ bool Structurizer::place_blocks(const std::vector<Block>& order) {
         });
         const Block beside = left != nullptr ? left->getHeader() : dominator;
         placement.depth = placements_[beside].depth + 1;
+        placement.tests = placements_[beside].tests;
         if (flat_.contains(region)) {
             placement.parent = region != nullptr ? region->getHeader() : order.front();
-            placement.depth = 0;
+            placement.depth = placement.tests = 0;
             placements_[placement.parent].followers.push_back(block);
         } else if (left != nullptr) {
             placement.parent = placements_[beside].parent;
@@ -61,12 +64,13 @@ bool Structurizer::place_blocks(const std::vector<Block>& order) {
         } else if (ways_in > 1) {
             placement.parent = dominator;
             --placement.depth;
+            placement.tests += post_dominators_.dominates(block, dominator) ? 0 : 1;
             placements_[dominator].followers.push_back(block);
         } else {
             placement.parent = dominator;
             placement.at_jump = true;
         }
-        if (placement.depth > max_depth_in_region) {
+        if (placement.depth > max_depth_in_region || placement.tests > max_tests_in_region) {
             flat_.insert(region);
             return false;
         }

@@ -15,6 +15,7 @@
 #include <llvm/ADT/DenseMap.h>
 #include <llvm/ADT/SetVector.h>
 #include <llvm/Analysis/LoopInfo.h>
+#include <llvm/Analysis/PostDominators.h>
 #include <llvm/IR/Dominators.h>
 #include <vector>
 
@@ -53,6 +54,8 @@ private:
         /// Whether the block is emitted in place of its only jump, rather than as a follower.
         bool at_jump = false;
         unsigned depth = 0;
+        /// How many of the followers around it may need a test of the selector.
+        unsigned tests = 0;
         unsigned number = 0;
         std::vector<Block> followers;
         std::vector<Block> after_loop;
@@ -79,6 +82,7 @@ private:
 
     llvm::Function* function_;
     llvm::DominatorTree dominators_;
+    llvm::PostDominatorTree post_dominators_;
     llvm::LoopInfo loops_;
     llvm::DenseMap<Block, BlockPlacement> placements_;
     /// The regions that would nest too deeply: loops, or null for the whole function. Each block of

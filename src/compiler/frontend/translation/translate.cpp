@@ -8,11 +8,15 @@
 #include <map>
 #include <tuple>
 
+#include "compiler/frontend/analysis/calls.hpp"
 #include "compiler/frontend/analysis/trust.hpp"
 #include "compiler/frontend/transforms/devirtualize.hpp"
 #include "compiler/frontend/translation/structurizer.hpp"
 #include "compiler/frontend/translation/translators.hpp"
+#include "compiler/ir/clone_functions.hpp"
 #include "compiler/ir/dead_code.hpp"
+#include "compiler/ir/functions.hpp"
+#include "compiler/ir/propagate_arguments.hpp"
 #include "compiler/ir/verify.hpp"
 
 namespace weft::detail::frontend {
@@ -92,25 +96,64 @@ bool is_hint(const llvm::CallInst& call) {
                                     intrinsic->getIntrinsicID() == llvm::Intrinsic::stacksave);
 }
 
+/// What the translations of a kernel and of its functions share.
+struct KernelContext {
+    ir::Builder builder;
+    const SourceFiles& sources;
+    PointsToAnalysis pointers;
+    Roots roots;
+    std::map<const llvm::Function*, Value> functions;
+    /// The index of each location in the kernel's list, which starts with the unknown one.
+    std::map<std::tuple<std::uint32_t, std::uint32_t, bool>, std::uint32_t> locations{
+        {{0, 0, false}, 0}};
+};
+
 class Translator final : public BlockEmitter {
 public:
-    Translator(llvm::Function& function, ir::Kernel& kernel, ConstantGlobals& globals,
-               const SourceFiles& sources)
+    Translator(llvm::Function& function, KernelContext& context)
         : function_(&function),
-          sources_(&sources),
-          trust_(function, sources),
-          b_(kernel),
+          context_(context),
+          trust_(function, context.sources),
+          b_(context.builder),
           structurizer_(function),
           values_(b_, structurizer_, function.getParent()->getDataLayout()),
-          memory_(values_, function, globals) {}
+          memory_(values_, context.pointers, context.roots) {
+        values_.set_current(function.getEntryBlock().front());
+        b_.set_location(0);
+    }
 
-    void run() {
+    /// For a kernel or a library function.
+    void emit_entry() {
         for (const llvm::Argument& input : function_->args()) {
             const ir::Type type = values_.types_of(input.getType()).front();
             values_.define(
                 input, {b_.emit({.op = Op::input, .type = type, .immediate = input.getArgNo()})});
         }
         structurizer_.emit(b_, *this);
+    }
+
+    Value emit_function() {
+        std::vector<ir::Type> types;
+        for (const llvm::Argument& parameter : function_->args()) {
+            llvm::append_range(types, values_.types_of(parameter.getType()));
+        }
+        for (const ir::Type type : values_.types_of(function_->getReturnType())) {
+            results_.push_back(b_.variable(type));
+        }
+        return define_function(b_, types, [&](std::span<const Value> parts) {
+            for (const llvm::Argument& parameter : function_->args()) {
+                const std::size_t count = values_.types_of(parameter.getType()).size();
+                values_.define(parameter, Parts(parts.begin(), parts.begin() + count));
+                parts = parts.subspan(count);
+            }
+            structurizer_.emit(b_, *this);
+            std::vector<Value> results;
+            results.reserve(results_.size());
+            for (const ir::Variable result : results_) {
+                results.push_back(b_.get(result));
+            }
+            return results;
+        });
     }
 
     Value emit_block(const llvm::BasicBlock& block) override {
@@ -126,7 +169,7 @@ public:
             throw Refusal(ErrorCode::unsupported, *last, "uses a computed goto");
         }
         if (llvm::isa<llvm::ReturnInst>(last) && last->getNumOperands() == 1) {
-            b_.op(Op::output, values_.scalar(last->getOperand(0)));
+            give_back(last->getOperand(0));
         }
         return last->getNumSuccessors() == 2 ? values_.scalar(last->getOperand(0)) : ir::no_value;
     }
@@ -139,20 +182,42 @@ public:
     }
 
 private:
+    void give_back(const llvm::Value* value) {
+        if (!function_->hasFnAttribute(outlined_attribute)) {
+            b_.op(Op::output, values_.scalar(value));
+            return;
+        }
+        const Parts parts = memory_.converted(value, PointsToAnalysis::result_of(*function_));
+        for (const auto& [variable, part] : llvm::zip(results_, parts)) {
+            b_.set(variable, part);
+        }
+    }
+
+    Parts call_outlined(const llvm::CallInst& call, const llvm::Function& callee) {
+        std::vector<Value> arguments;
+        for (const llvm::Argument& parameter : callee.args()) {
+            llvm::append_range(
+                arguments, memory_.converted(call.getArgOperand(parameter.getArgNo()), parameter));
+        }
+        const std::vector<Value> results =
+            call_function(b_, context_.functions.at(&callee), arguments);
+        return Parts(results.begin(), results.end());
+    }
+
     /// An instruction without a line keeps that of the one before it.
     void locate(const Instruction& instruction) {
         const llvm::DILocation* place = instruction.getDebugLoc();
         if (place != nullptr && place->getLine() != 0) {
             const auto [found, is_new] = lines_.try_emplace(place);
             if (is_new) {
-                const CallFrame frame = sources_->blame(frames_of(instruction));
+                const CallFrame frame = context_.sources.blame(frames_of(instruction));
                 found->second = {ir::intern(b_.kernel().files, frame.file), frame.line};
             }
             location_ = found->second;
         }
         location_.trusted = trust_.is_trusted(instruction);
         std::vector<ir::Location>& locations = b_.kernel().locations;
-        const auto [number, is_new] = numbers_.try_emplace(
+        const auto [number, is_new] = context_.locations.try_emplace(
             {location_.file, location_.line, location_.trusted}, locations.size());
         if (is_new) {
             locations.push_back(location_);
@@ -161,6 +226,9 @@ private:
     }
 
     Parts call(const llvm::CallInst& call) {
+        if (const llvm::Function* callee = outlined_callee(call)) {
+            return call_outlined(call, *callee);
+        }
         if (is_hint(call)) {
             return {b_.u64(0)};
         }
@@ -192,17 +260,16 @@ private:
     }
 
     llvm::Function* function_;
-    const SourceFiles* sources_;
+    KernelContext& context_;
     TrustAnalysis trust_;
-    ir::Builder b_;
+    ir::Builder& b_;
     Structurizer structurizer_;
     ValueMapper values_;
     MemoryTranslator memory_;
     ir::Location location_;
     llvm::DenseMap<const llvm::DILocation*, ir::Location> lines_;
-    /// The index of each location in the kernel's list, which starts with the unknown one.
-    std::map<std::tuple<std::uint32_t, std::uint32_t, bool>, std::uint32_t> numbers_{
-        {{0, 0, false}, 0}};
+    /// The parts of an outlined function's result, which each of its returns assigns.
+    std::vector<ir::Variable> results_;
 };
 
 /// Looks for impossible calls before translating. Translation would first meet the globals and
@@ -212,7 +279,8 @@ void refuse_impossible_calls(const llvm::Function& function) {
         if (const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction)) {
             const llvm::Function* callee = call->getCalledFunction();
             const llvm::StringRef name = callee != nullptr ? callee->getName() : "";
-            if (callee != nullptr && (callee->isIntrinsic() || name.starts_with("weft"))) {
+            if (callee != nullptr && (callee->isIntrinsic() || name.starts_with("weft") ||
+                                      outlined_callee(*call) != nullptr)) {
                 continue;
             }
             const Refusal refusal = refuse_call(*call);
@@ -241,9 +309,25 @@ void refuse_deep_nesting(const llvm::Function& function, const ir::Kernel& kerne
 
 void translate(llvm::Function& function, ir::Kernel& kernel, ConstantGlobals& globals,
                const SourceFiles& sources) {
-    refuse_impossible_calls(function);
-    Translator(function, kernel, globals, sources).run();
+    const std::vector<llvm::Function*> functions = with_callees(function);
+    for (const llvm::Function* each : functions) {
+        refuse_impossible_calls(*each);
+    }
+    KernelContext context{.builder = ir::Builder(kernel),
+                          .sources = sources,
+                          .pointers = PointsToAnalysis(functions),
+                          .roots = Roots(kernel, globals, function.getDataLayout())};
+    for (llvm::Function* callee : llvm::drop_end(functions)) {
+        const Value translated = Translator(*callee, context).emit_function();
+        context.functions[callee] = translated;
+    }
+    Translator(function, context).emit_entry();
     ir::remove_dead_code(kernel);
+    // The first propagation finds the offsets from which a function makes the pointers that it
+    // passes.
+    ir::propagate_arguments(kernel);
+    ir::clone_functions(kernel);
+    ir::propagate_arguments(kernel);
     refuse_deep_nesting(function, kernel);
     ir::verify(kernel);
 }

@@ -9,7 +9,8 @@
 
 namespace weft::detail::frontend {
 
-/// Fills in the code of `kernel`, whose parameters are known. Throws `Refusal`.
+/// Fills in the code of `kernel`, whose parameters are known, with the outlined functions that it
+/// calls. Throws `Refusal`.
 void translate(llvm::Function& function, ir::Kernel& kernel, ConstantGlobals& globals,
                const SourceFiles& sources);
 

@@ -34,7 +34,9 @@ std::string details(const Instruction& in) {
     case Op::set: return fmt::format(" var{}", in.immediate);
     case Op::fault:
     case Op::print: return fmt::format(" message{}", in.immediate);
+    case Op::output: return in.immediate == 0 ? "" : fmt::format(" #{}", in.immediate);
     case Op::input:
+    case Op::result:
     case Op::extract:
     case Op::print_argument: return fmt::format(" #{}", in.immediate);
     case Op::loop: return pick(in.mode, unroll_names);

@@ -113,7 +113,7 @@ public:
     }
 
     Type type() {
-        const Type found = named("a type", Type::u32x4);
+        const Type found = named("a type", Type::results);
         require(found != Type::none, "no value has the type none");
         return found;
     }
@@ -321,7 +321,9 @@ private:
         case Op::set: line_.read("var", in.immediate); break;
         case Op::fault:
         case Op::print: line_.read("message", in.immediate); break;
+        case Op::output: line_.read_if_present("#", in.immediate); break;
         case Op::input:
+        case Op::result:
         case Op::extract:
         case Op::print_argument: line_.read("#", in.immediate); break;
         case Op::loop:

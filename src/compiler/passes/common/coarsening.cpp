@@ -17,6 +17,7 @@ std::size_t cost(const Instruction& in) {
     case Op::set: return 0;
     case Op::math: return 20;
     case Op::loop:
+    case Op::call:
     case Op::atomic:
     case Op::compare_exchange: return max_cost;
     default: return in.op == Op::fdiv || is_division(in.op) ? 8 : 1;

@@ -1,6 +1,9 @@
 #include "compiler/passes/common/offsets.hpp"
 
 #include <bit>
+#include <utility>
+
+#include "compiler/ir/functions.hpp"
 
 namespace weft::detail::ir {
 namespace {
@@ -76,15 +79,29 @@ Value narrow_offset(Builder& b, Value offset, int depth) {
 std::vector<unsigned> known_trailing_zeros(const Kernel& kernel) {
     std::vector<unsigned> zeros(kernel.code.size());
     std::vector<unsigned> variables(kernel.variables.size(), 64);
-    for (bool changed = true; changed;) {
-        changed = false;
+    const std::vector<Value> matches = match_calls(kernel);
+    for (Value i = 0; i < matches.size(); ++i) {
+        if (kernel.code[i].op == Op::bind && matches[i] != no_value) {
+            zeros[matches[i]] = 64;
+        }
+    }
+    for (bool changed = true; std::exchange(changed, false);) {
+        const auto lower = [&](unsigned& known, Value given) {
+            changed |= zeros[given] < known;
+            known = std::min(known, zeros[given]);
+        };
         for (Value i = 0; const Instruction& in : kernel.code) {
-            zeros[i++] =
-                in.op == Op::get ? variables[in.immediate] : trailing_zeros_of(kernel, in, zeros);
-            if (in.op == Op::set && zeros[in.operands[0]] < variables[in.immediate]) {
-                variables[in.immediate] = zeros[in.operands[0]];
-                changed = true;
+            if (in.op == Op::set) {
+                lower(variables[in.immediate], in.operands[0]);
+            } else if (in.op == Op::bind && matches[i] != no_value) {
+                lower(zeros[matches[i]], in.operands[1]);
+            } else if (in.op == Op::result && matches[i] != no_value) {
+                zeros[i] = zeros[kernel.code[matches[i]].operands[0]];
+            } else if (in.op != Op::parameter) {
+                zeros[i] = in.op == Op::get ? variables[in.immediate]
+                                            : trailing_zeros_of(kernel, in, zeros);
             }
+            ++i;
         }
     }
     return zeros;

@@ -56,6 +56,7 @@ public:
     Kernel kernel;
     std::array<AxisValues, 3> axes;
     Value local_index = no_value;
+    bool has_functions = kernel.contains(Op::function);
     /// For each root, its `count` if only a launch knows its length.
     std::vector<Value> counts;
 

@@ -275,6 +275,9 @@ bool tests_for_mistake(const AnalyzedKernel& code, Value index) {
 }
 
 Value first_to_follow(const AnalyzedKernel& code, Value index) {
+    if (code.has_functions) {
+        return 0;
+    }
     for (Value block = index; block != no_value; block = code.openers[block]) {
         index = code[block].op == Op::loop ? block : index;
     }

@@ -40,7 +40,8 @@ struct GuardPlan {
 /// Whether `code[index]` is an `if_` that only raises a mistake.
 bool tests_for_mistake(const AnalyzedKernel& code, Value index);
 
-/// The first instruction that may run after `code[index]`: that one, or a loop around it.
+/// The first instruction that may run after `code[index]`: that one, or a loop around it. Where
+/// there are functions, the code's order is not that in which it runs, so any may.
 Value first_to_follow(const AnalyzedKernel& code, Value index);
 
 GuardPlan plan_guards(const AnalyzedKernel& code, const Kernel& portable,

@@ -61,6 +61,13 @@ private:
             } else {
                 values_[i] = emit(in, i);
             }
+            // A variable that a function shares with others is slow to reach.
+            if (in.op == Op::function || in.op == Op::end_function) {
+                results_.clear();
+            }
+            if (in.op == Op::function) {
+                clear_loop_variables(i + 1, code_.ends[i]);
+            }
         }
     }
 
@@ -205,11 +212,13 @@ private:
 
     /// A loop that is cut short skips the assignments at its exits. An unset variable would let a
     /// driver give an index one value in its guard, and another in its access.
-    void prepare_limits() {
+    void clear_loop_variables(Value begin, std::size_t stop) {
         std::set<Variable> assigned;
         std::size_t end = 0;
-        for (Value i = 0; i < values_.size(); ++i) {
-            if (code_[i].op == Op::loop && needs_care(i)) {
+        for (Value i = begin; i < stop; ++i) {
+            if (code_[i].op == Op::function) {
+                i = static_cast<Value>(code_.ends[i]);
+            } else if (code_[i].op == Op::loop && needs_care(i)) {
                 end = std::max(end, code_.ends[i]);
             } else if (code_[i].op == Op::set && i < end) {
                 assigned.insert(static_cast<Variable>(code_[i].immediate));
@@ -220,7 +229,15 @@ private:
                 b_.set(variable, b_.constant(type, 0));
             }
         }
-        if (end != 0 && code_.kernel.cooperative) {
+    }
+
+    void prepare_limits() {
+        clear_loop_variables(0, values_.size());
+        bool has_limits = false;
+        for (Value i = 0; i < values_.size(); ++i) {
+            has_limits |= code_[i].op == Op::loop && needs_care(i);
+        }
+        if (has_limits && code_.kernel.cooperative) {
             iterations_ = b_.variable_from(b_.u32(0));
             rounds_ = b_.variable_from(b_.u32(0));
         }

@@ -1,6 +1,10 @@
 // Legalises arithmetic. Where the target's own operation is missing, too inaccurate or slow, it is
-// expanded in place, or a routine of the maths library is inlined.
+// expanded in place, or a routine of the maths library takes its place.
 
+#include <map>
+#include <utility>
+
+#include "compiler/ir/functions.hpp"
 #include "compiler/passes/passes.hpp"
 #include "support/errors.hpp"
 
@@ -27,8 +31,6 @@ bool is_accurate_in_shaders(MathFunction function, Type type, FloatMode mode) {
     default: return false;
     }
 }
-
-Value lower_operation(Builder& b, const Instruction& in, const Target& target, FloatMode mode);
 
 bool needs_library(MathFunction function, Type type, const Target& target, FloatMode mode) {
     const Workarounds& faults = target.workarounds;
@@ -89,69 +91,108 @@ const Kernel& find_routine(std::string_view function, Type type, const Target& t
     fail<CompileError>("the maths library has no {}", full_name);
 }
 
-/// Inlines a library function in place of `site`.
-Value inline_routine(Builder& builder, const Kernel& callee, const Instruction& site,
-                     const Target& target) {
-    std::vector<Type>& variables = builder.kernel().variables;
-    const std::size_t first_variable = variables.size();
-    variables.insert(variables.end(), callee.variables.begin(), callee.variables.end());
-    std::vector<std::uint32_t> roots;
-    roots.reserve(callee.roots.size());
-    for (const Root& root : callee.roots) {
-        roots.push_back(root.kind == RootKind::table ? intern(builder.kernel().roots, root)
-                                                     : builder.add_root(root));
-    }
-    const Variable result = builder.variable(site.type);
-    replay(builder, callee.code, [&](Builder& b, Instruction in, Value) {
-        b.set_location(site.location);
-        if (in.op == Op::input) {
-            return site.operands.at(in.immediate);
-        }
-        if (in.op == Op::output) {
-            b.set(result, in.operands[0]);
-            return no_value;
-        }
-        in.immediate += in.op == Op::get || in.op == Op::set ? first_variable : 0;
-        in.root = has_root(in.op) ? roots[in.root] : 0;
-        if (in.op == Op::load && b.kernel().roots[in.root].kind == RootKind::table) {
-            // For a NaN, some routines read their tables anywhere, and then drop the result.
-            const std::uint64_t last = b.kernel().roots[in.root].size - in.bytes;
-            in.operands[0] = b.op_with(Op::umin, in.operands[0], last);
-        }
-        // The routines count on exact built-in functions, whatever the kernel's mode.
-        return lower_operation(b, in, target, FloatMode::contract);
-    });
-    return builder.get(result);
-}
-
-Value lower_operation(Builder& b, const Instruction& in, const Target& target, FloatMode mode) {
-    const Language& language = target.language;
-    if (is_division(in.op) && target.division_traps) {
-        return divide_without_trap(b, in);
-    }
-    if (is_division(in.op) && in.type == Type::u64 && !language.shortcuts_division) {
-        return divide_64(b, in);
-    }
+/// The routine that must stand for an instruction, or null.
+const Kernel* routine_for(const Instruction& in, const Target& target, FloatMode mode) {
     const auto function = in.mode_as<MathFunction>();
     if (in.op == Op::math && needs_library(function, in.type, target, mode)) {
-        return inline_routine(b, find_routine(info(function).name, in.type, target), in, target);
+        return &find_routine(info(function).name, in.type, target);
     }
     const bool converts_half = in.op == Op::half_to_float || in.op == Op::float_to_half;
-    if ((in.op == Op::fma && !target.fused_fma) || (converts_half && !language.converts_half)) {
-        return inline_routine(b, find_routine(info(in.op).name, in.type, target), in, target);
-    }
-    const bool is_root = in.op == Op::math && function == MathFunction::sqrt;
-    const bool must_round =
-        mode == FloatMode::exact && in.type == Type::f32 && (in.op == Op::fdiv || is_root);
-    return must_round && !language.rounds_division && target.f64 ? in_double(b, in) : b.emit(in);
+    const bool is_lacking = (in.op == Op::fma && !target.fused_fma) ||
+                            (converts_half && !target.language.converts_half);
+    return is_lacking ? &find_routine(info(in.op).name, in.type, target) : nullptr;
 }
+
+/// The routines count on exact built-in functions, whatever the kernel's mode.
+constexpr FloatMode routine_mode = FloatMode::contract;
+
+/// A kernel's routines are inlined unless that would add more instructions than this. Otherwise
+/// each is linked in once, and called.
+constexpr std::size_t max_inlined_instructions = 4000;
+
+class MathLowering {
+public:
+    MathLowering(Kernel& kernel, const Target& target)
+        : target_(target), code_(std::exchange(kernel.code, {})), b_(kernel) {}
+
+    void run() {
+        const FloatMode mode = b_.kernel().float_mode;
+        if (inlined_size(code_, mode) > max_inlined_instructions) {
+            link_routines(code_, mode);
+        }
+        replay(b_, code_, [&](Builder&, const Instruction& in, Value) { return lower(in, mode); });
+    }
+
+private:
+    std::size_t inlined_size(std::span<const Instruction> code, FloatMode mode) {
+        std::size_t size = 0;
+        for (const Instruction& in : code) {
+            if (const Kernel* routine = routine_for(in, target_, mode)) {
+                if (!sizes_.contains(routine)) {
+                    sizes_[routine] =
+                        routine->code.size() + inlined_size(routine->code, routine_mode);
+                }
+                size += sizes_[routine];
+            }
+        }
+        return size;
+    }
+
+    /// Links the routines that `code` needs, each after those that it needs itself.
+    void link_routines(std::span<const Instruction> code, FloatMode mode) {
+        for (const Instruction& in : code) {
+            const Kernel* routine = routine_for(in, target_, mode);
+            if (routine != nullptr && !linked_.contains(routine)) {
+                link_routines(routine->code, routine_mode);
+                const std::vector<Type> types(in.inputs().size(), code[in.operands[0]].type);
+                linked_[routine] = link_function(b_, *routine, types, routine_rule());
+            }
+        }
+    }
+
+    Rule routine_rule() {
+        return [this](Builder& b, Instruction in, Value) {
+            if (in.op == Op::load && b.kernel().roots[in.root].kind == RootKind::table) {
+                // For a NaN, some routines read their tables anywhere, and then drop the result.
+                const std::uint64_t last = b.kernel().roots[in.root].size - in.bytes;
+                in.operands[0] = b.op_with(Op::umin, in.operands[0], last);
+            }
+            return lower(in, routine_mode);
+        };
+    }
+
+    Value lower(const Instruction& in, FloatMode mode) {
+        const Language& language = target_.language;
+        if (is_division(in.op) && target_.division_traps) {
+            return divide_without_trap(b_, in);
+        }
+        if (is_division(in.op) && in.type == Type::u64 && !language.shortcuts_division) {
+            return divide_64(b_, in);
+        }
+        if (const Kernel* routine = routine_for(in, target_, mode)) {
+            const auto linked = linked_.find(routine);
+            return linked != linked_.end()
+                       ? call_function(b_, linked->second, in.inputs()).at(0)
+                       : inline_function(b_, *routine, in.inputs(), in.location, routine_rule())
+                             .at(0);
+        }
+        const bool is_root = in.op == Op::math && in.mode_as<MathFunction>() == MathFunction::sqrt;
+        const bool must_round =
+            mode == FloatMode::exact && in.type == Type::f32 && (in.op == Op::fdiv || is_root);
+        return must_round && !language.rounds_division && target_.f64 ? in_double(b_, in)
+                                                                      : b_.emit(in);
+    }
+
+    const Target& target_;
+    std::vector<Instruction> code_;
+    Builder b_;
+    /// Of each routine, with those that it needs inlined.
+    std::map<const Kernel*, std::size_t> sizes_;
+    std::map<const Kernel*, Value> linked_;
+};
 
 }  // namespace
 
-void lower_math(Kernel& kernel, const Target& target) {
-    rewrite(kernel, [&](Builder& b, const Instruction& in, Value) {
-        return lower_operation(b, in, target, kernel.float_mode);
-    });
-}
+void lower_math(Kernel& kernel, const Target& target) { MathLowering(kernel, target).run(); }
 
 }  // namespace weft::detail::ir

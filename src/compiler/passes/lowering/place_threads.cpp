@@ -22,6 +22,10 @@ public:
 
     void run(const Workarounds& faults) {
         const Value inside = locate(faults);
+        if (std::ranges::count(body_, Op::function, &Instruction::op) != 0) {
+            // PoCL inlines any function that asks where it runs, so the kernel asks for them all.
+            b_.builtin(Builtin::opaque_zero);
+        }
         if (b_.kernel().cooperative) {
             run_one(position_[0]);
         } else if (plan_.elements == 1) {

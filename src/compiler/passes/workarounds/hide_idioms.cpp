@@ -65,6 +65,13 @@ bool completes_idiom(const Builder& b, const Instruction& in, std::size_t side,
         return faults.folds_float_zeros && b.constant_of(in.operands.at(side)) == 0 &&
                b.kernel().float_mode != FloatMode::fast;
     }
+    // The driver inlines each call, and may then find a pattern that has a part on each side.
+    if (in.op == Op::bind || in.op == Op::output) {
+        const Value passed = in.operands.at(side);
+        return is_float(b.type(passed))
+                   ? faults.folds_float_zeros && b.constant_of(passed) == 0
+                   : faults.miscompiles_integer_idioms && is_integer(b.type(passed));
+    }
     if (in.op == Op::ashr) {
         return faults.misjudges_extended_signs && side == 0 && in.type == Type::u64;
     }

@@ -52,6 +52,9 @@ PreparedKernel prepare(ir::Kernel kernel, bool has_unchecked_launches) {
         (has_unchecked_launches && faults(kernel) != faults(unchecked))) {
         prepared.versions.push_back(std::move(unchecked));
     }
+    for (ir::Kernel& version : prepared.versions) {
+        outline_long_code(version, ir::Workarounds{}.max_branches);
+    }
     return prepared;
 }
 

@@ -17,6 +17,18 @@ constexpr double least_gain = 2;
 /// Every lane has a copy of the locals, and together they should fit in the first-level cache.
 constexpr std::uint64_t max_local_bytes = 2048;
 
+/// The host compiler takes many times as long over a gang's access or branch as over a thread's.
+constexpr std::ptrdiff_t max_accesses_and_branches = 256;
+
+/// Weft's own code doesn't count, since it is tuned as it stands.
+bool is_slow_to_build(const ir::Kernel& kernel) {
+    const auto is_costly = [&](const ir::Instruction& in) {
+        return (is_access(in.op) || in.op == ir::Op::if_) && !kernel.locations[in.location].trusted;
+    };
+    return kernel.guarded &&
+           std::ranges::count_if(kernel.code, is_costly) > max_accesses_and_branches;
+}
+
 /// Lanes run in step, so one that waited for another would wait for ever. Text is printed in order.
 bool needs_own_pace(const ir::Kernel& kernel) {
     std::vector<bool> is_read(kernel.code.size());
@@ -27,8 +39,9 @@ bool needs_own_pace(const ir::Kernel& kernel) {
     }
     int loops = 0;
     for (ir::Value i = 0; const ir::Instruction& in : kernel.code) {
-        loops +=
-            static_cast<int>(in.op == ir::Op::loop) - static_cast<int>(in.op == ir::Op::end_loop);
+        // A function may be called in a loop.
+        loops += static_cast<int>(in.op == ir::Op::loop || in.op == ir::Op::function) -
+                 static_cast<int>(in.op == ir::Op::end_loop || in.op == ir::Op::end_function);
         if (in.op == ir::Op::print || (is_atomic(in.op) && is_read[i] && loops > 0)) {
             return true;
         }
@@ -100,7 +113,8 @@ bool suits_gangs(ir::Kernel kernel) {
     for (const ir::Root& root : kernel.roots) {
         local_bytes += root.kind == ir::RootKind::local ? root.size : 0;
     }
-    if (local_bytes > max_local_bytes || needs_own_pace(kernel) || is_plain_map_of_bytes(kernel)) {
+    if (local_bytes > max_local_bytes || is_slow_to_build(kernel) || needs_own_pace(kernel) ||
+        is_plain_map_of_bytes(kernel)) {
         return false;
     }
     place_in_gang(kernel, model_lanes);
@@ -116,7 +130,7 @@ bool suits_gangs(ir::Kernel kernel) {
         const auto [thread, gang] = weights.back();
         alone += thread * scalar_cost(in) * model_lanes;
         together += gang * gang_cost(kernel, shapes, value);
-        if (in.op == ir::Op::loop) {
+        if (in.op == ir::Op::loop || in.op == ir::Op::function) {
             weights.emplace_back(thread * iterations_per_loop, gang * iterations_per_loop);
         } else if (opens_block(in.op)) {
             // A gang often runs both sides of a branch.

@@ -37,6 +37,10 @@ void bind_cpu_facts(ir::Kernel& kernel) {
         if (in.op == Op::shuffle || in.op == Op::ballot) {
             return in.op == Op::shuffle ? in.operands[0] : b.resize(in.operands[0], ir::Type::u64);
         }
+        if (in.op == Op::has_faulted) {
+            // A fault ends the share at once.
+            return b.boolean(false);
+        }
         if (in.op == Op::fault) {
             // In portable IR, a fault's operands are an index and an extent.
             kernel.messages[in.immediate].element_size = in.inputs().empty() ? 0 : 1;

@@ -10,13 +10,14 @@
 #include "compiler/ir/formats/dump.hpp"
 #include "compiler/targets/cpu/lower_for_cpu.hpp"
 #include "compiler/targets/cpu/spelling.hpp"
+#include "compiler/targets/cpu/split_functions.hpp"
 
 namespace weft::detail::codegen {
 namespace {
 
 // In these, the kernel's pointers are parameters, since only there does g++ heed `__restrict`.
 
-constexpr std::string_view rows_pattern = R"(
+constexpr std::string_view rows_pattern = R"({functions}
 WEFT_KERNEL_CODE void {name}_body(const CpuWork work, CpuFault& fault{parameters}) {{
 {invariants}{locals}    for (Row row = first_row(work); row.first_x < row.end_x; row = next_row(work, row)) {{
 {row_mask}        for (u64 x = row.first_x; x < row.end_x;) {{
@@ -55,7 +56,7 @@ constexpr std::string_view last_gang_mask =
 constexpr std::string_view tiles_pattern = R"(
 struct alignas(64) {name}_state {{
 {members}{locals}}};
-
+{functions}
 WEFT_KERNEL_CODE void {name}_body(const CpuWork work, CpuFault& fault, const CpuGang* __restrict gangs,
         {name}_state* __restrict states{parameters}) {{
     static constexpr u32 disagreements[] = {{0{barriers}}};
@@ -98,12 +99,26 @@ void {name}_run(const CpuWork& work, CpuFault& fault) {{
 constexpr CpuEntry {name}{{{name}_run, {lanes}, {state_bytes}}};
 )";
 
+// A function is given the names that a gang's code uses. The locals of all of them lie in `state`.
+constexpr std::string_view function_pattern = R"(
+struct Results{number} {{
+{results}}};
+
+WEFT_KERNEL_CODE [[gnu::noinline]] void function{number}(const CpuWork& work, CpuFault& fault,
+        {name}_state& state, {thread}, Results{number}& outputs{parameters}) {{
+{pointers}{invariants}{declarations}{statements}}}
+)";
+
 /// Whether nothing else reaches the memory that a pointer writes, or writes what it reads.
 bool is_restricted(const ir::Kernel& kernel, const Parameter* parameter) {
     const auto may_coincide = [&](const Parameter& other) {
         return &other != parameter && other.binding == Binding::element &&
                other.size == parameter->size && (other.written || parameter->written);
     };
+    // A function finds its pointers anew.
+    if (kernel.contains(ir::Op::function)) {
+        return false;
+    }
     if (parameter == nullptr || !parameter->is_buffer()) {
         return true;
     }
@@ -118,6 +133,9 @@ struct Pointers {
     std::string arguments;
     /// The declarations of the local arrays.
     std::string locals;
+    /// For a function: the declarations of the pointers, and of names for the locals in `state`.
+    std::string variables;
+    std::string local_aliases;
 };
 
 Pointers list_pointers(const ir::Kernel& kernel) {
@@ -133,6 +151,8 @@ Pointers list_pointers(const ir::Kernel& kernel) {
         if (root.kind == ir::RootKind::local) {
             pointers.locals += fmt::format("    alignas(64) u8 local{}[{}];\n", number,
                                            std::max<std::uint64_t>(root.size, 1));
+            pointers.local_aliases +=
+                kernel.cooperative ? "" : fmt::format("    u8* const {0} = state.{0};\n", name);
             continue;
         }
         const Parameter* parameter = kernel.parameter_of(number);
@@ -146,8 +166,47 @@ Pointers list_pointers(const ir::Kernel& kernel) {
             fmt::format(",\n        {} {}{}", type,
                         is_restricted(kernel, parameter) ? "__restrict " : "", name);
         pointers.arguments += fmt::format(",\n        static_cast<{}>({})", type, source);
+        pointers.variables +=
+            fmt::format("    {0} const {1} = static_cast<{0}>({2});\n", type, name, source);
     }
     return pointers;
+}
+
+std::string list_invariants(const GangCode& code) {
+    std::string text;
+    for (const std::string& invariant : code.invariants) {
+        text += "    " + invariant + '\n';
+    }
+    return text;
+}
+
+/// `part` is from `split_functions`, for the entry called `name`.
+std::string print_function(const ir::Kernel& part, ir::Value number, const std::string& name,
+                           unsigned lanes, MessageTable& messages, RoutineSet& routines) {
+    using fmt::arg;
+    std::string parameters;
+    std::string results;
+    for (ir::Value i = 0; const ir::Instruction& in : part.code) {
+        if (in.op == ir::Op::parameter) {
+            parameters += fmt::format(", {} parameter{}", type_name(in.type, lanes > 1), i);
+        } else if (in.op == ir::Op::output) {
+            const ir::Type type = part.code[in.operands[0]].type;
+            results += fmt::format("    {} output{};\n", type_name(type, lanes > 1), in.immediate);
+        }
+        ++i;
+    }
+    const GangCode code = print_gang(part, lanes, messages, &routines);
+    const Listing::Text text = code.listing.print(1);
+    const Pointers pointers = list_pointers(part);
+    return fmt::format(
+        function_pattern, arg("number", number), arg("name", name), arg("results", results),
+        arg("thread", part.cooperative
+                          ? "const CpuGang& gang, const TilePosition& place, u64 first_thread"
+                          : "const Row& row, u64 x"),
+        arg("parameters", parameters + (lanes > 1 ? ", bools m0, u32 b0" : "")),
+        arg("pointers", pointers.variables + pointers.local_aliases),
+        arg("invariants", list_invariants(code)), arg("declarations", text.declarations),
+        arg("statements", text.statements));
 }
 
 }  // namespace
@@ -156,12 +215,22 @@ std::string print_entry(ir::Kernel kernel, const std::string& name, unsigned lan
                         MessageTable& messages, RoutineSet& routines) {
     using fmt::arg;
     place_in_gang(kernel, lanes);
+    Pointers pointers = list_pointers(kernel);
+    std::string functions;
+    split_functions(kernel, [&](const ir::Kernel& part, ir::Value number) {
+        functions += print_function(part, number, name, lanes, messages, routines);
+    });
     const GangCode code = print_gang(kernel, lanes, messages, &routines);
     const Listing::Text text = code.listing.print(kernel.cooperative ? 4 : 3);
-    Pointers pointers = list_pointers(kernel);
-    std::string invariants;
-    for (const std::string& invariant : code.invariants) {
-        invariants += "    " + invariant + '\n';
+    std::string invariants = list_invariants(code);
+    if (!functions.empty()) {
+        functions = fmt::format(
+            "\nnamespace {0}_functions {{\n{1}\n}}  // namespace {0}_functions\n", name, functions);
+        invariants += fmt::format("    using namespace {}_functions;\n", name);
+    }
+    if (!functions.empty() && !kernel.cooperative) {
+        functions.insert(0, fmt::format("\nstruct {}_state {{\n{}}};\n", name, pointers.locals));
+        pointers.locals = fmt::format("    {}_state state;\n{}", name, pointers.local_aliases);
     }
     std::string barriers;
     std::string resumptions;
@@ -190,7 +259,8 @@ std::string print_entry(ir::Kernel kernel, const std::string& name, unsigned lan
                        arg("row_mask", lanes > 1 ? row_mask : ""),
                        arg("gang_mask", lanes > 1 ? gang_mask : ""), arg("members", text.members),
                        arg("declarations", text.declarations), arg("statements", text.statements),
-                       arg("run", run), arg("barriers", barriers), arg("resumptions", resumptions),
+                       arg("run", run), arg("functions", functions), arg("barriers", barriers),
+                       arg("resumptions", resumptions),
                        arg("state_bytes", kernel.cooperative ? "sizeof(" + name + "_state)" : "0"));
 }
 

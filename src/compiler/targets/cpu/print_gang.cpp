@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "compiler/ir/formats/dump.hpp"
+#include "compiler/ir/functions.hpp"
 #include "compiler/targets/cpu/runs.hpp"
 #include "compiler/targets/cpu/spelling.hpp"
 
@@ -23,6 +24,7 @@ public:
                 RoutineSet* routines, GangCode& code, Listing& out)
         : kernel_(kernel),
           is_vector_(lanes > 1),
+          is_routine_(routines == nullptr),
           messages_(messages),
           code_(code),
           out_(out),
@@ -34,6 +36,9 @@ public:
 
     void print(ir::Value value) {
         const ir::Instruction& in = kernel_.code[value];
+        if (in.op == Op::function || in.op == Op::end_function || in.op == Op::bind) {
+            return;
+        }
         if (info(in.op).effect == ir::Effect::control) {
             control(value, in);
         } else if (is_access(in.op)) {
@@ -259,6 +264,29 @@ private:
         }
     }
 
+    // ---- Calls ----
+
+    std::string all_lanes(ir::Value value) const {
+        return is_vector_ ? values_.vector(value) : values_.first_lane(value);
+    }
+
+    void call(ir::Value value, const ir::Instruction& in) {
+        const ir::CallSite site = call_site(kernel_, in);
+        const std::uint64_t number = kernel_.code[site.function].immediate;
+        std::string arguments =
+            fmt::format("work, fault, state, {}, results{}",
+                        kernel_.cooperative ? "gang, place, first_thread" : "row, x", value);
+        for (const ir::Value argument : site.arguments) {
+            arguments += ", " + all_lanes(argument);
+        }
+        if (is_vector_) {
+            arguments += fmt::format(", {}, {}", mask().vector(), mask().bits());
+        }
+        out_.declare_variable(fmt::format("Results{}", number), fmt::format("results{}", value));
+        out_.add(fmt::format("function{}({});", number, arguments));
+        out_.add("if (fault.message != nullptr) return;");
+    }
+
     // ---- The rest ----
 
     std::string builtin(const ir::Instruction& in) const {
@@ -347,8 +375,14 @@ private:
         case Op::builtin: values_.alias(value, builtin(in)); break;
         case Op::input: values_.alias(value, "input"); break;
         case Op::output:
-            out_.add(fmt::format("return {};", is_vector_ ? values_.vector(in.operands[0])
-                                                          : values_.first_lane(in.operands[0])));
+            out_.add(is_routine_ ? fmt::format("return {};", all_lanes(in.operands[0]))
+                                 : fmt::format("outputs.output{} = {};", in.immediate,
+                                               all_lanes(in.operands[0])));
+            break;
+        case Op::parameter: values_.alias(value, fmt::format("parameter{}", value)); break;
+        case Op::call: call(value, in); break;
+        case Op::result:
+            values_.define(value, fmt::format("results{}.output{}", in.operands[0], in.immediate));
             break;
         case Op::count: {
             const std::uint32_t number = kernel_.roots[in.root].index;
@@ -376,6 +410,7 @@ private:
 
     const ir::Kernel& kernel_;
     bool is_vector_;
+    bool is_routine_;
     MessageTable& messages_;
     GangCode& code_;
     Listing& out_;

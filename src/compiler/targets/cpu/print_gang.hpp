@@ -28,7 +28,7 @@ struct GangCode {
 /// The name of the pointer to a root's first byte.
 std::string pointer_name(const ir::Kernel& kernel, std::uint32_t root);
 
-/// `kernel` is from `place_in_gang`, or is a routine; then `routines` is null. The code uses the
+/// `kernel` is from `split_functions`, or is a routine; then `routines` is null. The code uses the
 /// names that print_entry.cpp declares around it.
 GangCode print_gang(const ir::Kernel& kernel, unsigned lanes, MessageTable& messages,
                     RoutineSet* routines);

@@ -16,7 +16,7 @@ bool is_launch_invariant(const ir::Kernel& kernel, const ir::Instruction& load) 
 std::optional<RunPlan> plan_runs(const ir::Kernel& kernel, const GangShapes& shapes) {
     constexpr std::size_t max_copied_instructions = 1000;
     const std::vector<ir::Instruction>& code = kernel.code;
-    if (kernel.cooperative || kernel.contains(ir::Op::loop) ||
+    if (kernel.cooperative || kernel.contains(ir::Op::loop) || kernel.contains(ir::Op::call) ||
         code.size() > max_copied_instructions) {
         return std::nullopt;
     }

@@ -124,7 +124,11 @@ private:
         if (in.op == Op::builtin) {
             return {.stride = runs_along_lanes(in) ? 1 : 0};
         }
-        if (is_atomic(in.op) || in.op == Op::input) {
+        if (!is_data(in.type)) {
+            return {};
+        }
+        if (is_atomic(in.op) || in.op == Op::input || in.op == Op::parameter ||
+            in.op == Op::result) {
             return varying_shape;
         }
         if (all(&LaneShape::is_uniform)) {
