@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
 """Measures how much longer <weft/weft.hpp> takes to compile than the standard headers it includes.
 
-Times are the least CPU time of several rounds. Exits with 1 if the difference is over the budget.
+Times are the least CPU time of several rounds. With --kernels it measures instead how long each
+compiler takes over long kernels, once. Exits with 1 if a time is over its budget.
 """
 
 import argparse
@@ -10,6 +11,8 @@ import resource
 import subprocess
 import sys
 from pathlib import Path
+
+import kernel_times
 
 INCLUDE = Path(__file__).resolve().parent.parent / "include"
 BUDGET = 0.5
@@ -56,7 +59,12 @@ def main() -> int:
     parser.add_argument("--compiler", default="c++")
     parser.add_argument("--rounds", type=int, default=7)
     parser.add_argument("--each", action="store_true", help="also give what each header adds")
+    parser.add_argument("--kernels", type=Path, metavar="BUILD", help="Weft's build folder")
+    parser.add_argument("--only", default="", help="with --kernels, a pattern for their names")
     arguments = parser.parse_args()
+    if arguments.kernels:
+        tools = kernel_times.Tools(arguments.compiler, INCLUDE, arguments.kernels.resolve())
+        return int(not kernel_times.report(tools, arguments.only))
 
     command = [arguments.compiler, "-std=c++20", "-O2", f"-I{INCLUDE}", "-x", "c++", "-"]
     own, standard = headers_of(command, "weft/weft.hpp")
