@@ -2,12 +2,12 @@
 
 #include <weft/error.hpp>
 
-#include "compiler/ir/clone_functions.hpp"
 #include "compiler/ir/formats/dump.hpp"
 #include "compiler/ir/formats/parse.hpp"
 #include "compiler/ir/formats/serialize.hpp"
 #include "compiler/ir/functions.hpp"
-#include "compiler/ir/propagate_arguments.hpp"
+#include "compiler/ir/interprocedural/clone_functions.hpp"
+#include "compiler/ir/interprocedural/propagate_arguments.hpp"
 #include "compiler/ir/verify.hpp"
 
 namespace weft::detail::ir {

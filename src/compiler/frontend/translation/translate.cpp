@@ -13,10 +13,10 @@
 #include "compiler/frontend/transforms/devirtualize.hpp"
 #include "compiler/frontend/translation/structurizer.hpp"
 #include "compiler/frontend/translation/translators.hpp"
-#include "compiler/ir/clone_functions.hpp"
 #include "compiler/ir/dead_code.hpp"
 #include "compiler/ir/functions.hpp"
-#include "compiler/ir/propagate_arguments.hpp"
+#include "compiler/ir/interprocedural/clone_functions.hpp"
+#include "compiler/ir/interprocedural/propagate_arguments.hpp"
 #include "compiler/ir/verify.hpp"
 
 namespace weft::detail::frontend {

@@ -1,7 +1,7 @@
 // Interprocedural constant propagation with pass-through jump functions. See Callahan, Cooper,
 // Kennedy and Torczon, "Interprocedural Constant Propagation", 1986.
 
-#include "compiler/ir/propagate_arguments.hpp"
+#include "compiler/ir/interprocedural/propagate_arguments.hpp"
 
 #include <map>
 #include <optional>

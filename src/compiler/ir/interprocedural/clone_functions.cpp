@@ -1,7 +1,7 @@
 // See Cooper, Hall and Kennedy, "Procedure Cloning", 1992. An access through a pointer into one of
 // n roots is a branch with n sides, so n copies that have no such branches are hardly more code.
 
-#include "compiler/ir/clone_functions.hpp"
+#include "compiler/ir/interprocedural/clone_functions.hpp"
 
 #include <map>
 #include <optional>
