@@ -8,6 +8,7 @@
 
 #include "compiler/frontend/analysis/diagnostics.hpp"
 #include "compiler/frontend/analysis/instructions.hpp"
+#include "compiler/frontend/transforms/inlining_plan.hpp"
 
 namespace weft::detail::frontend {
 namespace {
@@ -91,8 +92,9 @@ void make_volatile_atomic(llvm::Function& entry) {
                 llvm::cast<llvm::StoreInst>(access)->setAtomic(llvm::AtomicOrdering::Monotonic);
             }
         }
-        if (load != nullptr && !load->isAtomic() &&
-            loops.getLoopFor(load->getParent()) != nullptr) {
+        // A function may be called in a loop. Once refused, its kernel is tried with it inlined.
+        const bool may_repeat = is_kept(entry) || loops.getLoopFor(access->getParent()) != nullptr;
+        if (load != nullptr && !load->isAtomic() && may_repeat) {
             throw Refusal(ErrorCode::unsupported, *load,
                           "polls a volatile value that is not an aligned word of 32 or 64 bits");
         }

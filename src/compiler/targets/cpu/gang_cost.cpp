@@ -17,6 +17,18 @@ constexpr double least_gain = 2;
 /// Every lane has a copy of the locals, and together they should fit in the first-level cache.
 constexpr std::uint64_t max_local_bytes = 2048;
 
+/// The host compiler takes many times as long over a gang's access or branch as over a thread's.
+constexpr std::ptrdiff_t max_accesses_and_branches = 256;
+
+/// Weft's own code doesn't count, since it is tuned as it stands.
+bool is_slow_to_build(const ir::Kernel& kernel) {
+    const auto is_costly = [&](const ir::Instruction& in) {
+        return (is_access(in.op) || in.op == ir::Op::if_) && !kernel.locations[in.location].trusted;
+    };
+    return kernel.guarded &&
+           std::ranges::count_if(kernel.code, is_costly) > max_accesses_and_branches;
+}
+
 /// A gang widens bytes to 32 bits. The host compiler fills a register with them, if the kernel is
 /// simple enough for it.
 bool is_plain_map_of_bytes(const ir::Kernel& kernel) {
@@ -91,6 +103,8 @@ public:
                 const double iterations =
                     streams(value) ? iterations_per_loop / 4 : iterations_per_loop;
                 weights.emplace_back(thread * iterations, gang * iterations_per_loop);
+            } else if (in.op == ir::Op::function) {
+                weights.emplace_back(iterations_per_loop, iterations_per_loop);
             } else if (opens_block(in.op)) {
                 // A gang often runs both sides of a branch.
                 weights.emplace_back(thread * 0.6, gang * (shapes_.masked[value] ? 0.8 : 0.6));
@@ -160,8 +174,9 @@ bool needs_own_pace(const ir::Kernel& kernel) {
     }
     int loops = 0;
     for (ir::Value i = 0; const ir::Instruction& in : kernel.code) {
-        loops +=
-            static_cast<int>(in.op == ir::Op::loop) - static_cast<int>(in.op == ir::Op::end_loop);
+        // A function may be called in a loop.
+        loops += static_cast<int>(in.op == ir::Op::loop || in.op == ir::Op::function) -
+                 static_cast<int>(in.op == ir::Op::end_loop || in.op == ir::Op::end_function);
         if (in.op == ir::Op::print || (is_atomic(in.op) && is_read[i] && loops > 0)) {
             return true;
         }
@@ -175,7 +190,8 @@ bool suits_gangs(ir::Kernel kernel) {
     for (const ir::Root& root : kernel.roots) {
         local_bytes += root.kind == ir::RootKind::local ? root.size : 0;
     }
-    if (local_bytes > max_local_bytes || needs_own_pace(kernel) || is_plain_map_of_bytes(kernel)) {
+    if (local_bytes > max_local_bytes || is_slow_to_build(kernel) || needs_own_pace(kernel) ||
+        is_plain_map_of_bytes(kernel)) {
         return false;
     }
     place_in_gang(kernel, model_lanes);
