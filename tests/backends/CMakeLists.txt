@@ -1,4 +1,7 @@
 weft_add_test(cpu_backend_test INTERNALS KERNELS SOURCES cpu_test.cpp)
+target_compile_definitions(cpu_backend_test PRIVATE WEFT_DIRECT_CALLS)
+
+weft_add_test(plugin_test UNBUNDLED SOURCES plugin_test.cpp LIBRARIES ${CMAKE_DL_LIBS})
 foreach(step 2 3)
   add_library(plugin${step} MODULE plugin.cpp)
   weft_internal_target(plugin${step})
@@ -7,10 +10,9 @@ foreach(step 2 3)
   # A unique symbol would keep a plug-in from being unloaded.
   target_compile_options(plugin${step} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-gnu-unique>)
   weft_add_kernels(plugin${step})
-  add_dependencies(cpu_backend_test plugin${step})
-  target_compile_definitions(cpu_backend_test PRIVATE PLUGIN${step}="$<TARGET_FILE:plugin${step}>")
+  add_dependencies(plugin_test plugin${step})
+  target_compile_definitions(plugin_test PRIVATE PLUGIN${step}="$<TARGET_FILE:plugin${step}>")
 endforeach()
-target_compile_definitions(cpu_backend_test PRIVATE WEFT_DIRECT_CALLS)
 
 if(WEFT_WITH_CUDA)
   weft_add_test(cuda_backend_test INTERNALS SOURCES cuda_test.cpp LIBRARIES fmt::fmt)

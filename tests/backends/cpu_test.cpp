@@ -1,5 +1,4 @@
 // What only the cpu device can notice.
-#include <dlfcn.h>
 #include <sched.h>
 
 #include <algorithm>
@@ -8,7 +7,6 @@
 #include <span>
 #include <vector>
 
-#include <weft/flow.hpp>
 #include <weft/hints.hpp>
 #include <weft/launch.hpp>
 #include <weft/vec.hpp>
@@ -100,25 +98,6 @@ TEST(CpuDevice, RunsAKernelThatIsMeantForGpus) {
     Vec<int> values(std::vector{1, 2, 3, 4, 5, 6}, Device::select("cpu"));
     launch<reverse>(Space(6).tile(3), values, tile_mem<int>(3));
     EXPECT_EQ(values.to_vector(), (std::vector{3, 2, 1, 6, 5, 4}));
-}
-
-void apply(void* plugin, Vec<int>& values) {
-    reinterpret_cast<void (*)(Vec<int>&)>(dlsym(plugin, "apply"))(values);
-}
-
-TEST(CpuDevice, RunsEachLibrarysOwnKernelForAsLongAsItIsLoaded) {
-    Vec<int> values(1, Device::select("cpu"));
-    void* const first = dlopen(PLUGIN2, RTLD_NOW | RTLD_GLOBAL);
-    void* const second = dlopen(PLUGIN3, RTLD_NOW);
-    ASSERT_TRUE(first != nullptr && second != nullptr) << dlerror();
-    apply(first, values);
-    Flow flow = record([&] { apply(second, values); });
-    flow.run();
-    EXPECT_EQ(values.get(0), 5);
-    dlclose(second);
-    EXPECT_TRUE(throws<InvalidArgument>([&] { flow.run(); }, {"has been unloaded"}));
-    apply(first, values);
-    EXPECT_EQ(values.get(0), 7);
 }
 
 TEST(CpuKernel, CalledDirectlyThrowsAtOnce) {
