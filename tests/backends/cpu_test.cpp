@@ -7,6 +7,8 @@
 #include <span>
 #include <vector>
 
+#include <gmock/gmock.h>
+
 #include <weft/hints.hpp>
 #include <weft/launch.hpp>
 #include <weft/vec.hpp>

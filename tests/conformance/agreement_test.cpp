@@ -21,7 +21,7 @@ using Lane = int;
 
 #define COMPILER_VERSION (100 * __GNUC__ + __GNUC_MINOR__)
 
-int threads = 1;
+int worker_count = 1;
 
 HOT void report_macros(std::span<int> out) {
     out[0] = sizeof(Lane);
@@ -52,7 +52,7 @@ TEST(Agreement, KernelsSeeTheHostCompilersMacros) {
     EXPECT_EQ(out.to_vector(), native);
 #if __has_builtin(__builtin_assoc_barrier)
     // Clang can't compile this branch, but no kernel needs it.
-    threads = __builtin_assoc_barrier(2);
+    worker_count = __builtin_assoc_barrier(2);
 #endif
 }
 

@@ -14,7 +14,7 @@ namespace {
 using testing::AllOf;
 using testing::HasSubstr;
 
-struct Tally {
+struct Summary {
     U64 sum;
     float scale;
     std::uint8_t steps[3];
@@ -26,17 +26,17 @@ struct Tally {
     return flips ? ~a >> shift % 64 : a * 31 + shift;
 }
 
-[[gnu::noinline]] Tally start_tally(U64 a, float scale) {
+[[gnu::noinline]] Summary start_tally(U64 a, float scale) {
     return {a, scale, {1, 2, static_cast<std::uint8_t>(a)}, a % 2 == 1, 0.5};
 }
 
-[[gnu::noinline]] void add_to(Tally& tally, U64& value) {
+[[gnu::noinline]] void add_to(Summary& tally, U64& value) {
     tally.sum += stir(value, tally.steps[value % 3], tally.is_odd);
     tally.mean += tally.scale;
     value /= 3;
 }
 
-[[gnu::noinline]] U64 spoil_copy(Tally copy, U64 value) {
+[[gnu::noinline]] U64 spoil_copy(Summary copy, U64 value) {
     add_to(copy, value);
     return copy.sum;
 }
@@ -48,8 +48,8 @@ struct Tally {
 
 TEST(Functions, PassValuesReferencesAndStructs) {
     expect_native([](U64 a, U64 b) {
-        Tally first = start_tally(a, small_real(b));
-        Tally second = start_tally(b, 2);
+        Summary first = start_tally(a, small_real(b));
+        Summary second = start_tally(b, 2);
         add_to(first, a);
         add_to(second, b);
         const U64 spoilt = spoil_copy(first, b);
@@ -153,7 +153,7 @@ TEST(Functions, UseAtomics) {
 }
 
 /// It has a barrier, and so is inlined all the same.
-[[gnu::noinline]] int exchange(const TileThread& t, std::span<int> shared) {
+[[gnu::noinline]] int exchange_pair(const TileThread& t, std::span<int> shared) {
     t.sync();
     return sum_of(shared.subspan(t.local_index() ^ 1, 1));
 }
@@ -167,7 +167,7 @@ TEST(Functions, AreCalledInDivergentBranchesOfATile) {
         } else {
             publish(shared, t.local_index(), -x);
         }
-        out[t.x()] = exchange(t, shared);
+        out[t.x()] = exchange_pair(t, shared);
     };
     Vec<int> out(64);
     launch(Space(64).tile(32), kernel, tile_mem<int>(32), out);
@@ -237,7 +237,7 @@ TEST(Functions, Print) {
 
 using Step = U64 (*)(U64);
 
-U64 increment(U64 a) { return a + 1; }
+U64 count_up(U64 a) { return a + 1; }
 U64 square(U64 a) { return a * a; }
 [[gnu::noinline]] U64 apply_twice(Step step, U64 a) { return step(step(a)); }
 [[gnu::noinline]] void choose_step(Step& step, U64 a) { step = a % 2 == 0 ? square : step; }
@@ -246,10 +246,10 @@ U64 square(U64 a) { return a * a; }
 TEST(Functions, AreInlinedWhereOnlyThatTranslatesThem) {
     expect_native([](U64 a, U64 b) {
         require(stir(a, 0, true) == ~a, "a message must be a literal");
-        return results(apply_twice(increment, a), apply_twice(square, b));
+        return results(apply_twice(count_up, a), apply_twice(square, b));
     });
     expect_native([](U64 a, U64 b) {
-        Step step = increment;
+        Step step = count_up;
         choose_step(step, a);
         return results(step(b));
     });

@@ -10,7 +10,7 @@
 namespace weft::test {
 namespace {
 
-using Numbers = std::span<const int>;
+using Inputs = std::span<const int>;
 
 /// Makes a kernel's arithmetic outweigh its gathers, so that it is worth running in vectors.
 int churned(int value) {
@@ -44,7 +44,7 @@ void expect_as_called(std::initializer_list<int> settings) {
     }
 }
 
-void bordered(const Thread& t, Numbers in, int margin, int& out) {
+void bordered(const Thread& t, Inputs in, int margin, int& out) {
     const auto x = static_cast<int>(t.x());
     const auto y = static_cast<int>(t.y());
     const auto width = static_cast<int>(t.width());
@@ -55,28 +55,28 @@ void bordered(const Thread& t, Numbers in, int margin, int& out) {
 
 TEST(Lanes, StopAtABorder) { expect_as_called<bordered>({0, 1, 20}); }
 
-void clamped(const Thread& t, Numbers in, int shift, int& out) {
+void clamped(const Thread& t, Inputs in, int shift, int& out) {
     const int x = std::clamp(static_cast<int>(t.x()) + shift, 0, static_cast<int>(t.width()) - 1);
     out = churned(in[t.y() * t.width() + x]);
 }
 
 TEST(Lanes, ClampAnIndex) { expect_as_called<clamped>({-11, 0, 5}); }
 
-void wrapped(const Thread& t, Numbers in, int period, int& out) {
+void wrapped(const Thread& t, Inputs in, int period, int& out) {
     const auto i = static_cast<int>(t.index());
     out = churned(in[i % period] + in[i / period] + in[static_cast<unsigned>(i) >> 6]);
 }
 
 TEST(Lanes, DivideAnIndex) { expect_as_called<wrapped>({1, 3, 50}); }
 
-void below_zero(const Thread& t, Numbers in, int distance, int& out) {
+void below_zero(const Thread& t, Inputs in, int distance, int& out) {
     const unsigned before = static_cast<unsigned>(t.index()) - static_cast<unsigned>(distance);
     out = before < in.size() ? churned(in[before]) : static_cast<int>(std::size_t{before} >> 20);
 }
 
 TEST(Lanes, WrapAroundBesideLanesThatDont) { expect_as_called<below_zero>({3, 100, -13}); }
 
-void leaves_early(const Thread& t, Numbers in, int limit, int& out) {
+void leaves_early(const Thread& t, Inputs in, int limit, int& out) {
     int value = in[t.index()];
     int steps = 0;
     for (int outer = 0; outer < 4; ++outer) {
@@ -96,7 +96,7 @@ void leaves_early(const Thread& t, Numbers in, int limit, int& out) {
 
 TEST(Lanes, LeaveLoopsAtDifferentTimes) { expect_as_called<leaves_early>({0, 9, 200}); }
 
-void counts_locally(const Thread& t, Numbers in, int rounds, int& out) {
+void counts_locally(const Thread& t, Inputs in, int rounds, int& out) {
     std::array<int, 11> counts{};
     for (int round = 0; round < rounds; ++round) {
         counts[round % 11] += churned(in[t.index()] + round) & 7;
@@ -111,13 +111,13 @@ struct Tickets {
     int count = 0;
 };
 
-int digits(int a, int b, int c) { return 100 * a + 10 * b + c; }
+int lane_digits(int a, int b, int c) { return 100 * a + 10 * b + c; }
 
 TEST(Meaning, ArgumentsAreEvaluatedFromTheLeft) {
     Vec<int> out(1);
     const auto draw = [](int& result) {
         Tickets counter;
-        result = digits(counter.next(), counter.next(), counter.next());
+        result = lane_digits(counter.next(), counter.next(), counter.next());
     };
     launch(1, draw, out);
     EXPECT_EQ(out.get(0), 123);

@@ -6,8 +6,8 @@
 
 #include "compiler/frontend/analysis/divergence.hpp"
 #include "compiler/frontend/analysis/entry_points.hpp"
+#include "compiler/frontend/transforms/calls/inlining_plan.hpp"
 #include "compiler/frontend/transforms/extract_kernels.hpp"
-#include "compiler/frontend/transforms/inlining_plan.hpp"
 #include "compiler/frontend/transforms/outliner.hpp"
 #include "compiler/frontend/transforms/run_passes.hpp"
 #include "compiler/frontend/translation/translate.hpp"

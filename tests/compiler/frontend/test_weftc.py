@@ -194,7 +194,7 @@ class CommandLine(unittest.TestCase):
 
     @only_gcc
     def test_takes_the_flags_of_ordinary_builds(self) -> None:
-        self.source.write_text(KERNEL + 'static_assert(__FILE__[0] == \'S\');\n')
+        self.source.write_text(KERNEL + "static_assert(__FILE__[0] == 'S');\n")
         flags = (
             "-g -O2 -pipe -Wall -Werror=format-security -Wp,-D_FORTIFY_SOURCE=2 -fexceptions -fPIC "
             "-fstack-protector-strong -fstack-clash-protection -fcf-protection -fno-plt -m64 "

@@ -33,6 +33,7 @@ public:
                 }
             }
         };
+        // NOLINTNEXTLINE(modernize-loop-convert): the list grows while it is read.
         for (std::size_t i = 0; i < reached.size(); ++i) {
             follow(*reached[i]);
             if (const auto* function = llvm::dyn_cast<llvm::Function>(reached[i])) {

@@ -4,9 +4,9 @@
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
 
-#include "compiler/frontend/transforms/devirtualize.hpp"
+#include "compiler/frontend/transforms/calls/devirtualize.hpp"
+#include "compiler/frontend/transforms/calls/inlining_plan.hpp"
 #include "compiler/frontend/transforms/faults.hpp"
-#include "compiler/frontend/transforms/inlining_plan.hpp"
 #include "compiler/frontend/transforms/run_passes.hpp"
 #include "compiler/frontend/transforms/tail_recursion.hpp"
 #include "compiler/frontend/transforms/undefined_behavior.hpp"

@@ -5,9 +5,9 @@
 
 #include "compiler/frontend/analysis/calls.hpp"
 #include "compiler/frontend/analysis/instructions.hpp"
-#include "compiler/frontend/transforms/devirtualize.hpp"
+#include "compiler/frontend/transforms/calls/devirtualize.hpp"
+#include "compiler/frontend/transforms/calls/inlining_plan.hpp"
 #include "compiler/frontend/transforms/faults.hpp"
-#include "compiler/frontend/transforms/inlining_plan.hpp"
 #include "compiler/frontend/transforms/optimize.hpp"
 
 namespace weft::detail::frontend {

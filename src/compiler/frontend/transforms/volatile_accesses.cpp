@@ -8,7 +8,7 @@
 
 #include "compiler/frontend/analysis/diagnostics.hpp"
 #include "compiler/frontend/analysis/instructions.hpp"
-#include "compiler/frontend/transforms/inlining_plan.hpp"
+#include "compiler/frontend/transforms/calls/inlining_plan.hpp"
 
 namespace weft::detail::frontend {
 namespace {

@@ -6,7 +6,7 @@
 #include "compiler/frontend/analysis/diagnostics.hpp"
 #include "compiler/frontend/analysis/divergence.hpp"
 #include "compiler/frontend/analysis/entry_points.hpp"
-#include "compiler/frontend/transforms/devirtualize.hpp"
+#include "compiler/frontend/transforms/calls/devirtualize.hpp"
 #include "compiler/frontend/transforms/faults.hpp"
 #include "compiler/frontend/transforms/undefined_behavior.hpp"
 #include "compiler/frontend/translation/translators.hpp"

@@ -9,7 +9,7 @@
 #include <tuple>
 
 #include "compiler/frontend/analysis/calls.hpp"
-#include "compiler/frontend/transforms/devirtualize.hpp"
+#include "compiler/frontend/transforms/calls/devirtualize.hpp"
 #include "compiler/frontend/translation/structurizer.hpp"
 #include "compiler/frontend/translation/translators.hpp"
 #include "compiler/frontend/translation/trust.hpp"

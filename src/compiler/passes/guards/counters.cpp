@@ -16,9 +16,9 @@ struct Counter {
 std::vector<Counter> find_counters(const AnalyzedKernel& code, Value loop) {
     const auto is_straight = [&](Value i) { return info(code[i].op).effect != Effect::control; };
     std::map<std::uint64_t, Value> firsts;
-    for (Value i = loop; i-- > 0 && is_straight(i);) {
-        if (code[i].op == Op::set) {
-            firsts.emplace(code[i].immediate, code[i].operands[0]);
+    for (Value after = loop; after > 0 && is_straight(after - 1); --after) {
+        if (const Instruction& in = code[after - 1]; in.op == Op::set) {
+            firsts.emplace(in.immediate, in.operands[0]);
         }
     }
     std::vector<Counter> counters;

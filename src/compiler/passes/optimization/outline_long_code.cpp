@@ -144,6 +144,7 @@ private:
         }
         piece.function = define_function(b_, types, [&](std::span<const Value> parameters) {
             std::vector<Value> outside;
+            outside.reserve(piece.arguments.size());
             auto parameter = parameters.begin();
             for (const Value argument : piece.arguments) {
                 outside.push_back(std::exchange(values_[argument], *parameter++));

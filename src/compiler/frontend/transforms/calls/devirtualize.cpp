@@ -1,4 +1,4 @@
-#include "compiler/frontend/transforms/devirtualize.hpp"
+#include "compiler/frontend/transforms/calls/devirtualize.hpp"
 
 #include <llvm/ADT/SetVector.h>
 #include <llvm/Analysis/ConstantFolding.h>

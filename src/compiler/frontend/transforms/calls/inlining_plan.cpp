@@ -1,4 +1,4 @@
-#include "compiler/frontend/transforms/inlining_plan.hpp"
+#include "compiler/frontend/transforms/calls/inlining_plan.hpp"
 
 #include <llvm/ADT/SCCIterator.h>
 #include <llvm/Analysis/CallGraph.h>
