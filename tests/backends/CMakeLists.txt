@@ -1,7 +1,7 @@
 weft_add_test(cpu_backend_test INTERNALS KERNELS SOURCES cpu_test.cpp)
 target_compile_definitions(cpu_backend_test PRIVATE WEFT_DIRECT_CALLS)
 
-weft_add_test(plugin_test UNBUNDLED SOURCES plugin_test.cpp LIBRARIES ${CMAKE_DL_LIBS})
+weft_add_test(plugin_test UNBUNDLED SOURCES plugin_test.cpp LIBRARIES weft::weft ${CMAKE_DL_LIBS})
 foreach(step 2 3)
   add_library(plugin${step} MODULE plugin.cpp)
   weft_internal_target(plugin${step})

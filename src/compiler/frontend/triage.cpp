@@ -41,6 +41,10 @@ int hand_over(const Options& options, const Command& flags) {
     if (options.dump) {
         command.emplace_back("--dump-ir");
     }
+    if (options.force_gangs) {
+        command.emplace_back("--force-gangs");
+    }
+    command.push_back("--only-cpu-code=" + options.only_cpu_code);
     command = command + Command{options.source, "--"} + flags;
     const std::vector<llvm::StringRef> words(command.begin(), command.end());
     std::string problem;
