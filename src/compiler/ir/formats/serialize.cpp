@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <type_traits>
+#include <utility>
 
 #include <weft/error.hpp>
 
@@ -11,7 +12,8 @@ namespace weft::detail::ir {
 namespace {
 
 // Numbers are LEB128; a string or a list is its length, then its items. One description of each
-// record serves both directions: `Record` is const when writing.
+// record serves both directions: `Record` is const when writing. An operand is its distance back
+// from the instruction, which mostly fits a byte.
 
 template <class Record, class Plain>
 concept Is = std::is_same_v<std::remove_const_t<Record>, Plain>;
@@ -26,12 +28,29 @@ void fields(auto& io, Is<Identity> auto& i) {
     io(i.callable_type, i.signature_type, i.variable, i.lambda_order);
 }
 
-void fields(auto& io, Is<Instruction> auto& i) {
-    io(i.op, i.type, i.mode, i.location, i.immediate);
+/// Says which of an instruction's fields follow. The others are 0, or for the location as before.
+struct Presence {
+    static constexpr unsigned mode = 1;
+    static constexpr unsigned location = 2;
+    static constexpr unsigned immediate = 4;
+    /// The number of operands is counted in these.
+    static constexpr unsigned operand = 8;
+};
+
+void fields(auto& io, Is<Instruction> auto& i, unsigned present) {
+    io(i.op, i.type);
+    if ((present & Presence::mode) != 0) {
+        io(i.mode);
+    }
+    if ((present & Presence::location) != 0) {
+        io(i.location);
+    }
+    if ((present & Presence::immediate) != 0) {
+        io(i.immediate);
+    }
     if (has_root(i.op)) {
         io(i.root, i.bytes, i.alignment);
     }
-    io.operands(i);
 }
 
 void fields(auto& io, Is<Kernel> auto& k) {
@@ -46,16 +65,27 @@ class ModuleWriter {
 public:
     void operator()(const auto&... items) { (write(items), ...); }
 
-    void operands(const Instruction& instruction) {
-        write(instruction.inputs().size());
-        for (const Value operand : instruction.inputs()) {
-            write(operand);
-        }
-    }
-
     const std::string& bytes() const { return bytes_; }
 
 private:
+    void write(const std::vector<Instruction>& code) {
+        write(code.size());
+        std::uint32_t location = 0;
+        for (Value at = 0; const Instruction& in : code) {
+            const unsigned present =
+                (in.mode != 0 ? Presence::mode : 0) |
+                (in.location != std::exchange(location, in.location) ? Presence::location : 0) |
+                (in.immediate != 0 ? Presence::immediate : 0) |
+                (in.inputs().size() * Presence::operand);
+            write(present);
+            fields(*this, in, present);
+            for (const Value operand : in.inputs()) {
+                write(at - operand);
+            }
+            ++at;
+        }
+    }
+
     template <class T>
     void write(const T& item) {
         if constexpr (Number<T>) {
@@ -88,14 +118,6 @@ public:
 
     void operator()(auto&... items) { (read(items), ...); }
 
-    void operands(Instruction& instruction) {
-        const std::uint64_t count = number();
-        require(count <= instruction.operands.size());
-        for (Value& operand : std::span(instruction.operands).first(count)) {
-            read(operand);
-        }
-    }
-
 private:
     static void require(bool holds) {
         if (!holds) {
@@ -119,6 +141,24 @@ private:
             if (byte < 0x80) {
                 return value;
             }
+        }
+    }
+
+    void read(std::vector<Instruction>& code) {
+        Instruction in;
+        for (std::uint64_t left = number(); left > 0; --left) {
+            in = {.location = in.location};
+            unsigned present = 0;
+            read(present);
+            fields(*this, in, present);
+            const unsigned count = present / Presence::operand;
+            require(count <= in.operands.size());
+            for (Value& operand : std::span(in.operands).first(count)) {
+                read(operand);
+                require(operand <= code.size());
+                operand = code.size() - operand;
+            }
+            code.push_back(in);
         }
     }
 
