@@ -49,7 +49,10 @@ std::string show(const ir::Kernel& kernel, const std::string& target) {
     }
     if (target == "msl") {
 #ifdef WEFT_WITH_MSL
-        return convert_to_msl(typical_program(kernel, apple_target()));
+        // A guard reports by an atomic operation on an address, which SPIRV-Cross may not convert.
+        ir::Kernel unchecked = kernel;
+        unchecked.guarded = false;
+        return convert_to_msl(typical_program(unchecked, apple_target()));
 #else
         fail<InvalidArgument>("this build of Weft lacks Vulkan or SPIRV-Cross, and MSL needs both");
 #endif

@@ -85,7 +85,7 @@ TEST(Command, NamesABrokenVulkanDriverBesideAGoodOne) {
 
 TEST(Command, InspectsAProgram) {
     const std::string inspect = "inspect \"$(command -v inspect_sample)\" ";
-    EXPECT_TRUE(run(inspect).has("scale(constant of 4 B, written element of 4 B)"));
+    EXPECT_TRUE(run(inspect).has("scale(constant of 4 B, written span of 4 B)"));
     EXPECT_TRUE(run(inspect + "--target ir").has("fmul"));
     EXPECT_TRUE(run(inspect + "--target cuda").has("__global__"));
     EXPECT_TRUE(run(inspect + "--target opencl").has("__kernel"));

@@ -4,7 +4,9 @@
 
 namespace {
 
-void scale(float factor, float& value) { value *= factor; }
+void scale(const weft::Thread& thread, float factor, std::span<float> values) {
+    values[thread.x()] *= factor;
+}
 
 void halve(double& value) { value /= 2; }
 
