@@ -1,6 +1,7 @@
 # Without KERNELS, which shows that these algorithms need no clang.
 weft_add_test(algorithms_library_test PER_API INTERPRETED TIMEOUT 600
-  SOURCES axes_test.cpp float_sums_test.cpp library_test.cpp radix_buckets_test.cpp)
+  SOURCES axes_test.cpp float_sums_test.cpp histogram_test.cpp library_test.cpp
+    radix_buckets_test.cpp)
 weft_add_test(algorithms_matmul_test INTERNALS SOURCES matmul/matmul_drift_test.cpp matmul/matmul_test.cpp
   PER_API INTERPRETED TIMEOUT 600)
 if(WEFT_WITH_CUDA)
