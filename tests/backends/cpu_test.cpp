@@ -102,6 +102,16 @@ TEST(CpuDevice, RunsAKernelThatIsMeantForGpus) {
     EXPECT_EQ(values.to_vector(), (std::vector{3, 2, 1, 6, 5, 4}));
 }
 
+TEST(CpuDevice, GuardsEachLaunchOfAKernelThatIsMeantForGpus) {
+    Vec<int> values(6, Device::select("cpu"));
+    launch<reverse>(Space(6).tile(3), values, tile_mem<int>(3));
+    const auto overrun = [&] {
+        launch<reverse>(Space(6).tile(3), values.slice(0, 5), tile_mem<int>(3));
+        values.device().wait();
+    };
+    EXPECT_TRUE(throws<KernelFault>(overrun, {"index 5 of argument 1, whose length is 5"}));
+}
+
 TEST(CpuKernel, CalledDirectlyThrowsAtOnce) {
     EXPECT_TRUE(throws<KernelFault>([] { check(false, "outside"); }, {"cpu_test.cpp:", "outside"}));
     EXPECT_TRUE(throws<KernelFault>([] { detail::tile_sync({}); }, {"need a launch"}));

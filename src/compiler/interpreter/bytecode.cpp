@@ -132,6 +132,8 @@ Bytecode compile_bytecode(const Kernel& portable, Specialization facts) {
         throw CompileError("the interpreter can't run '" + portable.name + "', which has vectors");
     }
     Bytecode bytecode{.kernel = portable, .finds_races = std::exchange(facts.checked, true)};
+    // The bytecode serves every launch, so no guard may rest on one launch's sizes.
+    facts.launch = nullptr;
     Kernel& kernel = bytecode.kernel;
     if (kernel.cooperative) {
         bytecode.tile = {facts.tile[0], facts.tile[1], facts.tile[2]};
