@@ -22,6 +22,8 @@ MAX_GROWTH = 20
 # Below this, a time says too little for its growth to be judged.
 NOISE = 0.25
 MAX_GLSL_RATIO = 1.2
+# As in src/backends/cuda/nvrtc.cpp.
+MAX_FULLY_OPTIMIZED_LINES = 40_000
 STAGES = ["weftc", "table", "passes", "NVRTC", "OpenCL"]
 
 
@@ -48,7 +50,10 @@ def time_nvrtc(source: str) -> float:
     """Compiles to machine code for an H100, which needs no GPU."""
     nvrtc = ctypes.CDLL("libnvrtc.so")
     program = ctypes.c_void_p()
-    options = (ctypes.c_char_p * 2)(b"--gpu-architecture=sm_90", b"--fmad=false")
+    words = [b"--gpu-architecture=sm_90", b"--fmad=false", b"--minimal"]
+    if source.count("\n") > MAX_FULLY_OPTIMIZED_LINES:
+        words.append(b"--Ofast-compile=min")
+    options = (ctypes.c_char_p * len(words))(*words)
     before = time.process_time()
     status = nvrtc.nvrtcCreateProgram(ctypes.byref(program), source.encode(), b"k", 0, None, None)
     if status or nvrtc.nvrtcCompileProgram(program, len(options), options):

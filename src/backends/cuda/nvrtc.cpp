@@ -16,6 +16,10 @@ namespace {
 using ProgramHandle = struct OpaqueProgram*;
 using Texts = const char* const*;
 
+/// `ptxas` optimises all of a kernel's functions together, in a time that grows with the square of
+/// their length. At this many lines that is a few seconds. bench/kernel_times.py has the same rule.
+constexpr std::ptrdiff_t max_fully_optimized_lines = 40'000;
+
 // NOLINTBEGIN(readability-identifier-naming)
 struct Nvrtc {
     SharedLibrary library{platform::Library::nvrtc};
@@ -83,6 +87,10 @@ std::vector<std::string> options_for(const Source& source, Architecture architec
     // It leaves out textures and the device runtime, which take an eighth of a small kernel's time.
     if (!source.raw && nvrtc_version() >= std::array{12, 4}) {
         options.emplace_back("--minimal");
+    }
+    if (!source.raw && std::ranges::count(source.text, '\n') > max_fully_optimized_lines &&
+        nvrtc_version() >= std::array{12, 9}) {
+        options.emplace_back("--Ofast-compile=min");
     }
     if (source.float_mode == ir::FloatMode::fast) {
         options.emplace_back("--use_fast_math");
