@@ -195,6 +195,11 @@ function(_weft_unprecompile_weft target)
 endfunction()
 
 function(_weft_add_host_flags target)
+  # A library's direct call of a kernel, as for a debugger, must not reach another's of that name.
+  if(NOT CMAKE_CXX_FLAGS MATCHES "semantic-interposition")
+    target_compile_options(${target} BEFORE PRIVATE
+      "$<$<COMPILE_LANGUAGE:CXX>:-fno-semantic-interposition>")
+  endif()
   if(NOT CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
     # This only makes clang number internal lambdas in source order, which pairing kernels needs.
     target_compile_options(${target} BEFORE PRIVATE

@@ -102,7 +102,8 @@ def check_libraries(prefix: Path, folder: Path) -> None:
 
     def output_with(*libraries: str) -> str:
         files = [folder / library for library in libraries]
-        run("c++", "-flto", folder / "main.cpp", *files, *link, "-o", folder / "app")
+        options = ["-flto", "-Wl,--allow-multiple-definition", "-o", str(folder / "app")]
+        run("c++", folder / "main.cpp", *files, *link, *options)
         return run(folder / "app", env={"WEFT_DEVICE": "cpu", "WEFT_CHECK": "1"})
 
     for libraries in [("first.so", "second.so"), ("first.a", "second.so")]:

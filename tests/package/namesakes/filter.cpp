@@ -2,14 +2,13 @@
 #include <weft/launch.hpp>
 #include <weft/vec.hpp>
 
-namespace {
-
+// NOLINTNEXTLINE(misc-use-internal-linkage): both libraries are to export it.
 void amplify(int& value) { value *= GAIN; }
-
-}  // namespace
 
 int ENTRY() {
     weft::Vec<int> values{10};
     weft::launch<amplify>(1, values);
-    return values.get(0);
+    int direct = 10;
+    amplify(direct);
+    return values.get(0) == direct ? direct : -1;
 }
