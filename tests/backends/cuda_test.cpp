@@ -55,6 +55,11 @@ TEST_F(InstalledNvrtc, HonoursTheArchitectureAndTheFloatMode) {
         << "profilers find source lines by it";
 }
 
+TEST_F(InstalledNvrtc, TakesTheOptionForVeryLongKernels) {
+    const Source source{.text = std::string(50'000, '\n') + "__global__ void f() {}"};
+    EXPECT_TRUE(compile_with_nvrtc(source, {90, true}).starts_with("\177ELF"));
+}
+
 TEST(Nvrtc, LeavesAHandlerItsFlags) {
     try {
         nvrtc_version();
