@@ -320,6 +320,20 @@ TEST_F(Bounds, UnrolledLoopDividesByZero) {
 
 #pragma GCC diagnostic pop
 
+TEST_F(Bounds, OperatorIsGivenTheElementPastTheEnd) {
+    struct Point {
+        int operator-(const Point& other) const {
+            return x - other.x;  // here
+        }
+        int x;
+    };
+    const auto kernel = [](const Thread& t, std::span<const Point> points, int& length) {
+        length = points[t.x() + 1] - points[t.x()];  // here
+    };
+    expect_found([&](int bug) { launch(3, kernel, Vec<Point>(4 - bug), Vec<int>(3)); },
+                 "index 3 of argument 1, whose length is 3, called from [^ ]*bounds_test.cpp:");
+}
+
 TEST_F(Bounds, CauseIsReportedBeforeItsEffect) {
     const auto kernel = [](int index, In in) {
         const int value = in[index];  // here

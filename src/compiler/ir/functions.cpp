@@ -169,6 +169,7 @@ Value link_function(Builder& builder, const Kernel& library_function,
     std::vector<std::uint32_t> locations;
     for (Location location : library_function.locations) {
         location.file = intern(kernel.files, library_function.files[location.file]);
+        location.caller = location.caller == 0 ? 0 : locations[location.caller];
         locations.push_back(intern(kernel.locations, location));
     }
     FunctionImporter importer(builder, library_function, std::move(locations));

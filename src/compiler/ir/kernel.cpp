@@ -80,8 +80,8 @@ std::vector<std::size_t> match_blocks(std::span<const Instruction> code) {
 }
 
 std::string describe_location(const Kernel& kernel, std::uint32_t location) {
-    const auto [file, line, trusted] = kernel.locations.at(location);
-    return line == 0 ? "" : fmt::format("{}:{}", kernel.files.at(file), line);
+    const Location& place = kernel.locations.at(location);
+    return place.line == 0 ? "" : fmt::format("{}:{}", kernel.files.at(place.file), place.line);
 }
 
 }  // namespace weft::detail::ir

@@ -74,6 +74,8 @@ struct Location {
     std::uint32_t line = 0;
     /// Whether the code is Weft's own, inlined from its headers, and so needs no guards.
     bool trusted = false;
+    /// For an access in an inlined function of the user's, the earlier location of its call.
+    std::uint32_t caller = 0;
 
     friend bool operator==(const Location&, const Location&) = default;
 };

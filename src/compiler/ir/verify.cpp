@@ -59,8 +59,9 @@ private:
         for (const Type variable : kernel_->variables) {
             require(is_data(variable), "a variable has no type");
         }
-        for (const Location& location : kernel_->locations) {
+        for (std::uint32_t i = 0; const Location& location : kernel_->locations) {
             require(location.file < kernel_->files.size(), "a location names no file");
+            require(location.caller < std::max(i++, 1U), "a location's caller comes after it");
         }
         for (const Message& message : kernel_->messages) {
             require(message.kind <= MessageKind::mistake &&

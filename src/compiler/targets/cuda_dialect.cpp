@@ -48,7 +48,7 @@ public:
     }
 
     std::string source_line(std::uint32_t location) override {
-        const auto [file, line, trusted] = kernel().locations[location];
+        const auto [file, line, trusted, caller] = kernel().locations[location];
         if (line == 0) {
             // Or the lines would count on from the last one given.
             return line_ == 0 ? "" : fmt::format("#line {}\n", line_);

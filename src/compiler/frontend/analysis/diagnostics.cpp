@@ -27,7 +27,7 @@ const char* advice(ErrorCode code) {
         "pass a string literal",
         "test for the error instead; a throw in a kernel ends the thread with a KernelFault",
         "split the kernel, or move the data into a Vec",
-        "every thread of a tile must reach it; test in_bounds() around the work instead",
+        "every thread of a tile must reach it; put conditions such as in_bounds() around the work",
     };
     return texts.at(static_cast<std::size_t>(code) - 1);
 }

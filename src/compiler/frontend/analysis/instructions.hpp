@@ -45,4 +45,11 @@ std::vector<Kind*> find_all(llvm::Function& function, auto wanted) {
     return found;
 }
 
+/// Null unless it is a load, a store or an atomic operation.
+inline const llvm::Value* accessed_pointer(const llvm::Instruction& instruction) {
+    return llvm::isa<llvm::AtomicRMWInst, llvm::AtomicCmpXchgInst>(instruction)
+               ? instruction.getOperand(0)
+               : llvm::getLoadStorePointerOperand(&instruction);
+}
+
 }  // namespace weft::detail::frontend

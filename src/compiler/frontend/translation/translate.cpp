@@ -9,6 +9,7 @@
 #include <tuple>
 
 #include "compiler/frontend/analysis/calls.hpp"
+#include "compiler/frontend/analysis/instructions.hpp"
 #include "compiler/frontend/transforms/calls/devirtualize.hpp"
 #include "compiler/frontend/translation/structurizer.hpp"
 #include "compiler/frontend/translation/translators.hpp"
@@ -104,8 +105,8 @@ struct KernelContext {
     Roots roots;
     std::map<const llvm::Function*, Value> functions;
     /// The index of each location in the kernel's list, which starts with the unknown one.
-    std::map<std::tuple<std::uint32_t, std::uint32_t, bool>, std::uint32_t> locations{
-        {{0, 0, false}, 0}};
+    std::map<std::tuple<std::uint32_t, std::uint32_t, bool, std::uint32_t>, std::uint32_t>
+        locations{{{0, 0, false, 0}, 0}};
 };
 
 class Translator final : public BlockEmitter {
@@ -216,13 +217,41 @@ private:
             location_ = found->second;
         }
         location_.trusted = trust_.is_trusted(instruction);
+        const bool is_guarded = b_.kernel().guarded && !location_.trusted;
+        location_.caller =
+            is_guarded && accessed_pointer(instruction) != nullptr ? caller_of(instruction) : 0;
+        b_.set_location(number_of(location_));
+    }
+
+    /// The bad index of an access in `operator-` lies in one of its calls, so a fault names those.
+    std::uint32_t caller_of(const Instruction& access) {
+        if (!access.getDebugLoc() || access.getDebugLoc().getLine() == 0) {
+            return 0;
+        }
+        std::vector<CallFrame> frames = frames_of(access);
+        std::erase_if(frames,
+                      [&](const CallFrame& at) { return context_.sources.is_library(at.file); });
+        const auto same_line = [](const CallFrame& a, const CallFrame& b) {
+            return a.line == b.line && a.file == b.file;
+        };
+        frames.erase(std::ranges::unique(frames, same_line).begin(), frames.end());
+        std::uint32_t caller = 0;
+        for (std::size_t i = frames.size(); i-- > 1;) {
+            caller = number_of({.file = ir::intern(b_.kernel().files, frames[i].file),
+                                .line = frames[i].line,
+                                .caller = caller});
+        }
+        return caller;
+    }
+
+    std::uint32_t number_of(const ir::Location& location) {
         std::vector<ir::Location>& locations = b_.kernel().locations;
         const auto [number, is_new] = context_.locations.try_emplace(
-            {location_.file, location_.line, location_.trusted}, locations.size());
+            {location.file, location.line, location.trusted, location.caller}, locations.size());
         if (is_new) {
-            locations.push_back(location_);
+            locations.push_back(location);
         }
-        b_.set_location(number->second);
+        return number->second;
     }
 
     Parts call(const llvm::CallInst& call) {

@@ -16,12 +16,6 @@ bool is_ray_header(llvm::StringRef file) {
            file.ends_with("include/weft/ray_query.hpp");
 }
 
-const llvm::Value* accessed_pointer(const llvm::Instruction& instruction) {
-    return llvm::isa<llvm::AtomicRMWInst, llvm::AtomicCmpXchgInst>(instruction)
-               ? instruction.getOperand(0)
-               : llvm::getLoadStorePointerOperand(&instruction);
-}
-
 /// A division, or the marker that tests its divisor.
 bool divides(const llvm::Instruction& instruction) {
     return instruction.isIntDivRem() || callee_name(instruction).starts_with(mistake_marker);

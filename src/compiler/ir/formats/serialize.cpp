@@ -22,7 +22,7 @@ void fields(auto& io, Is<Parameter> auto& p) { io(p.binding, p.written, p.size, 
 void fields(auto& io, Is<Root> auto& r) {
     io(r.kind, r.index, r.size, r.alignment, r.word, r.data);
 }
-void fields(auto& io, Is<Location> auto& l) { io(l.file, l.line, l.trusted); }
+void fields(auto& io, Is<Location> auto& l) { io(l.file, l.line, l.trusted, l.caller); }
 void fields(auto& io, Is<Message> auto& m) { io(m.kind, m.text, m.location, m.arguments); }
 void fields(auto& io, Is<Identity> auto& i) {
     io(i.callable_type, i.signature_type, i.variable, i.lambda_order);

@@ -43,6 +43,14 @@ Value AccessGuard::is_inside(std::int64_t first, std::int64_t last) {
 
 void AccessGuard::raise(Value access, std::string text, Value position, std::uint32_t element_size,
                         Value length) {
+    const std::vector<Location>& locations = code_.kernel.locations;
+    for (std::uint32_t call = code_[access].location; (call = locations[call].caller) != 0;) {
+        text += ", called from ";
+        // The text is a format, and a file's name may hold braces.
+        for (const char c : describe_location(code_.kernel, call)) {
+            text.append(c == '{' || c == '}' ? 2 : 1, c);
+        }
+    }
     const Message message{
         .text = std::move(text), .location = code_[access].location, .element_size = element_size};
     b_.set_location(message.location);

@@ -340,7 +340,8 @@ private:
 
     void barrier(const ir::Instruction& in) {
         code_.barriers.push_back(message(
-            {.text = "only part of the tile reaches this sync() or collective, and not this thread",
+            {.text =
+                 "only part of the tile reaches this sync() or collective; this thread skips it",
              .location = in.location}));
         if (mask() != LaneMask{}) {
             out_.add(fmt::format("if ({} != b0) {}", mask().bits(),
