@@ -129,9 +129,9 @@ TEST(Functions, TakeSpansOfBuffersLocalsAndTables) {
         put(t, sums, difference({a.first(t.x() % 4), b}) + sum_of(local) + sum_of(table));
     };
     launch(20, kernel, Vec<int>{1, 2, 3}, Vec<int>{10, 20}, out);
-    std::vector<int> expected;
+    std::vector<int> expected(20);
     for (int i = 0; i < 20; ++i) {
-        expected.push_back(i % 4 * (i % 4 + 1) / 2 - 30 + i + 1300);
+        expected[i] = i % 4 * (i % 4 + 1) / 2 - 30 + i + 1300;
     }
     EXPECT_EQ(out.to_vector(), expected);
 }
@@ -171,9 +171,9 @@ TEST(Functions, AreCalledInDivergentBranchesOfATile) {
     };
     Vec<int> out(64);
     launch(Space(64).tile(32), kernel, tile_mem<int>(32), out);
-    std::vector<int> expected;
+    std::vector<int> expected(64);
     for (int i = 0; i < 64; ++i) {
-        expected.push_back((i ^ 1) % 3 == 0 ? static_cast<int>(collatz_steps(i ^ 1)) : -(i ^ 1));
+        expected[i] = (i ^ 1) % 3 == 0 ? static_cast<int>(collatz_steps(i ^ 1)) : -(i ^ 1);
     }
     EXPECT_EQ(out.to_vector(), expected);
 }
