@@ -53,6 +53,8 @@
 #define WEFT_BEGIN_FAST_MATH \
     WEFT_PRAGMA(float_control(push)) WEFT_PRAGMA(clang fp reassociate(on) contract(fast))
 #define WEFT_END_FAST_MATH WEFT_PRAGMA(float_control(pop))
+#define WEFT_BEGIN_UNROLLING
+#define WEFT_END_UNROLLING
 
 #else
 
@@ -70,6 +72,8 @@
     WEFT_PRAGMA(GCC push_options) \
     WEFT_PRAGMA(GCC optimize("associative-math", "no-signed-zeros", "fp-contract=fast"))
 #define WEFT_END_FAST_MATH WEFT_PRAGMA(GCC pop_options)
+#define WEFT_BEGIN_UNROLLING WEFT_PRAGMA(GCC push_options) WEFT_PRAGMA(GCC optimize("unroll-loops"))
+#define WEFT_END_UNROLLING WEFT_PRAGMA(GCC pop_options)
 
 // g++ has no name for all its warnings. These are the ones that printed code can raise.
 #pragma GCC diagnostic ignored "-Warray-bounds"

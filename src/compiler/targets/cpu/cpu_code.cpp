@@ -73,8 +73,12 @@ std::string print_section(const CodeSection& section, const std::vector<Prepared
         for (std::size_t i = 0; is_wanted && i < prepared.versions.size(); ++i) {
             const ir::Kernel& kernel = prepared.versions[i];
             names[i] = fmt::format("kernel{}{}", number, i == 0 ? "" : "_unchecked");
-            const std::string entry =
+            std::string entry =
                 print_entry(kernel, names[i], in_gangs ? section.lanes : 1, messages, routines);
+            // A guard keeps a loop from being vectorised, and unrolling wins back most of the loss.
+            if (!prepared.in_gangs && kernel.guarded && kernel.contains(ir::Op::fault)) {
+                entry = fmt::format("\nWEFT_BEGIN_UNROLLING{}WEFT_END_UNROLLING\n", entry);
+            }
             code += kernel.float_mode == ir::FloatMode::fast && !in_gangs
                         ? "\nWEFT_BEGIN_FAST_MATH" + entry + "WEFT_END_FAST_MATH\n"
                         : entry;
