@@ -131,7 +131,7 @@ void refine(Run<Count>& medians, const Windows<Count>& windows, int bit) {
         repeat<Count>([&](int i) { below[i] += words(i) < guesses[i] ? 1 : 0; });
     });
     const auto most = static_cast<Word>(windows.footprint.area() / 2);
-    repeat<Count>([&](int i) { medians[i] = below[i] <= most ? guesses[i] : medians[i]; });
+    repeat<Count>([&](int i) { medians[i] |= Word{below[i] <= most} << bit; });
 }
 
 }  // namespace weft::image
