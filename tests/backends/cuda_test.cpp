@@ -56,7 +56,8 @@ TEST_F(InstalledNvrtc, HonoursTheArchitectureAndTheFloatMode) {
 }
 
 TEST_F(InstalledNvrtc, TakesTheOptionForVeryLongKernels) {
-    const Source source{.text = std::string(50'000, '\n') + "__global__ void f() {}"};
+    Source source{.text = "__global__ void f() {}"};
+    source.text.append(50'000, '\n');
     EXPECT_TRUE(compile_with_nvrtc(source, {90, true}).starts_with("\177ELF"));
 }
 
