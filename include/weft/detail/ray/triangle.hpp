@@ -201,7 +201,9 @@ private:
         };
         // Pinned, so that nothing made of it is computed ahead and kept for the whole traversal.
         const Float3 direction{pin(direction_[0]), pin(direction_[1]), pin(direction_[2])};
-        RayStart start{{}, upper_half(dot(way, direction) * (1 / dot(direction, direction)))};
+        const float nearest = upper_half(dot(way, direction) * (1 / dot(direction, direction)));
+        // From this close, a move would add to the distance's error and settle no doubt.
+        RayStart start{{}, largest_magnitude(way) < 0x1p-6F ? 0 : nearest};
         for (unsigned axis = 0; axis < 3; ++axis) {
             // Knuth's two-sum finds what rounding took from the way.
             const float to = own.corner[axis];
