@@ -100,6 +100,9 @@ struct Workarounds {
     /// a row of tile memory unevenly, and then fails to merge their loads. `place_threads` hides
     /// where the row comes from.
     bool splits_row_loads = is_nvidia() || driver == DriverId::lavapipe;
+    /// For AVX-512, it fuses `(a & mask) | (b & ~mask)` and a choice between that and `a` into a
+    /// `vpternlog` with the wrong truth table. `hide_idioms` hides the masked operands.
+    bool miscompiles_bit_merges = driver == DriverId::lavapipe || driver == DriverId::pocl;
 
 private:
     constexpr bool is_mesa() const {

@@ -113,7 +113,7 @@ std::span<const Pass> pipeline() {
         // For the driver's faults. These come last, so that no other pass undoes them.
         {WEFT_PASS(hide_idioms, c.program.kernel, c.target.workarounds),
          WEFT_IF(t.workarounds.folds_float_zeros || t.workarounds.misjudges_extended_signs ||
-                 t.workarounds.miscompiles_integer_idioms)},
+                 t.workarounds.miscompiles_integer_idioms || t.workarounds.miscompiles_bit_merges)},
         {WEFT_PASS(protect_control_flow, c.program, c.target.workarounds),
          WEFT_IF(t.workarounds.overwrites_loop_results || t.workarounds.runs_idle_lanes ||
                  t.workarounds.takes_fences_for_barriers)},

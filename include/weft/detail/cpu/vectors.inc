@@ -249,15 +249,20 @@ WEFT_INLINE f64s operator-(f64s x) { return {-x.low, -x.high}; }
 
 WEFT_INLINE bools invert(bools x) { return ~x; }
 
-template <Packed V>
-WEFT_INLINE V select(bools condition, V a, V b) {
+template <Packed Mask, Packed V>
+WEFT_INLINE V select(Mask condition, V a, V b) {
+#if defined(__clang__) && (WEFT_LANES == 16 || defined(__AVX512VL__))
+    // clang would fuse this with a merge of two values' bits, into the wrong `vpternlog`.
+    asm("" : "+v"(a));
+    asm("" : "+v"(b));
+#endif
     return condition < 0 ? a : b;
 }
 
 template <class T>
 WEFT_INLINE Wide<T> select(bools condition, Wide<T> a, Wide<T> b) {
     const i64s wide = convert<i64>(condition);
-    return {wide.low < 0 ? a.low : b.low, wide.high < 0 ? a.high : b.high};
+    return {select(wide.low, a.low, b.low), select(wide.high, a.high, b.high)};
 }
 
 template <class T>

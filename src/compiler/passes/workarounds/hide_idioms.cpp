@@ -58,6 +58,22 @@ bool completes_integer_idiom(const Builder& b, const Instruction& in, std::size_
     }
 }
 
+/// Whether operand `side` may be one half of a merge of two values' bits by a constant mask.
+bool completes_bit_merge(const Builder& b, const Instruction& in, std::size_t side) {
+    const auto is_masked = [&](Value value) {
+        const Instruction source = b.at(value);
+        return source.op == Op::bit_and && source.type != Type::boolean &&
+               b.constant_of(source.operands[1]);
+    };
+    switch (in.op) {
+    case Op::bit_or:
+    case Op::bit_xor: return is_masked(in.operands.at(side));
+    // Most sums with one masked term are indices, which the driver must see through.
+    case Op::add: return std::ranges::all_of(in.inputs(), is_masked);
+    default: return false;
+    }
+}
+
 bool completes_idiom(const Builder& b, const Instruction& in, std::size_t side,
                      const Workarounds& faults) {
     constexpr std::array arithmetic{Op::fadd, Op::fsub, Op::fmul, Op::fma, Op::mad};
@@ -75,7 +91,8 @@ bool completes_idiom(const Builder& b, const Instruction& in, std::size_t side,
     if (in.op == Op::ashr) {
         return faults.misjudges_extended_signs && side == 0 && in.type == Type::u64;
     }
-    return faults.miscompiles_integer_idioms && completes_integer_idiom(b, in, side);
+    return (faults.miscompiles_integer_idioms && completes_integer_idiom(b, in, side)) ||
+           (faults.miscompiles_bit_merges && completes_bit_merge(b, in, side));
 }
 
 }  // namespace

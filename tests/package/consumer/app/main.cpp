@@ -38,6 +38,16 @@ int main() {
     weft::launch(1, [](float& a, float b) { a = a * a - b; }, x, 1 + 0x1p-12F);
     std::cout << "contracted " << (x.get(0) != 0) << '\n';
 
+    // With AVX-512, clang gets this choice wrong unless Weft keeps it apart from the merge.
+    weft::Vec<unsigned> merged(64, 0x6789a);
+    const auto merge = [](const int& merges, const unsigned& x, unsigned& y) {
+        const unsigned a = x * 7;
+        const unsigned b = y * 9;
+        y = merges > 0 ? (a & 0xff0) | (b & ~0xff0U) : b;
+    };
+    weft::launch(64, merge, weft::Vec<int>(64, 1), weft::Vec<unsigned>(64, 0x12345), merged);
+    std::cout << "merged " << merged.get(32) << '\n';
+
 #ifndef __NO_MATH_ERRNO__
     std::cout << "math-errno kept\n";
 #endif
