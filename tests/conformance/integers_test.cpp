@@ -54,20 +54,22 @@ TEST(Bits, InEveryWidth) {
     expect_native([](U64 a, U64 b) { return bit_functions(a, std::int8_t(b)); });
 }
 
+template <class T>
+T merged_or_not(T x, T y, bool merges) {
+    constexpr T mask = 0xff0;
+    return merges ? (x & mask) | (y & ~mask) : y;
+}
+
 TEST(Bits, AChoiceBetweenAValueAndItsMergeWithAnother) {
-    const auto choices = [](auto x, auto y, bool merges) {
-        constexpr decltype(x) mask = 0xff0;
-        return merges ? (x & mask) | (y & ~mask) : y;
-    };
-    expect_native([=](U64 a, U64 b) {
-        const double x = small_real<double>(a);
-        double y = small_real<double>(b);
+    expect_native([](U64 a, U64 b) {
+        const auto x = small_real<double>(a);
+        auto y = small_real<double>(b);
         // A loop keeps the branch.
         for (U64 i = 0; i < a % 3; ++i) {
             y += x;
         }
-        return results(choices(a * 5, b * 3, a < b), choices(~a, ~b, a % 2 == 0),
-                       choices(std::uint32_t(a * 7), std::uint32_t(b * 9), a > b),
+        return results(merged_or_not(a * 5, b * 3, a < b), merged_or_not(~a, ~b, a % 2 == 0),
+                       merged_or_not(std::uint32_t(a * 7), std::uint32_t(b * 9), a > b),
                        a % 3 == 0 ? x : std::copysign(y, x), b % 3 == 0 ? y : std::copysign(y, x));
     });
 }
