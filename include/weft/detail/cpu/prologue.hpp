@@ -19,12 +19,6 @@
         pack(each);                                            \
     })
 
-#if defined(__FMA__) || defined(__ARM_FEATURE_FMA) || defined(__FP_FAST_FMA)
-#define WEFT_BASELINE_HAS_FMA true
-#else
-#define WEFT_BASELINE_HAS_FMA false
-#endif
-
 // Sanitizers see no masked access, so they get the scalar code alone.
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
 #define WEFT_SANITIZED
@@ -35,6 +29,14 @@
 #endif
 #if defined(__x86_64__) && !defined(WEFT_SANITIZED)
 #define WEFT_X86_VECTORS
+#endif
+
+// Under a sanitizer the scalar code stands in for the vectors, so it fuses as they do, by a call.
+#if defined(__FMA__) || defined(__ARM_FEATURE_FMA) || defined(__FP_FAST_FMA) || \
+    defined(WEFT_SANITIZED)
+#define WEFT_BASELINE_HAS_FMA true
+#else
+#define WEFT_BASELINE_HAS_FMA false
 #endif
 
 // Only Weft decides what is fused. Signed arithmetic may be speculated, and so may overflow where
