@@ -364,6 +364,21 @@ TEST_F(Bounds, IndexWrapsAsAByteOffset) {
                  "index 4611686018427387905 of argument 2, whose length is 4 ");
 }
 
+// In each, the terms are far out of range, and their sum is the index.
+TEST_F(Bounds, IndexIsASumThatWraps) {
+    constexpr U64 half = U64{1} << 63;
+    const auto shifted = [](U64 high, U64 low, Out out) {
+        out[(high << 63) + low] = 9;  // here
+    };
+    expect_found([&](int bug) { launch(1, shifted, U64{1}, half + 3 + bug, Vec<int>(4)); },
+                 "index 4 of argument 3, whose length is 4 ");
+    const auto offset = [](U64 far, Out out) {
+        out[far + half / 2] = 9;  // here
+    };
+    expect_found([&](int bug) { launch(1, offset, 3 * (half / 2) + 3 + bug, Vec<int>(4)); },
+                 "index 4 of argument 2, whose length is 4 ");
+}
+
 TEST_F(Bounds, IndexOfEitherSpanReachesTheOthersTag) {
     const auto kernel = [](bool first, U64 index, Out a, Out b) {
         (first ? a : b)[index] = 9;  // here

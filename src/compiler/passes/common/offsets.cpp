@@ -74,6 +74,19 @@ Value narrow_offset(Builder& b, Value offset, int depth) {
     return b.op(in.op, x, narrow_offset(b, in.operands[1], depth + 1));
 }
 
+/// Whether `factor` times one of the constants of `in` is beyond any real offset. It might wrap
+/// around, and a guard, which divides it by the element's size, would not get the index back.
+bool scales_too_far(const Kernel& kernel, const Instruction& in, std::uint64_t factor) {
+    constexpr __int128_t limit = std::int64_t{1} << 48;
+    return std::ranges::any_of(in.inputs(), [&](Value operand) {
+        const std::uint64_t k = constant_operand(kernel, operand).value_or(0);
+        const std::uint64_t amount = in.op == Op::shl ? std::uint64_t{1} << (k % 64) : k;
+        const __int128_t product =
+            __int128_t{static_cast<std::int64_t>(factor)} * static_cast<std::int64_t>(amount);
+        return product < -limit || product > limit;
+    });
+}
+
 }  // namespace
 
 std::vector<unsigned> known_trailing_zeros(const Kernel& kernel) {
@@ -119,7 +132,8 @@ LinearExpression linearize(const Kernel& kernel, const std::vector<unsigned>& tr
         const std::optional<std::uint64_t> k = constant_operand(kernel, y);
         if (in.op == Op::constant) {
             sum.constant += factor * in.immediate;
-        } else if (depth == max_depth || !is_exactly_linear(kernel, trailing_zeros, in, width)) {
+        } else if (depth == max_depth || !is_exactly_linear(kernel, trailing_zeros, in, width) ||
+                   (width == Type::u64 && scales_too_far(kernel, in, factor))) {
             sum.terms[value] += factor;
         } else if (y == no_value) {
             add(x, factor, depth + 1);
