@@ -364,18 +364,18 @@ TEST_F(Bounds, IndexWrapsAsAByteOffset) {
                  "index 4611686018427387905 of argument 2, whose length is 4 ");
 }
 
-// In each, the terms are far out of range, and their sum is the index.
-TEST_F(Bounds, IndexIsASumThatWraps) {
+TEST_F(Bounds, IndexWrapsIntoRange) {
     constexpr U64 half = U64{1} << 63;
     const auto shifted = [](U64 high, U64 low, Out out) {
         out[(high << 63) + low] = 9;  // here
     };
     expect_found([&](int bug) { launch(1, shifted, U64{1}, half + 3 + bug, Vec<int>(4)); },
                  "index 4 of argument 3, whose length is 4 ");
-    const auto offset = [](U64 far, Out out) {
-        out[far + half / 2] = 9;  // here
+    const auto hashed = [](U64 key, Out out) {
+        out[key * 0x9E37'79B9'7F4A'7C15] = 9;  // here
     };
-    expect_found([&](int bug) { launch(1, offset, 3 * (half / 2) + 3 + bug, Vec<int>(4)); },
+    constexpr U64 inverse = 0xF1DE'83E1'9937'733D;
+    expect_found([&](int bug) { launch(1, hashed, inverse * (3 + bug), Vec<int>(4)); },
                  "index 4 of argument 2, whose length is 4 ");
 }
 
