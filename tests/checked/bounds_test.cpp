@@ -364,13 +364,18 @@ TEST_F(Bounds, IndexWrapsAsAByteOffset) {
                  "index 4611686018427387905 of argument 2, whose length is 4 ");
 }
 
-TEST_F(Bounds, IndexWrapsIntoRange) {
+TEST_F(Bounds, SumWrapsIntoRange) {
     constexpr U64 half = U64{1} << 63;
     const auto shifted = [](U64 high, U64 low, Out out) {
-        out[(high << 63) + low] = 9;  // here
+        if (const U64 index = (high << 63) + low; index < 100) {
+            out[index] = 9;  // here
+        }
     };
     expect_found([&](int bug) { launch(1, shifted, U64{1}, half + 3 + bug, Vec<int>(4)); },
                  "index 4 of argument 3, whose length is 4 ");
+}
+
+TEST_F(Bounds, ProductWrapsIntoRange) {
     const auto hashed = [](U64 key, Out out) {
         out[key * 0x9E37'79B9'7F4A'7C15] = 9;  // here
     };
