@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "support/errors.hpp"
+#include "support/out_of_memory.hpp"
 #include "support/scratch.hpp"
 
 namespace weft::detail::vulkan {
@@ -118,18 +119,11 @@ VkCommandBuffer VulkanQueue::make_room(std::size_t commands, double seconds) {
 }
 
 void VulkanQueue::add_together(FunctionRef<void()> body) {
-    const auto give_up = [&](const char* cause) {
+    on_out_of_memory(body, [&](const char* cause) {
         state_ = State::lost;
         fail<DeviceError>("Vulkan took only a part of some work, and the stream is lost: {}",
                           cause);
-    };
-    try {
-        body();
-    } catch (const OutOfMemory& error) {
-        give_up(error.what());
-    } catch (const std::bad_alloc&) {
-        give_up("the host has no memory left");
-    }
+    });
 }
 
 void VulkanQueue::execute(const Command& command) {

@@ -10,6 +10,7 @@
 #include "runtime/memory/storage.hpp"
 #include "runtime/memory/write_observer.hpp"
 #include "support/errors.hpp"
+#include "support/out_of_memory.hpp"
 
 namespace weft::detail {
 namespace {
@@ -106,16 +107,9 @@ void execute(const Launch& launch) {
 }  // namespace
 
 void finish_change(const char* operation, FunctionRef<void()> body) {
-    const auto give_up = [&](const char* cause) {
+    on_out_of_memory(body, [&](const char* cause) {
         fail<DeviceError>("{} is half done, and can't be repeated: {}", operation, cause);
-    };
-    try {
-        body();
-    } catch (const OutOfMemory& error) {
-        give_up(error.what());
-    } catch (const std::bad_alloc&) {
-        give_up("the host has no memory left");
-    }
+    });
 }
 
 void perform(const Launch& launch) {
