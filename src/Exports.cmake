@@ -4,16 +4,17 @@
 # The linker does this, and not -fvisibility=hidden, so that the same objects can be linked again
 # for the tests of hidden parts. tests/package/check_exports.py finds a name that no header has.
 set(detail_names
-  ArgumentPlace Buffer Handle RunningSums Sums add_table ample_capacity apply_binary
-  apply_in_place array_to_fill bind_array bind_bytes bind_elements bind_view bytes_until
-  call_foreign_code change_at_once check_apart check_fresh check_index check_lengths check_part
-  check_same_device check_same_length check_single checked_bytes checked_sum conform
-  convolve_by_implicit_gemm convolves_on_tensor_cores copy count_evenly current_exception_type
-  describe_memory device_of download exchange_in_tile fill lending make_cell native_of
-  open_recordings print_to_string radix_sort read_cell read_whole_file refuse_axis
-  refuse_largest_size refuse_narrowing refuse_rank refuse_spoilt refuse_unfitting remove_table
-  replace_file
-  sample_cell submit throw_negative_extent throw_space_overflow upload whole_seed write_cell)
+  ArgumentPlace Buffer Handle RunningSums Sums add_table address_in_kernel allocate_pinned
+  ample_capacity apply_binary apply_in_place array_of_field array_to_fill await_pinned bind_array
+  bind_bytes bind_elements bind_view bytes_until call_foreign_code change_at_once check_apart
+  check_fresh check_index check_lengths check_part check_same_device check_same_length check_single
+  checked_bytes checked_sum conform convolve_by_implicit_gemm convolves_on_tensor_cores copy
+  copy_field copy_pinned count_evenly current_exception_type dense_range describe_memory device_of
+  download exchange_in_tile field_like fill fill_field is_pinned_idle lending make_cell make_field
+  native_of open_recordings print_to_string radix_sort read_cell read_whole_file refuse_axis
+  refuse_bound refuse_index_type refuse_largest_size refuse_narrowing refuse_range_size refuse_rank
+  refuse_spoilt refuse_unfitting remove_table replace_file sample_cell slice_field submit
+  throw_negative_extent throw_space_overflow tile_memory_at upload whole_seed write_cell)
 
 # A mangled name spells each part with its length. These match all of weft but `6detail`.
 set(prefixes "[^6]" "6[^d]" "6d[^e]")

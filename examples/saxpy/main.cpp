@@ -2,11 +2,10 @@
 
 #include <weft/weft.hpp>
 
-void saxpy(float a, const float& x, float& y) { y = a * x + y; }  // An ordinary function.
-
 int main() {
     const weft::Vec<float> x{1, 2, 3};  // On the best device.
     weft::Vec<float> y{10, 20, 30};
-    weft::launch<saxpy>(x.size(), 2.0F, x, y);
-    std::cout << y << '\n';  // [12, 24, 36]
+    const float a = 2;
+    weft::parallel_for(x.size(), [&](std::size_t i) { y[i] += a * x[i]; });  // An ordinary loop.
+    std::cout << y << '\n';                                                  // [12, 24, 36]
 }

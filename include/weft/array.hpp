@@ -51,7 +51,7 @@ struct SliceBound {
     std::ptrdiff_t value;
 };
 
-template <class Range>
+template <OnHost Range>
 using ElementOf = std::iter_value_t<decltype(std::begin(std::declval<const Range&>()))>;
 
 }  // namespace detail

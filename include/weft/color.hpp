@@ -3,6 +3,8 @@
 #include <array>
 #include <cstdint>
 
+#include <weft/detail/abi.hpp>
+
 namespace weft {
 
 /// Packs four channels, each from 0 to 1, into bytes. Red comes first in memory, as PNG and most

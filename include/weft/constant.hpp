@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include <weft/detail/abi.hpp>
+
 namespace weft {
 
 /// A launch argument that GPUs compile into the kernel. Made by `constant`.

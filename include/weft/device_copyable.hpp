@@ -6,6 +6,8 @@
 #include <type_traits>
 #include <utility>
 
+#include <weft/detail/abi.hpp>
+
 namespace weft {
 
 /// Whether copying a `T`'s bytes copies the `T`. That holds for trivially copyable types, and for

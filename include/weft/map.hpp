@@ -26,7 +26,7 @@ struct Mapped {
         result = callable(values...);
     }
 
-    Callable callable;
+    Held<Callable> callable;
 };
 
 template <auto Function>
@@ -39,8 +39,6 @@ Array map_arrays(const Callable& callable, List<P...> /*parameters*/, const Arra
                  const Arrays&... others) {
     static_assert(sizeof...(P) == 1 + sizeof...(Arrays),
                   "weft: map takes one array for each of the function's parameters");
-    static_assert(!has_captures<Callable>(),
-                  "weft: a mapped lambda can't capture; pass the values as arrays");
     using Result = std::remove_cvref_t<std::invoke_result_t<const Callable&, P...>>;
     static_assert(ArrayElement<Result> && (ArrayElement<std::remove_cvref_t<P>> && ...),
                   "weft: a mapped function takes and returns types that have a DType");
@@ -69,8 +67,7 @@ Array map(const Arrays&... arrays) {
                                      decltype(detail::parameters_of(Function)){}, arrays...);
 }
 
-/// The same, for a lambda without captures or a trivially copyable function object, which names
-/// its parameters' types.
+/// The same, for a lambda or a function object, which names its parameters' types.
 template <class Callable, std::same_as<Array>... Arrays,
           detail::KernelTable* Table = WEFT_DETAIL_THIS_TABLE>
 Array map(const Callable& callable, const Arrays&... arrays) {

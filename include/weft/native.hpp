@@ -4,6 +4,8 @@
 #include <cstddef>
 #include <cstdint>
 
+#include <weft/detail/abi.hpp>
+
 namespace weft {
 
 /// Where a buffer's first element is.

@@ -7,6 +7,7 @@
 #include <type_traits>
 
 #include <weft/detail/abi.hpp>
+#include <weft/detail/captured.hpp>
 #include <weft/detail/narrowing.hpp>
 #include <weft/device_copyable.hpp>
 
@@ -30,12 +31,27 @@ T value_in(const ParamCell& cell, void (*read)(const ParamCell&, void*)) {
     return *std::launder(reinterpret_cast<T*>(bytes.data()));
 }
 
+#ifdef WEFT_DEVICE_PASS
+/// In a kernel a `Param` points to its value, and its copies are not counted.
+struct CellPointer {
+    explicit CellPointer(std::shared_ptr<ParamCell> cell);
+    CellPointer(const CellPointer& other) noexcept : storage(other.storage) {}
+    ~CellPointer() {}
+    ParamCell& operator*() const;
+
+    const void* storage;
+    const void* count = nullptr;
+};
+#else
+using CellPointer = std::shared_ptr<ParamCell>;
+#endif
+
 template <class From, class To>
 concept ConvertibleNumber = NumberLike<From> && NumberLike<To> && std::is_convertible_v<From, To>;
 
 }  // namespace detail
 
-/// A launch argument that a flow reads at each `run()`. Copies share one value.
+/// A launch argument or a capture that a flow reads at each `run()`. Copies share one value.
 template <class T>
 class Param {
     static_assert(is_device_copyable_v<T>, "weft: a Param's value must be trivially copyable");
@@ -60,12 +76,21 @@ public:
         set(detail::convert_argument<T>(value, "Param::set"));
     }
 
-    T get() const { return detail::value_in<T>(*cell_, detail::read_cell); }
+    /// In a kernel, the value at the launch, or at that run of a flow.
+    T get() const {
+        WEFT_DETAIL_SHARE_TYPE(T);
+#ifdef WEFT_DEVICE_PASS
+        return *static_cast<const T*>(cell_.storage);
+#else
+        return detail::value_in<T>(*cell_, detail::read_cell);
+#endif
+    }
 
     const detail::ParamCell& cell() const { return *cell_; }
 
 private:
-    std::shared_ptr<detail::ParamCell> cell_;
+    detail::DeviceHandle<detail::HandleKind::param, sizeof(T), alignof(T), detail::CellPointer>
+        cell_;
 };
 
 }  // namespace weft

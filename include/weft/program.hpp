@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-#include <weft/detail/binding.hpp>
+#include <weft/detail/matching.hpp>
 #include <weft/detail/number_kind.hpp>
 #include <weft/device.hpp>
 #include <weft/space.hpp>

@@ -35,6 +35,32 @@ void reduce_widely(Items<T> result, Items<const A> a, Items<const B> b, const T&
     }
 }
 
+template <KernelTable* Table, class A, class B, class T, class Operator, class Transform>
+void reduce_pairs(const char* operation, Items<T> result, const Elements<A>& a,
+                  const Elements<B>& b, const T& init, const Operator& op,
+                  const Transform& transform) {
+    require_function_object<Operator>();
+    require_function_object<Transform>();
+    check_same_length(operation, a.size(), b.size());
+    check_same_device(operation, a.range(), b.range());
+    const auto reduce_with = [&](const auto& function) {
+        reduce_widely<Table>(result, to_read(a), to_read(b), init, op, function);
+    };
+    if constexpr (std::is_same_v<Transform, std::multiplies<>> && NumberElement<A> &&
+                  NumberElement<B> && NumberElement<T> && !std::is_same_v<T, bool>) {
+        constexpr bool holds = combines_as<A, T, Operator> && combines_as<B, T, Operator>;
+        require_wide_result<std::pair<A, B>, T, holds>();
+        reduce_with(std::multiplies<SumType<T>>{});
+    } else {
+        // `x * 0.5` is a `double` even where `x` is a `float`, and may be rounded back.
+        using Term = std::remove_cvref_t<std::invoke_result_t<Transform&, const A&, const B&>>;
+        constexpr unsigned tolerated =
+            loses_precision & ~conversion_loss<A, T> & ~conversion_loss<B, T>;
+        require_wide_result<Term, T, combines_as<Term, T, Operator, tolerated>>();
+        reduce_with(transform);
+    }
+}
+
 }  // namespace detail
 
 /// Sets the one element of `result` to `init op v[0] op v[1] ...`, without waiting. Throws
@@ -69,6 +95,36 @@ template <class A, class T = A, class Operator = std::plus<>,
     return result.get(0);
 }
 
+/// Sets the one element of `result` to `init op transform(a[0], b[0]) op ...`, without waiting. By
+/// default that is the inner product, whose factors are converted before they are multiplied.
+/// Throws `InvalidArgument` as `reduce_into` does, and unless `a` and `b` are equally long.
+template <detail::Writable Result, class A, class B,
+          std::convertible_to<detail::ValueType<Result>> Init, class Operator = std::plus<>,
+          class Transform = std::multiplies<>, detail::KernelTable* Table = WEFT_DETAIL_THIS_TABLE>
+void transform_reduce_into(Result&& result, const detail::Elements<A>& a,
+                           const detail::Elements<B>& b, const Init& init, Operator op = {},
+                           Transform transform = {}) {
+    using T = detail::ValueType<Result>;
+    constexpr const char* name = "transform_reduce_into";
+    const auto start = detail::fitted<T>(name, "init", init);
+    detail::check_single(name, result.size());
+    detail::check_apart(name, result.range(), a.range());
+    detail::check_apart(name, result.range(), b.range());
+    detail::reduce_pairs<Table>(name, detail::to_write(result), a, b, start, op, transform);
+}
+
+/// The same, for `init op transform(v[0]) op ...`.
+template <detail::Writable Result, class A, std::convertible_to<detail::ValueType<Result>> Init,
+          class Operator, class Transform, detail::KernelTable* Table = WEFT_DETAIL_THIS_TABLE>
+    requires(!detail::DeviceBuffer<Init>)
+void transform_reduce_into(Result&& result, const detail::Elements<A>& v, const Init& init,
+                           Operator op, Transform transform) {
+    detail::require_function_object<Transform>();
+    using Binary = detail::OfFirst<Transform>;
+    transform_reduce_into<Result&, A, A, Init, Operator, Binary, Table>(result, v, v, init, op,
+                                                                        Binary{transform});
+}
+
 /// Waits for `init op transform(a[0], b[0]) op ...`; by default, the inner product, whose
 /// factors are converted before they are multiplied. Throws `InvalidArgument` unless `a` and `b`
 /// are equally long and on one device.
@@ -76,30 +132,9 @@ template <class A, class B, class T, class Operator = std::plus<>,
           class Transform = std::multiplies<>, detail::KernelTable* Table = WEFT_DETAIL_THIS_TABLE>
 [[nodiscard]] T transform_reduce(const detail::Elements<A>& a, const detail::Elements<B>& b, T init,
                                  Operator op = {}, Transform transform = {}) {
-    detail::require_function_object<Operator>();
-    detail::require_function_object<Transform>();
-    detail::check_same_length("transform_reduce", a.size(), b.size());
-    detail::check_same_device("transform_reduce", a.range(), b.range());
     auto result = Vec<T>::uninitialized(1, a.device());
-    const auto reduce_with = [&](const auto& function) {
-        detail::reduce_widely<Table>(detail::to_write(result), detail::to_read(a),
-                                     detail::to_read(b), init, op, function);
-    };
-    if constexpr (std::is_same_v<Transform, std::multiplies<>> && detail::NumberElement<A> &&
-                  detail::NumberElement<B> && detail::NumberElement<T> &&
-                  !std::is_same_v<T, bool>) {
-        constexpr bool holds =
-            detail::combines_as<A, T, Operator> && detail::combines_as<B, T, Operator>;
-        detail::require_wide_result<std::pair<A, B>, T, holds>();
-        reduce_with(std::multiplies<detail::SumType<T>>{});
-    } else {
-        // `x * 0.5` is a `double` even where `x` is a `float`, and may be rounded back.
-        using Term = std::remove_cvref_t<std::invoke_result_t<Transform&, const A&, const B&>>;
-        constexpr unsigned tolerated = detail::loses_precision & ~detail::conversion_loss<A, T> &
-                                       ~detail::conversion_loss<B, T>;
-        detail::require_wide_result<Term, T, detail::combines_as<Term, T, Operator, tolerated>>();
-        reduce_with(transform);
-    }
+    detail::reduce_pairs<Table>("transform_reduce", detail::to_write(result), a, b, init, op,
+                                transform);
     return result.get(0);
 }
 

@@ -20,6 +20,10 @@ namespace detail {
 [[noreturn]] void refuse_rank();
 [[noreturn]] void refuse_axis(std::ptrdiff_t axis, std::size_t rank);
 
+/// Rules out a `Vec`, a `Slice` and a `Field`, whose `begin()` works only in a kernel.
+template <class Range>
+concept OnHost = !requires(const Range& range) { range.device(), range.to_vector(); };
+
 /// Takes any integer, so that a brace list may mix types without narrowing.
 template <class T>
 struct AnyInteger {
@@ -45,7 +49,7 @@ public:
         }
     }
 
-    template <class Range>
+    template <OnHost Range>
         requires std::integral<std::remove_cvref_t<decltype(*std::declval<Range>().begin())>>
     PerAxis(const Range& values) {
         for (const auto value : values) {

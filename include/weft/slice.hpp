@@ -18,6 +18,9 @@ class Array;
 template <class T>
 class Vec;
 
+template <class T, std::size_t Rank>
+class Field;
+
 /// A range of a `Vec`'s elements, with no copy. Like `std::span`, it is read-only if `T` is const.
 /// It keeps the memory alive, but once the `Vec` has grown into new memory, using it is an error.
 template <class T>
@@ -59,6 +62,12 @@ public:
     /// A copy of the elements on `device`.
     Vec<Value> to(Device device) const { return Vec<Value>(*this, device); }
 
+    // These are for kernels. On the host they throw `InvalidArgument`, whatever the device.
+    T& operator[](std::size_t index) const { return this->elements("operator[]")[index]; }
+    T* data() const { return this->elements("data"); }
+    auto begin() const { return detail::iterator_at<T>(this->elements("begin")); }
+    auto end() const { return detail::iterator_at<T>(this->elements("end") + this->size()); }
+
     void set(std::size_t index, const Value& value) const
         requires writable
     {
@@ -94,6 +103,8 @@ public:
 private:
     friend class Array;
     friend class Vec<Value>;
+    template <class, std::size_t>
+    friend class Field;
 
     explicit Slice(const detail::BufferRange& range)
         : Base(detail::Buffer(range), range.bytes / sizeof(T)) {}

@@ -7,6 +7,8 @@
 #include <type_traits>
 #include <utility>
 
+#include <weft/detail/abi.hpp>
+
 namespace weft {
 namespace detail {
 
@@ -109,6 +111,12 @@ public:
     constexpr bool is_guarded() const { return guarded_; }
 
     friend constexpr bool operator==(const Space&, const Space&) = default;
+
+    // For loops. `weftc` builds code without guards only for a source that calls `unchecked()`.
+    friend constexpr Space with_guards(Space space, bool is_guarded) {
+        space.guarded_ = is_guarded;
+        return space;
+    }
 
 private:
     template <std::integral T>

@@ -3,6 +3,8 @@
 #include <cstddef>
 #include <span>
 
+#include <weft/detail/abi.hpp>
+
 namespace weft {
 
 /// A kernel parameter: uninitialised memory that the threads of one tile share, aligned to at

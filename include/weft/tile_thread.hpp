@@ -2,10 +2,12 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 #include <weft/check.hpp>
 #include <weft/detail/collectives.hpp>
 #include <weft/detail/intrinsics.hpp>
+#include <weft/device_copyable.hpp>
 #include <weft/thread.hpp>
 
 namespace weft {
@@ -64,6 +66,15 @@ public:
         detail::tile_sync({file, line});
     }
 
+    /// `Count` uninitialised elements that the tile's threads share. Each place in the source that
+    /// calls this has its own, as a `__shared__` array does in CUDA. Leave `place` at its default.
+    template <class T, std::size_t Count>
+    std::span<T, Count> memory(detail::SourcePlace place = WEFT_DETAIL_THIS_PLACE) const {
+        static_assert(is_device_copyable_v<T>, "weft: tile memory holds trivially copyable types");
+        void* const data = detail::tile_memory_at(place, Count, sizeof(T), alignof(T));
+        return std::span<T, Count>(static_cast<T*>(data), Count);
+    }
+
     /// The sum over the tile. Floats are added in an order that depends on the device.
     template <detail::TileNumber T>
     T sum(T value, const char* file = __builtin_FILE(), unsigned line = __builtin_LINE()) const {
@@ -112,10 +123,55 @@ public:
         return detail::subgroup_shuffle(value, static_cast<std::uint32_t>(lane % subgroup_size()));
     }
 
+    /// The values of the threads `distance` lanes below and above, and at this lane's number xor
+    /// `mask`. Where there is no such lane, they give `value`. Every thread of the subgroup must
+    /// call them.
+    template <detail::TileNumber T>
+    T shuffle_up(T value, std::size_t distance) const {
+        return shuffle(value, distance <= lane() ? lane() - distance : lane());
+    }
+
+    template <detail::TileNumber T>
+    T shuffle_down(T value, std::size_t distance) const {
+        return shuffle(value, distance < subgroup_size() - lane() ? lane() + distance : lane());
+    }
+
+    template <detail::TileNumber T>
+    T shuffle_xor(T value, std::size_t mask) const {
+        return shuffle(value, mask < subgroup_size() ? lane() ^ mask : lane());
+    }
+
+    /// The sum, the least and the greatest over the subgroup, in each of its threads, which must
+    /// all call them. They treat floats as `sum`, `min` and `max` do.
+    template <detail::TileNumber T>
+    T subgroup_sum(T value) const {
+        return over_subgroup(value, detail::Add{});
+    }
+
+    template <detail::TileNumber T>
+    T subgroup_min(T value) const {
+        return over_subgroup(value, detail::Least{});
+    }
+
+    template <detail::TileNumber T>
+    T subgroup_max(T value) const {
+        return over_subgroup(value, detail::Greatest{});
+    }
+
     /// A bit for each lane, set where `condition` holds. Every thread of the subgroup must call it.
     std::uint64_t ballot(bool condition) const { return detail::subgroup_ballot(condition); }
 
 private:
+    /// A butterfly: after each step, a thread has the result over twice as many lanes.
+    template <class T, class Operation>
+    T over_subgroup(T value, Operation operation) const {
+        const auto own = static_cast<std::uint32_t>(lane());
+        for (std::uint32_t mask = 1; mask < detail::subgroup_size(); mask *= 2) {
+            value = operation(value, detail::subgroup_shuffle(value, own ^ mask));
+        }
+        return value;
+    }
+
     static constexpr Extents unflatten(std::size_t index, const Extents& tile) {
         const auto narrow = [](std::size_t value) { return static_cast<std::uint32_t>(value); };
         const std::uint32_t row = narrow(index) / narrow(tile[0]);

@@ -1,10 +1,8 @@
 #pragma once
 
-#include <array>
 #include <cstddef>
 #include <initializer_list>
 #include <memory>
-#include <new>
 #include <span>
 #include <type_traits>
 #include <utility>
@@ -34,7 +32,7 @@ public:
     /// leaves unset are zero. If `T` has no default constructor, all bytes are zero.
     explicit Vec(std::size_t count, Device device = Device::current())
         : Vec(Uninitialized{}, count, device) {
-        fill_with_default("Vec", this->range());
+        detail::fill_with_default<T>("Vec", this->range());
     }
 
     Vec(std::size_t count, const T& value, Device device = Device::current())
@@ -101,6 +99,19 @@ public:
         return Slice<const T>(this->checked_range(offset, count));
     }
 
+    // These are for kernels. On the host they throw `InvalidArgument`, whatever the device.
+    T& operator[](std::size_t index) { return this->elements("operator[]")[index]; }
+    // Compilers quote the next line when a lambda writes to a `Vec` that it captured by value.
+    const T& operator[](std::size_t index) const {  // weft: to write, capture it by reference
+        return this->elements("operator[]")[index];
+    }
+    T* data() { return this->elements("data"); }
+    const T* data() const { return this->elements("data"); }
+    auto begin() { return detail::iterator_at<T>(this->elements("begin")); }
+    auto begin() const { return detail::iterator_at<const T>(this->elements("begin")); }
+    auto end() { return detail::iterator_at<T>(this->elements("end") + this->size()); }
+    auto end() const { return detail::iterator_at<const T>(this->elements("end") + this->size()); }
+
     void set(std::size_t index, const T& value) { this->write_one(index, value); }
     void fill(const T& value) { this->write_all(value); }
 
@@ -122,7 +133,7 @@ public:
     /// New elements are `T()`, or copies of `value`.
     void resize(std::size_t count) {
         resize_with("resize", count,
-                    [](const Range& added) { fill_with_default("resize", added); });
+                    [](const Range& added) { detail::fill_with_default<T>("resize", added); });
     }
     void resize(std::size_t count, const T& value) {
         resize_with("resize", count, [&](const Range& added) {
@@ -159,23 +170,6 @@ private:
 
     Vec(Uninitialized /*tag*/, std::size_t count, Device device)
         : Base(detail::Buffer(device, detail::checked_bytes("Vec", count, sizeof(T))), count) {}
-
-    static void fill_with_default(const char* operation, const Range& range) {
-        if constexpr (std::is_default_constructible_v<T> && !std::is_arithmetic_v<T>) {
-            // On the heap, since an element may be larger than a stack.
-            struct alignas(T) Bytes {
-                std::array<std::byte, sizeof(T)> values;
-            };
-            const auto zeros = std::make_unique<Bytes>();
-            // A constructor may leave members unset, as Eigen's do. This keeps the compiler from
-            // dropping the zeros under them.
-            asm volatile("" : : "r"(zeros.get()) : "memory");
-            detail::fill(operation, range, ::new (zeros.get()) T(), sizeof(T));
-        } else {
-            const char byte = 0;
-            detail::fill(operation, range, &byte, 1);
-        }
-    }
 
     void regrow(Device device, std::size_t bytes, Initialise initialise) {
         const bool had_memory = capacity() != 0;

@@ -1,6 +1,11 @@
 // Includes all of Weft, except the optional components.
 #pragma once
 
+// These come first, so that an error in them has few lines of "In file included from".
+#include <weft/detail/abi.hpp>
+#include <weft/detail/mistakes.hpp>
+
+// The rest.
 #include <weft/array.hpp>
 #include <weft/array_algorithms.hpp>
 #include <weft/array_files.hpp>
@@ -15,6 +20,7 @@
 #include <weft/dlpack.hpp>
 #include <weft/elementwise.hpp>
 #include <weft/error.hpp>
+#include <weft/field.hpp>
 #include <weft/flow.hpp>
 #include <weft/half.hpp>
 #include <weft/hints.hpp>
@@ -24,10 +30,14 @@
 #include <weft/map.hpp>
 #include <weft/matmul.hpp>
 #include <weft/nn.hpp>
+#include <weft/parallel_for.hpp>
+#include <weft/parallel_reduce.hpp>
 #include <weft/param.hpp>
+#include <weft/pinned.hpp>
 #include <weft/profile.hpp>
 #include <weft/program.hpp>
 #include <weft/random.hpp>
+#include <weft/range.hpp>
 #include <weft/ray.hpp>
 #include <weft/rearrange.hpp>
 #include <weft/reduce.hpp>

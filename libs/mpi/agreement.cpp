@@ -28,7 +28,14 @@ std::string difference(const CollectiveSignature& own, const CollectiveSignature
     };
     const bool reduces = own.collective == CollectiveSignature::Collective::all_reduce;
     if (own.collective != other.collective) {
-        return "some ranks have called all_reduce, and others exchange_halos";
+        constexpr std::array names{"all_reduce", "exchange_halos", "a Grid's exchange_halos"};
+        const auto [first, second] = std::minmax(own.collective, other.collective);
+        return fmt::format("some ranks have called {}, and others {}",
+                           names.at(static_cast<std::size_t>(first)),
+                           names.at(static_cast<std::size_t>(second)));
+    }
+    if (own.layout != other.layout) {
+        return "the ranks differ in their Grid, or in the field's axes before the Grid's";
     }
     if (own.type != other.type) {
         const auto [first, second] = own.type.describe_with(other.type);

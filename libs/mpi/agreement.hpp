@@ -16,7 +16,7 @@ namespace weft::detail::messaging {
 
 /// What the ranks must agree on.
 struct CollectiveSignature {
-    enum class Collective : std::uint32_t { all_reduce, exchange_halos };
+    enum class Collective : std::uint32_t { all_reduce, exchange_halos, grid_halos };
 
     bool operator==(const CollectiveSignature&) const = default;
 
@@ -26,6 +26,8 @@ struct CollectiveSignature {
     /// The length or the width.
     std::uint64_t count;
     TypeSignature type;
+    /// For a `Grid`, a hash of its box, ranks and boundaries, and of the field's other axes.
+    std::uint64_t layout = 0;
 };
 
 /// The parts of a collective call. Each is given the offset of a chunk.

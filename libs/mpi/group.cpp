@@ -7,6 +7,7 @@
 #include <exception>
 #include <locale>
 #include <sstream>
+#include <utility>
 #include <vector>
 
 #include "common/errors.hpp"
@@ -43,7 +44,25 @@ bool is_cuda_aware() {
     return query != nullptr && query() == 1;
 }
 
+constinit thread_local bool is_in_started_call = false;
+
+void finish_started_calls(const RankGroup& group) {
+    if (is_in_started_call) {
+        return;
+    }
+    std::unique_lock lock(group.started_mutex);
+    const std::shared_future<int> last = group.last_started;
+    lock.unlock();
+    if (last.valid()) {
+        last.wait();
+    }
+}
+
 }  // namespace
+
+InStartedCall::InStartedCall() : outer_(std::exchange(is_in_started_call, true)) {}
+
+InStartedCall::~InStartedCall() { is_in_started_call = outer_; }
 
 RankGroup::RankGroup(MPI_Comm ranks, mpi::Transport transport)
     : channel(open_channel(checked_ranks(ranks))),
@@ -71,6 +90,7 @@ CallGuard::CallGuard(const char* name, const RankGroup& ranks)
       group(ranks),
       channel(*ranks.channel),
       is_in_use_(ranks.is_threaded ? ranks.is_in_use : is_mpi_in_use) {
+    finish_started_calls(group);
     require_running(operation);
     if (is_in_use_.exchange(true)) {
         group.was_contended = true;

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <atomic>
+#include <future>
 #include <memory>
+#include <mutex>
 
 #include <weft/mpi.hpp>
 
@@ -28,13 +30,29 @@ struct RankGroup {
     mutable std::atomic<bool> is_in_use = false;
     /// Whether a call has been refused because another thread's was under way.
     mutable std::atomic<bool> was_contended = false;
+    /// The last call that was started; see started_call.hpp.
+    mutable std::shared_future<int> last_started;
+    mutable std::mutex started_mutex;
+};
+
+/// While one lives, its thread is making a started call, and so waits for no other.
+class InStartedCall {
+public:
+    InStartedCall();
+    InStartedCall(const InStartedCall&) = delete;
+    InStartedCall& operator=(const InStartedCall&) = delete;
+    ~InStartedCall();
+
+private:
+    bool outer_;
 };
 
 /// Gives one call the sole use of a group's channel. A second thread is refused, not made to wait,
 /// since the order of its messages would be left to chance.
 class CallGuard {
 public:
-    /// Throws `InvalidArgument` unless MPI is running and the group is free.
+    /// It first waits for the group's started calls. Throws `InvalidArgument` unless MPI is running
+    /// and the group is free.
     CallGuard(const char* name, const RankGroup& ranks);
     CallGuard(const CallGuard&) = delete;
     CallGuard& operator=(const CallGuard&) = delete;

@@ -47,6 +47,6 @@ public:
 };
 
 /// The MPI tags on a private communicator. The user's tags travel inside packets.
-enum InternalTag : std::uint8_t { packet_tag, chunk_tag, forward_halo_tag, backward_halo_tag };
+enum InternalTag : std::uint8_t { packet_tag, chunk_tag, first_halo_tag };
 
 }  // namespace weft::detail::messaging

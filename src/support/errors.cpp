@@ -6,6 +6,7 @@
 #include <typeinfo>
 
 #include <weft/detail/buffer.hpp>
+#include <weft/detail/loop_body.hpp>
 #include <weft/detail/narrowing.hpp>
 #include <weft/detail/type_name.hpp>
 #include <weft/space.hpp>
@@ -19,6 +20,23 @@ void throw_negative_extent(long long extent) {
 void throw_space_overflow(const Extents& extents) {
     fail<InvalidArgument>("Space: the size {} x {} x {} overflows", extents[0], extents[1],
                           extents[2]);
+}
+
+void refuse_bound(std::size_t bound) {
+    fail<InvalidArgument>(
+        "the bound or extent {} is too large; it may come from an unsigned subtraction that went "
+        "below 0",
+        bound);
+}
+
+void refuse_range_size() { fail<InvalidArgument>("Range: the number of indices overflows"); }
+
+void refuse_index_type(const char* operation, std::size_t axis, std::ptrdiff_t index,
+                       bool is_signed, std::size_t bytes) {
+    fail<InvalidArgument>(
+        "{}: the index {} on axis {} doesn't fit the body's parameter, {} integer of {} bits; take "
+        "it as auto",
+        operation, index, axis, is_signed ? "a signed" : "an unsigned", 8 * bytes);
 }
 
 void refuse_narrowing(const char* place, long double value, const char* kind, std::size_t bytes) {

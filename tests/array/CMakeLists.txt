@@ -26,7 +26,9 @@ add_custom_command(OUTPUT ${cases}
   VERBATIM)
 set_source_files_properties(numpy/numpy_test.cpp PROPERTIES
   OBJECT_DEPENDS ${cases} COMPILE_DEFINITIONS "WEFT_NUMPY_CASES=\"${cases}\"")
-weft_add_test(array_numpy_test SOURCES numpy/numpy_test.cpp PER_API INTERPRETED LIBRARIES ZLIB::ZLIB)
+# Where `double` is in software, PoCL takes minutes to compile some of its kernels.
+weft_add_test(array_numpy_test SOURCES numpy/numpy_test.cpp PER_API INTERPRETED LIBRARIES ZLIB::ZLIB
+  TIMEOUT 900)
 target_compile_options(array_numpy_test PRIVATE -O0)
 
 # The cpu device's other routines; by itself it takes the widest.

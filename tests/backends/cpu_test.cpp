@@ -9,8 +9,10 @@
 
 #include <gmock/gmock.h>
 
+#include <weft/field.hpp>
 #include <weft/hints.hpp>
 #include <weft/launch.hpp>
+#include <weft/parallel_reduce.hpp>
 #include <weft/vec.hpp>
 
 #include "harness/fixtures.hpp"
@@ -88,6 +90,31 @@ TEST(CpuDevice, CallsKernelsDirectlyOnlyForADebugger) {
     };
     EXPECT_EXIT(body(), testing::ExitedWithCode(0), expected_outcomes);
     EXPECT_FALSE(runs_hosts_code());
+}
+
+TEST(CpuDevice, CallsKernelsThatCaptureDirectlyToo) {
+    const auto body = [] {
+        const ScopedVariable variable("WEFT_DIRECT_CALLS", "1");
+        const Device cpu = Device::select("cpu");
+        const Field<int, 2> field({2, 3}, 1, cpu);
+        Vec<int> reversed(6, cpu);
+        const int step = reversed.get(0) + 10;
+        const int direct = parallel_reduce(Range<2>({2, 3}), 0, std::plus{}, [&](int j, int i) {
+            field(j, i) += j * step + i;
+            bool is_hosts = false;
+            note_compiler(is_hosts);
+            return is_hosts ? 1 : 0;
+        });
+        launch(Space(6).tile(3), [&](const TileThread& thread) {
+            const std::span held = thread.memory<int, 3>();
+            held[thread.local_index()] = field(thread.tile_x(), thread.local_index());
+            thread.sync();
+            reversed[thread.index()] = held[2 - thread.local_index()];
+        });
+        std::cerr << direct << ' ' << reversed;
+        std::exit(0);
+    };
+    EXPECT_EXIT(body(), testing::ExitedWithCode(0), "^6 .3, 2, 1, 13, 12, 11.$");
 }
 
 WEFT_GPU_KERNEL void reverse(const TileThread& thread, std::span<int> values, TileMem<int> held) {

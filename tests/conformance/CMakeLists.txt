@@ -6,6 +6,8 @@ endfunction()
 
 weft_add_conformance_test(launch arguments_test.cpp callables_test.cpp spaces_test.cpp twin.cpp
   coarsening_test.cpp lanes_test.cpp)
+weft_add_conformance_test(captures captures_test.cpp)
+weft_add_conformance_test(loops field_test.cpp loops_test.cpp)
 weft_add_conformance_test(agreement agreement_test.cpp)
 weft_leave_unsanitized(spaces_test.cpp)
 weft_add_conformance_test(language control_test.cpp integers_test.cpp layout_test.cpp

@@ -1,10 +1,14 @@
 #include <gmock/gmock.h>
 
+#include <weft/reduce.hpp>
+
 #include "conformance/native.hpp"
 #include "conformance/twin.hpp"
 
 constexpr auto append_one = [](int& value) { value = 10 * value + 1; };
 constexpr auto append_two = [](int& value) { value = 10 * value + 2; };
+constexpr auto least = [](int a, int b) { return std::min(a, b); };
+constexpr auto greatest = [](int a, int b) { return std::max(a, b); };
 
 namespace weft::test {
 
@@ -52,6 +56,12 @@ TEST(Callables, TemplatesMembersAndObjects) {
     EXPECT_THAT(Device::current().kernel_names(),
                 testing::IsSupersetOf({"weft::test::append<1, int>", "weft::test::Appender::seven",
                                        "weft::test::Counter"}));
+}
+
+TEST(Callables, LambdasAtNamespaceScopeAsOperators) {
+    const Vec<int> values{3, 1, 2};
+    EXPECT_EQ(reduce(values, 2, least), 1);
+    EXPECT_EQ(reduce(values, 2, greatest), 3);
 }
 
 void run(auto kernel, Vec<int>& values) { launch(values.size(), kernel, values); }

@@ -222,5 +222,60 @@ TEST(Subgroups, ShuffleAndBallot) {
     }
 }
 
+void shift_and_reduce(const TileThread& t, std::span<std::array<double, 8>> out) {
+    const auto own = static_cast<double>(t.index());
+    out[t.index()] = {static_cast<double>(t.subgroup_size()),
+                      t.shuffle_up(own, 2),
+                      t.shuffle_down(own, 3),
+                      t.shuffle_xor(own, 5),
+                      t.shuffle_down(own, SIZE_MAX),
+                      t.subgroup_sum(own),
+                      t.subgroup_min(static_cast<float>(own)),
+                      static_cast<double>(t.subgroup_max(static_cast<int>(own)))};
+}
+
+TEST(Subgroups, ShiftsAndReductions) {
+    Vec<std::array<double, 8>> out(256);
+    launch<shift_and_reduce>(Space(256).tile(128), out);
+    for (int i = 0; const auto& actual : out.to_vector()) {
+        const auto lanes = static_cast<int>(actual[0]);
+        const int first = i / lanes * lanes;
+        const auto or_own = [&](int other) {
+            return other >= first && other < first + lanes ? other : i;
+        };
+        const int sum = lanes * first + lanes * (lanes - 1) / 2;
+        ASSERT_THAT(actual, testing::ElementsAre(lanes, or_own(i - 2), or_own(i + 3), or_own(i ^ 5),
+                                                 i, sum, first, first + lanes - 1))
+            << "thread " << i;
+        ++i;
+    }
+}
+
+[[gnu::noinline]] std::span<int, 64> common_memory(const TileThread& t) {
+    return t.memory<int, 64>();
+}
+
+void reverse_thrice(const TileThread& t, std::span<int> out, std::size_t skew) {
+    const std::array pair{t.memory<int, 64>(), t.memory<int, 64>()};
+    const std::size_t own = t.local_index();
+    pair[0][own] = static_cast<int>(t.index());
+    pair[1][own] = 1000;
+    common_memory(t)[own] = 20000;
+    t.sync();
+    out[t.index()] =
+        pair[0].data()[63 - own + skew] + pair[1][63 - own] + common_memory(t)[63 - own];
+}
+
+TEST(TileThreads, EachCallOfMemoryHasItsOwn) {
+    Vec<int> out(128);
+    launch<reverse_thrice>(Space(128).tile(64), out, 0);
+    for (int i = 0; const int actual : out.to_vector()) {
+        ASSERT_EQ(actual, 21000 + (i++ ^ 63));
+    }
+    launch<reverse_thrice>(Space(128).tile(64), out, 1);
+    EXPECT_THAT(failure_of<KernelFault>([&] { out.get(0); }),
+                testing::HasSubstr("index 64 of the tile memory of a call of memory()"));
+}
+
 }  // namespace
 }  // namespace weft::test

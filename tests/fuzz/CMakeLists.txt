@@ -16,6 +16,15 @@ weft_add_test(fuzz_test SOURCES ${source} PER_API INTERPRETED KERNELS LIBRARIES 
 # The native call is the reference, so it is best left unoptimised.
 target_compile_options(fuzz_test PRIVATE -O0 -w -ffp-contract=off)
 
+set(source ${CMAKE_CURRENT_BINARY_DIR}/captures.cpp)
+add_custom_command(OUTPUT ${source}
+  COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/fuzz.py write ${source}
+    --count 24 --captures
+  DEPENDS ${generator}
+  VERBATIM)
+weft_add_test(fuzz_captures SOURCES ${source} PER_API INTERPRETED KERNELS)
+target_compile_options(fuzz_captures PRIVATE -O0 -w)
+
 if(NOT WEFT_PLAIN_BUILD)
   weft_add_script_test(fuzz_shrink check_shrink.py)
 endif()

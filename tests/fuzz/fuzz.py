@@ -15,6 +15,7 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from generator.captures import captures_source
 from generator.kernel import PINNED_SEEDS, generate
 from shrink import Judge, shrink
 from toolchain import HERE, ROOT, Toolchain, case_source, file_source, require
@@ -66,6 +67,7 @@ def parse_arguments() -> argparse.Namespace:
         command.add_argument("--first", type=int, default=0, help="the first seed")
         command.add_argument("--count", type=int, default=1)
     write.add_argument("--pinned", action="store_true", help="add the seeds that drivers got wrong")
+    write.add_argument("--captures", action="store_true", help="write closures and structs instead")
     build.add_argument("--jobs", type=int, default=os.cpu_count())
     reduce.add_argument("seed", type=int)
     reduce.add_argument("api", choices=["cpu", "interpreter", "cuda", "opencl", "vulkan"])
@@ -93,7 +95,10 @@ def main() -> None:
     arguments = parse_arguments()
     if arguments.command == "write":
         seeds = range(arguments.first, arguments.first + arguments.count)
-        arguments.output.write_text(source_of([*seeds, *PINNED_SEEDS * arguments.pinned]))
+        if arguments.captures:
+            arguments.output.write_text(captures_source(seeds))
+        else:
+            arguments.output.write_text(source_of([*seeds, *PINNED_SEEDS * arguments.pinned]))
         return
 
     toolchain = Toolchain(

@@ -86,7 +86,8 @@ endfunction()
 #   PER_API      runs it as <name>.cpu, .cuda, .opencl and .vulkan, each skipped where its API is
 #                absent, and labelled with it.
 #   INTERPRETED  also runs it as <name>.interpreter, on the cpu device in checked mode.
-#   UNBUNDLED    keeps it out of scripts/bundle, because it needs a compiler or the source tree.
+#   UNBUNDLED    keeps it out of scripts/bundle, because it needs a compiler or the source tree, or
+#                uses no device.
 function(weft_register_test name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "PER_API;INTERPRETED;UNBUNDLED" TIMEOUT COMMAND)
   if(NOT arg_TIMEOUT)

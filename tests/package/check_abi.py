@@ -1,4 +1,4 @@
-"""Checks that the public headers refuse a standard library whose types differ from Weft's.
+"""Checks that the public headers refuse C++17, and a standard library that differs from Weft's.
 
 Usage: check_abi.py COMPILER
 """
@@ -35,6 +35,12 @@ whole = ["-xc++", str(INCLUDE / "weft/weft.hpp")]
 preprocess("-D_GLIBCXX_DEBUG", *whole, fails=False)
 output = preprocess("-D_GLIBCXX_USE_CXX11_ABI=0", *whole, fails=True)
 expect("build without -D_GLIBCXX_USE_CXX11_ABI=0" in output, "the cure", output)
+
+for header in ["weft", "launch", "parallel_for", "vec", "array"]:
+    flags = ["-std=c++17", "-fsyntax-only", f"-I{INCLUDE}", f"-includeweft/{header}.hpp"]
+    output = run(sys.argv[1], *flags, "-xc++", "/dev/null", fails=True)
+    is_brief = output.count("error:") == 1 and len(output.splitlines()) < 10
+    expect(is_brief and "build with -std=c++20" in output, "one error, with the cure", output)
 
 check = INCLUDE / "weft/detail/abi.hpp"
 with tempfile.TemporaryDirectory() as library:

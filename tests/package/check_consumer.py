@@ -41,6 +41,7 @@ def check_output(app: Path, api: str, from_header: int, configuration: str) -> N
         f"flags [{from_header}, 2, 3, 4, 5, 6, {from_configuration}, 9]\n",
         "contracted 0\n",
         "merged 3815146\n",
+        "captured [32, 33]\n",
         "math-errno kept\n",
         "others 20 21 22\n",
     ]:

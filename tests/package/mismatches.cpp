@@ -4,6 +4,7 @@
 #include <span>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include <weft/weft.hpp>
 
@@ -16,25 +17,23 @@ template <class... Parameters>
 void kernel(Parameters...) {}
 
 struct Named {
-    std::string name;
-    void operator()() const {}
     void method() {}
 };
 
 struct Large {
     std::array<char, 65537> bytes;
+    void operator()() const {}
 };
 
-template <std::size_t... I>
-void launch_with_many(std::index_sequence<I...>) {
-    launch<kernel<decltype(I)...>>(1, I...);
-}
+#define EIGHT(x) x, x, x, x, x, x, x, x
 
 void mismatches(weft::Vec<float>& floats, const weft::Vec<int>& constant, Large& large, int value) {
     // refused: element type differs
     launch<kernel<double&>>(1, floats);
     // refused: the buffer is const
     launch<kernel<int&>>(1, constant);
+    // refused: in the host's memory; copy it
+    launch<kernel<std::span<const float>>>(1, std::vector<float>(1));
     // refused: can't have a fixed extent
     launch<kernel<std::span<float, 4>>>(1, floats);
     // refused: a buffer binds to
@@ -50,11 +49,8 @@ void mismatches(weft::Vec<float>& floats, const weft::Vec<int>& constant, Large&
     launch<kernel<int&>>(1, value);
     // refused: can't follow a host pointer
     launch<kernel<int*>>(1, &value);
-    auto capturing = [value] { return value; };
-    // refused: this lambda captures
-    launch<kernel<decltype(capturing)>>(1, capturing);
-    // refused: a value parameter must be trivially copyable
-    launch<kernel<std::string>>(1, "text");
+    // refused: a constant must be trivially copyable
+    launch<kernel<std::string>>(1, weft::Constant<std::string>{});
     // refused: does not convert
     launch<kernel<int>>(1, large);
     // refused: exactly type T
@@ -76,7 +72,7 @@ void mismatches(weft::Vec<float>& floats, const weft::Vec<int>& constant, Large&
     // refused: too many arguments
     launch<kernel<short>>(1, value, value);
     // refused: at most 64 arguments
-    launch_with_many(std::make_index_sequence<65>{});
+    launch<kernel<EIGHT(EIGHT(int)), int>>(1, EIGHT(EIGHT(0)), 0);
     // refused: take the thread as
     launch<kernel<weft::Thread&>>(1);
     // refused: this generic kernel
@@ -84,12 +80,25 @@ void mismatches(weft::Vec<float>& floats, const weft::Vec<int>& constant, Large&
 
     // refused: launch a function as
     launch(1, &kernel<long>, value);
-    // refused: a kernel lambda can't capture
-    launch(1, [value](float& x) { x = value; }, floats);
-    // refused: a function object must be trivially copyable
-    launch(1, Named{});
+    // refused: a function object is limited
+    launch(1, large);
     // refused: takes a free or static member function
     launch<&Named::method>(1);
+}
+
+void loops(weft::Vec<int>& ints) {
+    // refused: one integer for each axis
+    weft::parallel_for(weft::Range<2>({2, 2}), [](int) {});
+    // refused: one integer for each axis
+    weft::parallel_for(2, [](float) {});
+    // refused: one integer for each axis
+    (void)weft::parallel_reduce(2, 0, std::plus{}, [](int, int) { return 1; });
+    // refused: write 0.0 in place of 0
+    (void)weft::parallel_reduce(2, 0, std::plus{}, [](int i) { return i * 0.5; });
+    // refused: write 0.0 in place of 0
+    weft::parallel_reduce_into(ints, 2, 0, std::plus{}, [](int i) { return i * 0.5F; });
+    // refused: the body must return
+    (void)weft::parallel_reduce(2, 0, std::plus{}, [](int) {});
 }
 
 void truncations(weft::Vec<float>& floats, weft::Vec<int>& ints, weft::Vec<double>& doubles,

@@ -22,6 +22,8 @@ weft_add_test(runtime_test INTERNALS PER_API
     execution/vec_test.cpp
   LIBRARIES runtime_test_kernels fmt::fmt nlohmann_json::nlohmann_json)
 
+weft_add_test(pinned_test PER_API KERNELS SOURCES memory/pinned_test.cpp)
+
 find_program(WEFT_NVCC nvcc PATHS /usr/local/cuda/bin)
 if(WEFT_NVCC)
   set(fatbin ${CMAKE_CURRENT_BINARY_DIR}/sample.fatbin)
@@ -46,7 +48,7 @@ endforeach()
 target_include_directories(intercepted_test SYSTEM PRIVATE
   ${WEFT_OPENCL_INCLUDE_DIR} ${WEFT_VULKAN_INCLUDE_DIR})
 
-weft_add_test(runtime_unit_test INTERNALS
+weft_add_test(runtime_unit_test INTERNALS UNBUNDLED
   SOURCES schedule/byte_set_test.cpp cache/cache_test.cpp device/device_list_test.cpp tuning/tiling_test.cpp
   LIBRARIES fmt::fmt)
 

@@ -6,6 +6,7 @@
 #include <weft/atomic.hpp>
 #include <weft/check.hpp>
 #include <weft/launch.hpp>
+#include <weft/parallel_for.hpp>
 
 namespace weft::test {
 namespace {
@@ -74,6 +75,10 @@ void launch_mix(const Space& space, In x, Out y, const Param<Word>& salt) {
 }
 
 void precompile_mix(const Space& space, In x, Out y) { precompile<mix>(space, x, y, 0); }
+
+void loop_mix(In x, Out y, Word salt) {
+    parallel_for(y.size(), [&](std::size_t i) { y[i] = mixed(x[i], y[i], salt); });
+}
 
 void launch_add_reversed(In x, Out y) { launch<add_reversed>(y.size(), x, y); }
 

@@ -35,6 +35,9 @@ void launch_mix(const Space& space, In x, Out y, Word salt);
 void launch_mix(const Space& space, In x, Out y, const Param<Word>& salt);
 void precompile_mix(const Space& space, In x, Out y);
 
+/// The same as `launch_mix`, by a loop that captures all three.
+void loop_mix(In x, Out y, Word salt);
+
 /// y[i] += x[x.size() - 1 - i], through spans.
 void launch_add_reversed(In x, Out y);
 

@@ -1,6 +1,11 @@
 // What crosses the boundary between Weft's shared libraries and a program.
 #pragma once
 
+// A missing header is the one error that stops a compiler, so hundreds of others don't follow.
+#if __cplusplus < 202002L
+#include "weft: Weft needs C++20; build with -std=c++20, or set CMAKE_CXX_STANDARD to 20"
+#endif
+
 #include <version>
 
 /// Marks what the libraries beside the core export, and the exceptions that cross between them.

@@ -3,6 +3,8 @@
 #include <cstddef>
 #include <type_traits>
 
+#include <weft/detail/abi.hpp>
+
 namespace weft::detail {
 
 constexpr std::size_t divide_up(std::size_t count, std::size_t divisor) {

@@ -5,11 +5,10 @@
 #include <cstddef>
 #include <span>
 #include <type_traits>
-#include <utility>
 
-#include <weft/detail/binding.hpp>
+#include <weft/detail/matching.hpp>
+#include <weft/detail/strided_slot.hpp>
 #include <weft/dtype.hpp>
-#include <weft/view.hpp>
 
 namespace weft::detail {
 
@@ -57,35 +56,18 @@ struct ArraySlot : Slot<How, T> {
     static Argument describe(const BufferRange& range) { return {.buffer = range}; }
 };
 
-/// Binds a `View` as a span. Its offset, extents and strides are passed as extra words in the
-/// kernel's function object; see with_views.hpp.
 template <class T, std::size_t Rank>
-struct ViewSlot : ArraySlot<Binding::span, T> {
-    static constexpr std::size_t view_words = 1 + 2 * Rank;
+struct ViewSlot : StridedSlot<T, Rank> {
+    using typename StridedSlot<T, Rank>::BoundView;
+    using StridedSlot<T, Rank>::view_words;
 
-    struct BoundView : BufferRange {
-        std::array<std::ptrdiff_t, view_words> words;
-    };
+    static_assert(ArrayElement<T>, "weft: an Array binds to elements of a type that has a DType");
 
     static BoundView convert(const Array& array, const ArgumentPlace& place) {
         std::array<std::ptrdiff_t, view_words> words{};
         const BufferRange range =
             bind_view(place.name(), array, dtype_of<T>, !std::is_const_v<T>, Rank, words.data());
         return {range, words};
-    }
-
-    [[gnu::always_inline]] static View<T, Rank> view(std::span<T> span,
-                                                     const std::ptrdiff_t* words) {
-        return view(span, words, std::make_index_sequence<Rank>{});
-    }
-
-private:
-    template <std::size_t... Axis>
-    [[gnu::always_inline]] static View<T, Rank> view(std::span<T> span, const std::ptrdiff_t* words,
-                                                     std::index_sequence<Axis...> /*axes*/) {
-        return {span.data() + words[0],
-                {static_cast<std::size_t>(words[1 + Axis])...},
-                {words[1 + Rank + Axis]...}};
     }
 };
 

@@ -23,18 +23,25 @@ class Buffer {
 public:
     /// Allocates uninitialised memory.
     Buffer(Device device, std::size_t bytes);
+#ifdef WEFT_DEVICE_PASS
+    // A kernel's launch keeps the storage alive, so there nothing is counted.
+    explicit Buffer(const BufferRange& range) noexcept : range_(range) {}
+    Buffer(Buffer&& other) noexcept : range_(other.range_) {}
+    ~Buffer() {}
+#else
     explicit Buffer(const BufferRange& range) noexcept;
+    Buffer(Buffer&& other) noexcept;
+    ~Buffer();
+#endif
 
     static Buffer wrap(Device device, const NativeBuffer& native, std::size_t bytes,
                        std::size_t alignment, std::shared_ptr<void> owner);
 
     Buffer(const Buffer& other) noexcept : Buffer(other.range_) {}
-    Buffer(Buffer&& other) noexcept;
     Buffer& operator=(Buffer other) noexcept {
         std::swap(range_, other.range_);
         return *this;
     }
-    ~Buffer();
 
     const BufferRange& range() const { return range_; }
 

@@ -3,6 +3,8 @@
 #include <cstddef>
 #include <cstdint>
 
+#include <weft/detail/abi.hpp>
+
 namespace weft::detail {
 
 /// A block of device memory, shared by a `Vec` and its slices.

@@ -8,6 +8,7 @@
 // Logic", 1960.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 
 #include <weft/detail/intrinsics.hpp>
@@ -15,6 +16,14 @@
 namespace weft::detail {
 
 inline void tile_sync(CallSite /*site*/) { weft_intrinsic_sync(); }
+
+using SourcePlace = std::size_t;
+#define WEFT_DETAIL_THIS_PLACE weft_intrinsic_place()
+
+inline void* tile_memory_at(SourcePlace place, std::size_t count, std::size_t size,
+                            std::size_t alignment) {
+    return weft_intrinsic_tile_memory(place, count, size, alignment);
+}
 
 inline std::uint32_t subgroup_size() { return weft_intrinsic_subgroup_size(); }
 

@@ -10,13 +10,15 @@
 #include <utility>
 
 #include <weft/detail/intrinsics.hpp>
+#include <weft/detail/shared_types.hpp>
 #include <weft/detail/signature.hpp>
+#include <weft/detail/type_name.hpp>
 #include <weft/detail/with_views.hpp>
 
 namespace weft::detail {
 
 /// Never defined. It replaces a launch under `weftc`, which refuses any kernel that reaches it.
-void launch_on_host();
+Device launch_on_host(void (*entry)());
 
 template <class Callable, class Signature, class Numbers>
 class DeviceEntry;
@@ -29,9 +31,12 @@ public:
         if constexpr (requires { FunctionOf<Callable>::pointer; }) {
             function = reinterpret_cast<void (*)()>(FunctionOf<Callable>::pointer);
         }
+        const auto types = reinterpret_cast<void (*)()>(
+            &LaunchTypes<Callable, Signature<Self, Slots...>>::weft_launch_types);
         weft_intrinsic_kernel(&typeid(Callable*), &typeid(Signature<Self, Slots...>*),
-                              describe_type<Callable>(), function, std::is_same_v<Self, TileThread>,
-                              guarded);
+                              describe_type<typename Namesake<Callable>::type>(), function,
+                              std::is_same_v<Self, TileThread>, guarded, types,
+                              describe_type<List<Callable, Slots...>>());
         using Object = Passed<Callable, Self, Slots...>;
         const Object& callable = argument<Slot<Binding::value, const Object>, sizeof...(I)>();
         if constexpr (std::is_void_v<Self>) {
@@ -52,9 +57,9 @@ private:
     template <class Slot, std::size_t Number>
     static decltype(auto) argument() {
         constexpr Parameter parameter = Slot::parameter;
-        void* data =
-            weft_intrinsic_argument(Number, static_cast<std::uint8_t>(parameter.binding),
-                                    parameter.written, parameter.size, parameter.alignment);
+        void* data = weft_intrinsic_argument(Number, static_cast<std::uint8_t>(parameter.binding),
+                                             parameter.written, parameter.size, parameter.alignment,
+                                             is_object<Slot>);
         return Slot::bind(static_cast<typename Slot::Data*>(data), weft_intrinsic_count(Number), 0);
     }
 

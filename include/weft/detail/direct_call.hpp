@@ -19,11 +19,14 @@ template <class Callable, class Self, class... Slots, std::size_t... I>
 struct DirectCall<Callable, Signature<Self, Slots...>, std::index_sequence<I...>> {
     static void run(const DirectThread& work) {
         const TileThread thread(work.extents, work.tile, work.tile_position, work.local_index);
-        const auto& callable = *static_cast<const Callable*>(work.data[sizeof...(Slots)]);
+        const auto data = [&](std::size_t i) {
+            return work.in_place[i] ? *static_cast<void**>(work.data[i]) : work.data[i];
+        };
+        const auto& callable = *static_cast<const Callable*>(data(sizeof...(Slots)));
         const auto call = [&](const auto&... self) {
             detail::call(callable, self...,
-                         Slots::bind(static_cast<typename Slots::Data*>(work.data[I]),
-                                     work.counts[I], thread.index())...);
+                         Slots::bind(static_cast<typename Slots::Data*>(data(I)), work.counts[I],
+                                     thread.index())...);
         };
         if constexpr (std::is_void_v<Self>) {
             call();

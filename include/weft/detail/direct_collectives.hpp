@@ -2,7 +2,11 @@
 // collectives.hpp.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
+#include <source_location>
+
+#include <weft/detail/abi.hpp>
 
 namespace weft::detail {
 
@@ -13,6 +17,13 @@ using Combine = void (*)(std::uint64_t* words, std::uint32_t count);
 /// they all gave, and returns the word of thread `source`.
 std::uint64_t exchange_in_tile(CallSite site, std::uint64_t word, Combine combine,
                                std::uint32_t source);
+
+using SourcePlace = std::source_location;
+#define WEFT_DETAIL_THIS_PLACE std::source_location::current()
+
+/// The running tile's memory for that place in the source.
+void* tile_memory_at(const SourcePlace& place, std::size_t count, std::size_t size,
+                     std::size_t alignment);
 
 inline void tile_sync(CallSite site) { exchange_in_tile(site, 0, nullptr, 0); }
 

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstddef>
+#include <memory>
 #include <new>
 #include <ostream>
 #include <span>
@@ -12,12 +13,32 @@
 #include <vector>
 
 #include <weft/detail/buffer.hpp>
+#include <weft/detail/captured.hpp>
 #include <weft/detail/handle.hpp>
 #include <weft/device.hpp>
 #include <weft/device_copyable.hpp>
 #include <weft/native.hpp>
 
 namespace weft::detail {
+
+/// Sets each element to `T()`, with zeros in any bytes that this leaves unset.
+template <class T>
+void fill_with_default(const char* operation, const BufferRange& range) {
+    if constexpr (std::is_default_constructible_v<T> && !std::is_arithmetic_v<T>) {
+        // On the heap, since an element may be larger than a stack.
+        struct alignas(T) Bytes {
+            std::array<std::byte, sizeof(T)> values;
+        };
+        const auto zeros = std::make_unique<Bytes>();
+        // A constructor may leave members unset, as Eigen's do. This keeps the compiler from
+        // dropping the zeros under them.
+        asm volatile("" : : "r"(zeros.get()) : "memory");
+        detail::fill(operation, range, ::new (zeros.get()) T(), sizeof(T));
+    } else {
+        const char byte = 0;
+        detail::fill(operation, range, &byte, 1);
+    }
+}
 
 /// The first `size()` elements of a buffer, and the ways to read them. Reading waits for the work
 /// that writes them, and throws a fault in it.
@@ -32,6 +53,11 @@ public:
     using size_type = std::size_t;
 
     std::size_t size() const { return handle_.peek().bytes / sizeof(T); }
+    /// The same as `size()`, for code that also serves a `Field`.
+    std::size_t extent(std::size_t axis) const {
+        require_axis(axis, 1);
+        return size();
+    }
     bool empty() const { return size() == 0; }
     Device device() const { return device_of(handle_.peek().buffer.range()); }
 
@@ -119,7 +145,11 @@ protected:
         copy("copy_from", range(), source.range());
     }
 
-    Handle<BufferState> handle_;
+    T* elements(const char* operation) const {
+        return elements_in_kernel<T>(operation, handle_.peek().buffer.range());
+    }
+
+    DeviceHandle<HandleKind::buffer, sizeof(T), alignof(T), Handle<BufferState>> handle_;
 
 private:
     static constexpr bool is_byte = sizeof(T) == 1 && (std::is_integral_v<T> || std::is_enum_v<T>);

@@ -3,6 +3,8 @@
 #include <type_traits>
 #include <utility>
 
+#include <weft/detail/abi.hpp>
+
 namespace weft::detail {
 
 template <class Signature>

@@ -5,6 +5,8 @@
 #include <bit>
 #include <cstdint>
 
+#include <weft/detail/abi.hpp>
+
 namespace weft::detail {
 
 /// `value >> shift`, rounded to nearest even.

@@ -5,6 +5,8 @@
 #include <type_traits>
 #include <utility>
 
+#include <weft/detail/abi.hpp>
+
 namespace weft::detail {
 
 class FlowVariable;
@@ -15,9 +17,9 @@ class VariableOf;
 /// How many threads are inside `record`.
 extern std::atomic<unsigned> open_recordings;
 
-/// The state of a `Vec`, a `Slice` or an `Array`, which says what elements it refers to. Once a
-/// recording has met it, the handle tells its `FlowVariable` of each change. Until then it only
-/// adds a test to each use.
+/// The state of a `Vec`, a `Slice`, a `Field` or an `Array`, which says what elements it refers to.
+/// Once a recording has met it, the handle tells its `FlowVariable` of each change. Until then it
+/// only adds a test to each use.
 template <class State>
 class Handle {
 public:
@@ -57,7 +59,7 @@ public:
     }
 
     ~Handle() {
-        if (variable_.load(std::memory_order_relaxed) != nullptr) {
+        if (has_variable()) {
             leave_variable();
         }
     }
@@ -79,11 +81,16 @@ public:
 private:
     friend class VariableOf<State>;
 
+#ifdef WEFT_DEVICE_PASS
+    // A kernel's copy of a handle is only its state.
+    static bool anyone_records() { return false; }
+    bool has_variable() const { return false; }
+#else
     static bool anyone_records() { return open_recordings.load(std::memory_order_relaxed) != 0; }
+    bool has_variable() const { return variable_.load(std::memory_order_relaxed) != nullptr; }
+#endif
 
-    bool is_followed() const {
-        return variable_.load(std::memory_order_relaxed) != nullptr || anyone_records();
-    }
+    bool is_followed() const { return has_variable() || anyone_records(); }
 
     void announce() noexcept {
         if (anyone_records()) {
@@ -99,7 +106,7 @@ private:
         }
     }
 
-    // The library defines these, for the two states that there are.
+    // The library defines these, for the three states that there are.
     void announce_in_recording() noexcept;
     void announce_change(bool has_grown);
     const State& use_in_recording() const;

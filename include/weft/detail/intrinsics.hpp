@@ -4,6 +4,8 @@
 #include <cstddef>
 #include <cstdint>
 
+#include <weft/detail/abi.hpp>
+
 extern "C" {
 
 // Ends the thread with a fault. `weftc` translates it, and libweft defines it for a kernel that is
@@ -16,12 +18,15 @@ void weft_intrinsic_library_fault(const char* message, std::int64_t index, std::
 #ifdef WEFT_DEVICE_PASS
 
 /// Marks its caller as a kernel's entry point. `function` is null for a function object.
+/// `types` is that of `LaunchTypes`, and `all_types` spells the callable's type and the arguments'.
 void weft_intrinsic_kernel(const void* callable_type, const void* signature_type,
                            const char* description, void (*function)(), bool cooperative,
-                           bool guarded);
+                           bool guarded, void (*types)(), const char* all_types);
+/// Notes that the kernel returns a value.
+void weft_intrinsic_result_ignored();
 /// Declares a `Parameter` of the kernel, and returns the address of its element, range or value.
 void* weft_intrinsic_argument(std::size_t number, std::uint8_t binding, bool written,
-                              std::size_t size, std::size_t alignment);
+                              std::size_t size, std::size_t alignment, bool is_object);
 [[gnu::const]] std::size_t weft_intrinsic_count(std::size_t number);
 /// Where there are guards, raises a fault unless an index into a `View` is below its extent.
 void weft_intrinsic_view_index(const void* origin, std::size_t axis, std::size_t index,
@@ -36,6 +41,12 @@ void weft_intrinsic_view_index(const void* origin, std::size_t axis, std::size_t
 
 /// 1 in the code for the cpu device, and 0 elsewhere. It may choose a method, but never a result.
 [[gnu::const]] std::uint32_t weft_intrinsic_on_cpu();
+
+/// A number that differs for each place in the source that calls this.
+std::size_t weft_intrinsic_place();
+/// The tile memory of such a place, for `count` elements of the given size and alignment.
+void* weft_intrinsic_tile_memory(std::size_t place, std::size_t count, std::size_t size,
+                                 std::size_t alignment);
 
 /// Waits for the other threads of the running tile.
 void weft_intrinsic_sync();

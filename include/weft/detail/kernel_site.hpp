@@ -9,6 +9,7 @@
 #include <weft/detail/buffer_range.hpp>
 #include <weft/detail/kernel_table.hpp>
 #include <weft/detail/parameter.hpp>
+#include <weft/device.hpp>
 #include <weft/space.hpp>
 
 namespace weft::detail {
@@ -22,6 +23,8 @@ struct DirectThread {
     /// For each parameter, its buffer, tile memory or value, and its number of elements.
     void* const* data;
     const std::size_t* counts;
+    /// For each parameter, whether it stays where the host has it. `data` then holds its address.
+    const bool* in_place;
 };
 
 /// What the runtime has learnt about a site: its IR and its compiled variants.
@@ -69,9 +72,17 @@ struct Argument {
     Overwrite overwrite = Overwrite::no;
     /// Whether the buffer is to be zeroed if a fault stops threads from running at all.
     bool is_blank = false;
+    /// If the kernel reaches only some of the buffer's elements, their extents and then their
+    /// strides. Valid until the launch call returns.
+    std::span<const std::ptrdiff_t> axes = {};
 };
 
-enum class Action : std::uint8_t { run, compile };
+enum class Action : std::uint8_t {
+    run,
+    compile,
+    /// Only finds the device of the buffers that the kernel captures, and ignores all others.
+    locate,
+};
 
 /// Identifies an argument of a launch, for error messages.
 struct ArgumentPlace {
@@ -84,6 +95,7 @@ struct ArgumentPlace {
     const Space& space;
 };
 
-void submit(Action action, KernelSite& site, const Space& space, const Argument* arguments);
+/// Returns the device of the launch.
+Device submit(Action action, KernelSite& site, const Space& space, const Argument* arguments);
 
 }  // namespace weft::detail

@@ -29,6 +29,26 @@ namespace weft::detail {
 template <class>
 inline constexpr int earliest_priority = 101;
 
+#if defined(WEFT_DEVICE_PASS) || defined(WEFT_LAYOUT_PASS)
+template <class Callable, class Self, class... Slots>
+struct LaunchTypes<Callable, Signature<Self, Slots...>> {
+    using Parameters = void (*)(const typename Slots::Data&...,
+                                const Passed<Callable, Self, Slots...>&);
+
+    [[gnu::used]] static Parameters weft_launch_types() {
+        (share<Slots>(), ..., share<Slot<Binding::value, Passed<Callable, Self, Slots...>>>());
+        return nullptr;
+    }
+
+    template <class Slot>
+    static void share() {
+        if constexpr (!is_object<Slot>) {
+            share_type<typename Slot::Data, Slot::parameter.binding == Binding::value>();
+        }
+    }
+};
+#endif
+
 template <KernelTable* Table, class Callable, class Signature>
 class Launcher;
 
@@ -36,17 +56,19 @@ template <KernelTable* Table, class Callable, class Self, class... Slots>
 class Launcher<Table, Callable, Signature<Self, Slots...>> {
 public:
     template <class... Given>
-    static void run(Action action, const Space& space, const Callable& callable, Given&... given) {
-        WEFT_DETAIL_SHARE_TYPES(Object, typename Slots::Data...);
+    static Device run(Action action, const Space& space, const Callable& callable,
+                      Given&... given) {
         // Taking a member's address instantiates it, though nothing here calls it.
 #ifdef WEFT_DEVICE_PASS
-        static_cast<void>(&DeviceEntry<Callable, ThisSignature, Numbers>::run);
-        launch_on_host();
+        return launch_on_host(&DeviceEntry<Callable, ThisSignature, Numbers>::run);
 #else
+#ifdef WEFT_LAYOUT_PASS
+        static_cast<void>(&LaunchTypes<Callable, ThisSignature>::weft_launch_types);
+#endif
         static_cast<void>(&register_site);
-        [&]<std::size_t... Number>(std::index_sequence<Number...>) {
-            submit_converted(action, space, callable,
-                             Slots::convert(given, ArgumentPlace{site, Number, space})...);
+        return [&]<std::size_t... Number>(std::index_sequence<Number...>) {
+            return submit_converted(action, space, callable,
+                                    Slots::convert(given, ArgumentPlace{site, Number, space})...);
         }(Numbers{});
 #endif
     }
@@ -58,16 +80,16 @@ private:
     using CallableSlot = Slot<Binding::value, const Object>;
 
     template <class... Converted>
-    static void submit_converted(Action action, const Space& space, const Callable& callable,
-                                 const Converted&... converted) {
+    static Device submit_converted(Action action, const Space& space, const Callable& callable,
+                                   const Converted&... converted) {
         std::array arguments{Slots::describe(converted)..., Argument{}};
         if constexpr (std::is_same_v<Object, Callable>) {
             arguments.back() = CallableSlot::describe(callable);
-            submit(action, site, space, arguments.data());
+            return submit(action, site, space, arguments.data());
         } else {
             const Object object(callable, converted...);
             arguments.back() = CallableSlot::describe(object);
-            submit(action, site, space, arguments.data());
+            return submit(action, site, space, arguments.data());
         }
     }
 
@@ -99,35 +121,24 @@ private:
         parameters, std::is_same_v<Self, TileThread>, call_directly};
 };
 
+/// Returns the device of the launch.
 template <KernelTable* Table, class Callable, class... Given>
-void launch_callable(Action action, const Space& space, const Callable& callable, Given&... given) {
-    if constexpr (!std::is_class_v<Callable>) {
-        static_assert(fits<Callable>, "weft: launch a function as launch<function>(space, ...)");
-    } else if constexpr (has_captures<Callable>()) {
-        static_assert(fits<Callable>,
-                      "weft: a kernel lambda can't capture, since g++ and clang lay captures out "
-                      "differently; pass the values as arguments");
-    } else if constexpr (!is_device_copyable_v<Callable> || sizeof(Callable) > max_value_bytes) {
-        static_assert(fits<Callable>,
-                      "weft: a function object must be trivially copyable, and at most 64 KiB");
+Device launch_callable(Action action, const Space& space, const Callable& callable,
+                       Given&... given) {
+    using Found = decltype(judge_callable<Callable, Given...>());
+    if constexpr (is_refused<Found>) {
+        // The compiler reports the mistake here.
+        static_cast<void>(typename Unless<void, Found>::Type(space));
+        return Device::current();
     } else {
-        using Found = decltype(signature_of<Given...>(kernel_parameters<Callable, Given...>()));
-        if constexpr (!std::is_same_v<Found, Mismatch>) {
-            Launcher<Table, Callable, Found>::run(action, space, callable, given...);
-        }
+        return Launcher<Table, Callable, Found>::run(action, space, callable, given...);
     }
 }
 
 template <KernelTable* Table, auto Function, class... Given>
 void launch_function(Action action, const Space& space, Given&... given) {
-    using Pointer = decltype(Function);
-    if constexpr (std::is_function_v<std::remove_pointer_t<Pointer>>) {
-        launch_callable<Table>(action, space, FunctionKernel<Pointer, Function>{}, given...);
-    } else {
-        static_assert(fits<Pointer>,
-                      "weft: launch<function> takes a free or static member function; launch a "
-                      "lambda or an object as launch(space, callable, ...)");
-    }
+    const FunctionKernel<decltype(Function), Function> kernel{};
+    launch_callable<Table>(action, space, kernel, given...);
 }
 
 }  // namespace weft::detail

@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <type_traits>
 
+#include <weft/detail/abi.hpp>
+
 namespace weft::detail {
 
 /// How the bytes of a raw kernel's scalar are meant. `integer` is one whose sign is not known.

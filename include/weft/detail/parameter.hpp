@@ -3,6 +3,8 @@
 #include <cstddef>
 #include <cstdint>
 
+#include <weft/detail/abi.hpp>
+
 namespace weft::detail {
 
 inline constexpr std::size_t max_arguments = 64;

@@ -6,7 +6,8 @@
 #include <type_traits>
 #include <utility>
 
-#include <weft/detail/binding.hpp>
+#include <weft/detail/call.hpp>
+#include <weft/detail/matching.hpp>
 #include <weft/thread.hpp>
 #include <weft/tile_thread.hpp>
 
@@ -20,8 +21,8 @@ struct Signature {};
 template <class Pointer, Pointer Function>
 struct FunctionKernel {
     template <class... Arguments>
-    [[gnu::always_inline]] void operator()(Arguments&&... arguments) const {
-        static_cast<void>(Function(std::forward<Arguments>(arguments)...));
+    [[gnu::always_inline]] decltype(auto) operator()(Arguments&&... arguments) const {
+        return Function(std::forward<Arguments>(arguments)...);
     }
 };
 
@@ -53,10 +54,7 @@ template <class Given, Binding Buffers>
 using Implied = typename decltype(implied_parameter<Given, Buffers>())::type;
 
 template <class Callable>
-constexpr Mismatch first_callable() {
-    static_assert(fits<Callable>,
-                  "weft: this generic kernel accepts the launch's buffers neither all per element "
-                  "nor all as spans; name its parameters' types");
+constexpr Refused<mistake::GenericKernel> first_callable() {
     return {};
 }
 
@@ -91,10 +89,19 @@ constexpr auto kernel_parameters() {
     }
 }
 
+template <class First, class... Others>
+constexpr auto first_refused(First first, Others... others) {
+    if constexpr (is_refused<First>) {
+        return first;
+    } else {
+        return first_refused(others...);
+    }
+}
+
 template <class Self, class... Slots>
-constexpr auto make_signature(Slots... /*slots*/) {
-    if constexpr ((std::is_same_v<Slots, Mismatch> || ...)) {
-        return Mismatch{};
+constexpr auto make_signature([[maybe_unused]] Slots... slots) {
+    if constexpr ((is_refused<Slots> || ...)) {
+        return first_refused(slots...);
     } else {
         return Signature<Self, Slots...>{};
     }
@@ -104,14 +111,11 @@ template <class Self, class... P, class... Given, std::size_t... I>
 constexpr auto match_all(List<P...> /*parameters*/, List<Given...> /*arguments*/,
                          std::index_sequence<I...> /*numbers*/) {
     if constexpr (sizeof...(Given) < sizeof...(P)) {
-        static_assert(fits<Self>, "weft: too few arguments for the kernel's parameters");
-        return Mismatch{};
+        return Refused<mistake::TooFewArguments<sizeof...(P), sizeof...(Given)>>{};
     } else if constexpr (sizeof...(Given) > sizeof...(P)) {
-        static_assert(fits<Self>, "weft: too many arguments for the kernel's parameters");
-        return Mismatch{};
+        return Refused<mistake::TooManyArguments<sizeof...(P), sizeof...(Given)>>{};
     } else if constexpr (sizeof...(Given) > max_arguments) {
-        static_assert(fits<Self>, "weft: a launch takes at most 64 arguments");
-        return Mismatch{};
+        return Refused<mistake::PastArgumentLimit>{};
     } else {
         return make_signature<Self>(match<I + 1, P, Given, std::is_same_v<Self, TileThread>>()...);
     }
@@ -121,9 +125,9 @@ template <class P>
 concept ThreadParameter = std::is_same_v<std::remove_cvref_t<P>, Thread> ||
                           std::is_same_v<std::remove_cvref_t<P>, TileThread>;
 
-template <class... Given>
-constexpr Mismatch signature_of(Mismatch /*parameters*/) {
-    return {};
+template <class... Given, class Mistake>
+constexpr auto signature_of(Refused<Mistake> parameters) {
+    return parameters;
 }
 
 template <class... Given, class... P>
@@ -134,23 +138,41 @@ constexpr auto signature_of(List<P...> parameters) {
 template <class... Given, ThreadParameter First, class... P>
 constexpr auto signature_of(List<First, P...> /*parameters*/) {
     if constexpr (is_written_reference<First>) {
-        static_assert(fits<First>, "weft: take the thread as const Thread& or const TileThread&");
-        return Mismatch{};
+        return Refused<mistake::WrittenThread>{};
     } else {
         return match_all<std::remove_cvref_t<First>>(List<P...>{}, List<Given...>{},
                                                      std::index_sequence_for<Given...>{});
     }
 }
 
-/// Calls a kernel. A function object that may change itself gets a copy for each thread.
-template <class Callable, class... Bound>
-[[gnu::always_inline]] inline void call(const Callable& callable, Bound&&... bound) {
-    if constexpr (std::is_invocable_v<const Callable&, Bound&...>) {
-        static_cast<void>(callable(bound...));
+template <class Callable, class... Given>
+constexpr auto judge_callable() {
+    if constexpr (!std::is_class_v<Callable>) {
+        return Refused<mistake::FunctionAsObject>{};
+    } else if constexpr (is_device_copyable_v<Callable> && sizeof(Callable) > max_value_bytes) {
+        return Refused<mistake::LargeCallable>{};
     } else {
-        Callable copy = callable;
-        static_cast<void>(copy(bound...));
+        return decltype(signature_of<Given...>(kernel_parameters<Callable, Given...>())){};
     }
 }
+
+template <auto Function, class... Given>
+constexpr auto judge_function() {
+    using Pointer = decltype(Function);
+    if constexpr (std::is_function_v<std::remove_pointer_t<Pointer>>) {
+        return judge_callable<FunctionKernel<Pointer, Function>, Given...>();
+    } else {
+        return Refused<mistake::ObjectAsFunction>{};
+    }
+}
+
+/// `Type` is `Space` if a launch's arguments fit its kernel, and otherwise the mistake.
+template <class Callable, class... Arguments>
+struct SpaceForCallable
+    : Unless<Space, decltype(judge_callable<Callable, std::remove_reference_t<Arguments>...>())> {};
+
+template <auto Function, class... Arguments>
+struct SpaceForFunction
+    : Unless<Space, decltype(judge_function<Function, std::remove_reference_t<Arguments>...>())> {};
 
 }  // namespace weft::detail

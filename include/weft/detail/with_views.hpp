@@ -57,7 +57,7 @@ struct WithViews<Callable, Signature<Self, Slots...>, std::index_sequence<I...>>
     }
 
     std::array<std::ptrdiff_t, first_word<sizeof...(Slots)>> words{};
-    Callable callable;
+    Held<Callable> callable;
 };
 
 /// The function object that a launch passes: the kernel itself, unless it takes a `View`.

@@ -63,22 +63,7 @@ Array Array::permute(const Axes& axes) const {
 
 Array Array::slice(std::ptrdiff_t axis, detail::SliceBound begin, detail::SliceBound end,
                    std::ptrdiff_t step) const {
-    const std::size_t along = normalize_axis("slice", axis, rank());
-    if (step == 0) {
-        fail<InvalidArgument>("slice: the step can't be 0");
-    }
-    const auto extent = static_cast<std::ptrdiff_t>(shape()[along]);
-    const std::ptrdiff_t lowest = step < 0 ? -1 : 0;
-    const auto bound = [&](std::ptrdiff_t index) {
-        return std::clamp(index < 0 ? index + extent : index, lowest, extent + lowest);
-    };
-    const std::ptrdiff_t distance = bound(end.value) - bound(begin.value);
-    const std::ptrdiff_t direction = step < 0 ? -1 : 1;
-    const std::ptrdiff_t count = distance * direction > 0 ? (distance - direction) / step + 1 : 0;
-    Layout view = layout();
-    view.shape[along] = count;
-    view.offset += count > 0 ? bound(begin.value) * strides()[along] : 0;
-    view.strides[along] *= count > 1 ? step : 1;
+    const Layout view = sliced(layout(), axis, begin.value, end.value, step);
     return ArrayAccess::with_layout(*this, view);
 }
 

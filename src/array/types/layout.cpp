@@ -136,6 +136,26 @@ Shape collapse(Shape shape, AxisSet axes) {
     return shape;
 }
 
+Layout sliced(Layout view, std::ptrdiff_t axis, std::ptrdiff_t begin, std::ptrdiff_t end,
+              std::ptrdiff_t step) {
+    const std::size_t along = normalize_axis("slice", axis, view.shape.size());
+    if (step == 0) {
+        fail<InvalidArgument>("slice: the step can't be 0");
+    }
+    const auto extent = static_cast<std::ptrdiff_t>(view.shape[along]);
+    const std::ptrdiff_t lowest = step < 0 ? -1 : 0;
+    const auto bound = [&](std::ptrdiff_t index) {
+        return std::clamp(index < 0 ? index + extent : index, lowest, extent + lowest);
+    };
+    const std::ptrdiff_t distance = bound(end) - bound(begin);
+    const std::ptrdiff_t direction = step < 0 ? -1 : 1;
+    const std::ptrdiff_t count = distance * direction > 0 ? (distance - direction) / step + 1 : 0;
+    view.shape[along] = count;
+    view.offset += count > 0 ? bound(begin) * view.strides[along] : 0;
+    view.strides[along] *= count > 1 ? step : 1;
+    return view;
+}
+
 Layout row_major(const Shape& shape) {
     Layout layout{shape, shape};
     std::ptrdiff_t stride = 1;

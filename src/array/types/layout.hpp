@@ -47,4 +47,8 @@ OffsetRange offset_range(const Layout& layout);
 /// layout is empty.
 std::optional<Layout> compose(const Layout& outer, const Layout& inner);
 
+/// The layout of `Array::slice`.
+Layout sliced(Layout view, std::ptrdiff_t axis, std::ptrdiff_t begin, std::ptrdiff_t end,
+              std::ptrdiff_t step);
+
 }  // namespace weft::detail

@@ -186,7 +186,8 @@ public:
         const CpuEntry* const entry = best_entry(code, !facts.unchecked);
         if (code.callback != nullptr) {
             built = std::make_unique<CallbackKernel>(code, kernel, facts);
-        } else if (!facts.checked && calls_directly_ && code.call_directly != nullptr) {
+        } else if (!facts.checked && calls_directly_ && code.call_directly != nullptr &&
+                   !facts.outlives_captures) {
             built = std::make_unique<DirectKernel>(code, kernel, facts);
         } else if (!facts.checked && entry != nullptr) {
             built = std::make_unique<PrintedKernel>(code, *entry, kernel, facts);

@@ -4,6 +4,7 @@
 
 #include <condition_variable>
 #include <cstring>
+#include <map>
 #include <mutex>
 #include <optional>
 #include <thread>
@@ -12,6 +13,7 @@
 #include <weft/error.hpp>
 #include <weft/tile_thread.hpp>
 
+#include "backends/interface/direct_call.hpp"
 #include "support/float_modes.hpp"
 
 namespace weft::detail::cpu {
@@ -74,8 +76,30 @@ private:
     bool abandoned_ = false;
 };
 
+/// The tile memory that a kernel asks for by `TileThread::memory`.
+class PlacedMemory {
+public:
+    void* at(const SourcePlace& place, std::size_t bytes, std::size_t alignment) {
+        const std::scoped_lock lock(mutex_);
+        void*& block = blocks_[{place.file_name(), place.function_name(), place.line(),
+                                place.column(), bytes}];
+        if (block == nullptr) {
+            block = arena_.allocate(bytes, std::max<std::size_t>(alignment, ir::wide_bytes));
+        }
+        return block;
+    }
+
+private:
+    using Key = std::tuple<std::string_view, std::string_view, unsigned, unsigned, std::size_t>;
+
+    std::mutex mutex_;
+    std::pmr::monotonic_buffer_resource arena_;
+    std::map<Key, void*> blocks_;
+};
+
 struct TileSeat {
     Rendezvous* rendezvous = nullptr;
+    PlacedMemory* memory = nullptr;
     std::size_t local_index = 0;
 };
 
@@ -86,6 +110,7 @@ void run_as(const DirectThread& work, FunctionRef<void()> body) {
     const TileThread thread(work.extents, work.tile, work.tile_position, work.local_index);
     const Extents position{thread.x(), thread.y(), thread.z()};
     try {
+        const InDirectCall scope;
         body();
     } catch (const Rendezvous::Abandoned&) {
         throw;
@@ -100,6 +125,18 @@ void run_as(const DirectThread& work, FunctionRef<void()> body) {
 
 }  // namespace
 
+DirectKernel::DirectKernel(const HostCode& code, const ir::Kernel& kernel,
+                           const ir::Specialization& facts)
+    : HostKernel(code, kernel.parameters, facts),
+      call_(code.call_directly),
+      cooperative_(kernel.cooperative) {
+    for (const ir::Capture& capture : kernel.captures) {
+        if (capture.kind == ir::Capture::Kind::in_place) {
+            in_place_.at(capture.parameter) = true;
+        }
+    }
+}
+
 void DirectKernel::run_space(const ir::Invocation& launch) const {
     const FloatModes modes;
     if (cooperative_) {
@@ -108,7 +145,8 @@ void DirectKernel::run_space(const ir::Invocation& launch) const {
     }
     const auto& [space, data, counts] = launch;
     for (std::size_t index = 0; index < space[0] * space[1] * space[2]; ++index) {
-        const DirectThread work{space, {1, 1, 1}, ir::unflatten(index, space), 0, data, counts};
+        const DirectThread work{space,  {1, 1, 1},       ir::unflatten(index, space), 0, data,
+                                counts, in_place_.data()};
         run_as(work, [&] { call_(work); });
     }
 }
@@ -118,13 +156,15 @@ void DirectKernel::run_tiles(const ir::Invocation& launch) const {
     void* const* const data = with_tile_memory(launch.data, launch.counts, scratch);
     const Extents tiles = count_tiles(launch.space, tile());
     Rendezvous rendezvous(layout().tile_size);
+    PlacedMemory memory;
     std::exception_ptr first_fault;
     const auto run_thread = [&](std::size_t local_index) {
-        seat = {&rendezvous, local_index};
+        seat = {&rendezvous, &memory, local_index};
         try {
             for (std::size_t number = 0; number < tiles[0] * tiles[1] * tiles[2]; ++number) {
-                const DirectThread work{launch.space, tile(), ir::unflatten(number, tiles),
-                                        local_index,  data,   launch.counts};
+                const DirectThread work{launch.space,    tile(), ir::unflatten(number, tiles),
+                                        local_index,     data,   launch.counts,
+                                        in_place_.data()};
                 run_as(work, [&] {
                     call_(work);
                     rendezvous.meet(local_index, {""}, 0, nullptr, 0);
@@ -162,6 +202,15 @@ std::uint64_t weft::detail::exchange_in_tile(CallSite site, std::uint64_t word, 
                             site.file, site.line);
     }
     return cpu::seat.rendezvous->meet(cpu::seat.local_index, site, word, combine, source);
+}
+
+void* weft::detail::tile_memory_at(const SourcePlace& place, std::size_t count, std::size_t size,
+                                   std::size_t alignment) {
+    if (cpu::seat.memory == nullptr) {
+        weft_intrinsic_fail("memory() needs a launch of a TileThread kernel", place.file_name(),
+                            place.line());
+    }
+    return cpu::seat.memory->at(place, count * size, alignment);
 }
 
 extern "C" void weft_intrinsic_fail(const char* message, const char* file, unsigned line) {

@@ -8,10 +8,7 @@ namespace weft::detail::cpu {
 
 class DirectKernel final : public HostKernel {
 public:
-    DirectKernel(const HostCode& code, const ir::Kernel& kernel, const ir::Specialization& facts)
-        : HostKernel(code, kernel.parameters, facts),
-          call_(code.call_directly),
-          cooperative_(kernel.cooperative) {}
+    DirectKernel(const HostCode& code, const ir::Kernel& kernel, const ir::Specialization& facts);
 
 private:
     void run_space(const ir::Invocation& launch) const override;
@@ -19,6 +16,7 @@ private:
 
     void (*call_)(const DirectThread&);
     bool cooperative_;
+    std::array<bool, max_arguments + 1> in_place_{};
 };
 
 }  // namespace weft::detail::cpu

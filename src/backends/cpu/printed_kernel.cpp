@@ -70,20 +70,20 @@ void PrintedKernel::distribute(std::size_t count, std::size_t grain, Body body) 
     const double estimate = seconds_per_item_.load(std::memory_order_relaxed);
     const bool brief =
         estimate >= 0 && estimate * static_cast<double>(count) < parallel_threshold_seconds;
-    // Reading the clock would be a tenth of a tiny launch, so only some of those are timed.
-    if (brief && estimate * static_cast<double>(count) < tiny_seconds) {
+    // Reading the clock would be a tenth of a tiny launch, and threads contend for the counters
+    // below. So only some such launches are timed.
+    if (estimate >= 0 && (!brief || estimate * static_cast<double>(count) < tiny_seconds)) {
         const unsigned untimed = untimed_.load(std::memory_order_relaxed);
         untimed_.store((untimed + 1) % 8, std::memory_order_relaxed);
         if (untimed != 0) {
-            body(0, count);
+            brief ? body(0, count) : parallel_for(count, grain, body);
             return;
         }
     }
     std::atomic<std::int64_t> nanoseconds = 0;
     std::atomic<std::size_t> timed = 0;
     parallel_for(count, brief ? count : grain, [&](std::size_t begin, std::size_t end) {
-        // Threads would contend for these counters, so they stop timing once the work is known to
-        // be long.
+        // Timing stops once the work is known to be long.
         if (1e-9 * static_cast<double>(nanoseconds) > 2 * parallel_threshold_seconds) {
             body(begin, end);
             return;

@@ -264,6 +264,8 @@ public:
     virtual void commit() {}
     /// The event can be asked or waited for after the next `flush`.
     virtual std::unique_ptr<Event> record(bool timed) = 0;
+    /// An untimed event that need not follow what another library has put on the native queue.
+    virtual std::unique_ptr<Event> record_own() { return record(false); }
     virtual void wait(const Event& event) = 0;
     /// Hands the driver whatever was held back.
     virtual void flush() {}

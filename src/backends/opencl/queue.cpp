@@ -18,6 +18,8 @@ OwnedBuffer sub_buffer(cl_mem buffer, const cl_buffer_region& region) {
                               CL_BUFFER_CREATE_TYPE_REGION, &region));
 }
 
+using OwnedEvent = Owned<cl_event, &Loader::clReleaseEvent>;
+
 class Marker final : public Event {
 public:
     explicit Marker(cl_command_queue queue) {
@@ -25,6 +27,8 @@ public:
         check(cl().clEnqueueMarkerWithWaitList(queue, 0, nullptr, &event), "marking a queue");
         event_.reset(event);
     }
+
+    explicit Marker(OwnedEvent event) : event_(std::move(event)) {}
 
     cl_event handle() const { return event_.get(); }
 
@@ -53,7 +57,7 @@ private:
         return query<cl_long>(cl().clGetEventProfilingInfo, handle(), CL_PROFILING_COMMAND_END);
     }
 
-    Owned<cl_event, &Loader::clReleaseEvent> event_;
+    OwnedEvent event_;
 };
 
 class OpenclQueue final : public Queue {
@@ -64,6 +68,7 @@ public:
     void execute(const Command& command) override {
         // A driver may compile or run a kernel on the thread that enqueues, flushes or waits.
         const FloatModes modes;
+        last_download_.reset();
         std::visit([&](const auto& alternative) { enqueue(alternative); }, command);
     }
 
@@ -71,7 +76,13 @@ public:
         return std::make_unique<Marker>(queue_.get());
     }
 
+    std::unique_ptr<Event> record_own() override {
+        return last_download_ != nullptr ? std::make_unique<Marker>(std::move(last_download_))
+                                         : record(false);
+    }
+
     void wait(const Event& event) override {
+        last_download_.reset();
         cl_event handle = static_cast<const Marker&>(event).handle();
         check(cl().clEnqueueBarrierWithWaitList(queue_.get(), 1, &handle, nullptr),
               "ordering queues");
@@ -139,8 +150,10 @@ private:
                 cl().clEnqueueWriteBuffer(queue_.get(), buffer_of(copy.to), CL_FALSE, to,
                                           copy.bytes, copy.from->host + from, 0, nullptr, nullptr);
         } else if (copy.to->host != nullptr) {
+            cl_event event = nullptr;
             status = cl().clEnqueueReadBuffer(queue_.get(), buffer_of(copy.from), CL_FALSE, from,
-                                              copy.bytes, copy.to->host + to, 0, nullptr, nullptr);
+                                              copy.bytes, copy.to->host + to, 0, nullptr, &event);
+            last_download_.reset(event);
         } else {
             status =
                 cl().clEnqueueCopyBuffer(queue_.get(), buffer_of(copy.from), buffer_of(copy.to),
@@ -167,6 +180,8 @@ private:
 
     OwnedQueue queue_;
     ir::Workarounds workarounds_;
+    /// The event of the last command if that is a download, which saves the host a marker.
+    OwnedEvent last_download_;
     bool launched_ = false;
 };
 

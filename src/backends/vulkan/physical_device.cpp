@@ -196,7 +196,7 @@ DeviceInfo PhysicalDevice::info() const {
         .pci_id =
             has_pci ? format_pci_id(pci.pciDomain, pci.pciBus, pci.pciDevice, pci.pciFunction) : "",
         .driver = fmt::format("{} {}", properties_12.driverName, properties_12.driverInfo),
-        .software = properties.properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU,
+        .software = is_software(),
         .compute_units = compute_units(),
         .max_tile_size = std::min(
             {limits().maxComputeWorkGroupInvocations, limits().maxComputeWorkGroupSize[0], 1024U}),

@@ -17,6 +17,9 @@ struct PhysicalDevice : NonCopyable {
     /// Throws `DeviceError` if the device lacks something that Weft needs.
     explicit PhysicalDevice(VkPhysicalDevice device);
 
+    bool is_software() const {
+        return properties.properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU;
+    }
     const VkPhysicalDeviceLimits& limits() const { return properties.properties.limits; }
 
     /// The size of the full subgroups that a pipeline can insist on; 0 if it can't.

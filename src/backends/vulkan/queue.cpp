@@ -1,5 +1,6 @@
 #include "backends/vulkan/queue.hpp"
 
+#include <chrono>
 #include <utility>
 
 #include "support/errors.hpp"
@@ -29,6 +30,15 @@ public:
     }
 
     void wait(std::uint64_t value) const {
+        // A driver's wait sleeps, and NVIDIA's wakes 25 to 100 us late. A software device needs the
+        // core.
+        constexpr std::chrono::milliseconds spin_time{2};
+        const auto end = std::chrono::steady_clock::now() + spin_time;
+        while (!gpu_.physical.is_software() && std::chrono::steady_clock::now() < end) {
+            if (this->value() >= value) {
+                return;
+            }
+        }
         VkSemaphore semaphore = handle();
         const VkSemaphoreWaitInfo info{.sType = VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO,
                                        .semaphoreCount = 1,
@@ -188,7 +198,6 @@ std::unique_ptr<Event> VulkanQueue::record(bool timed) {
     auto point = std::make_unique<TimelineEvent>();
     // Even an empty batch is sent, so that the signal follows what others have submitted.
     VkCommandBuffer buffer = open_batch();
-    has_event_ = true;
     point->timeline = timeline_;
     point->value = unsent_.front().number;
     if (timed) {
@@ -200,6 +209,17 @@ std::unique_ptr<Event> VulkanQueue::record(bool timed) {
         point->page = timestamps_;
         point->timestamp = timestamps_->write(buffer);
     }
+    return point;
+}
+
+std::unique_ptr<Event> VulkanQueue::record_own() {
+    if (state_ != State::empty) {
+        return record(false);
+    }
+    // The last batch signals anyway, and another submission would cost 6 us.
+    auto point = std::make_unique<TimelineEvent>();
+    point->timeline = timeline_;
+    point->value = closed_count_;
     return point;
 }
 
@@ -218,9 +238,8 @@ void VulkanQueue::close_batch() {
         return;
     }
     VkCommandBuffer buffer = open_batch();
-    if (std::exchange(has_event_, false)) {
-        write_host_barrier(gpu_, buffer);
-    }
+    // The host may come to wait for any batch, and then read what it wrote.
+    write_host_barrier(gpu_, buffer);
     state_ = State::lost;
     check(gpu_.vkEndCommandBuffer(buffer), "ending a batch");
     closed_.splice(closed_.end(), unsent_, unsent_.begin());

@@ -28,6 +28,7 @@ public:
     void barrier() override;
     void commit() override;
     std::unique_ptr<Event> record(bool timed) override;
+    std::unique_ptr<Event> record_own() override;
     void wait(const Event& event) override;
     void flush() override;
     void* native() const override { return queue_; }
@@ -84,8 +85,6 @@ private:
     double open_seconds_ = 0;
     /// Whether the device's progress was looked at since the batch was opened.
     bool polled_ = false;
-    /// Whether the open batch has an event, after which the host may read what was written.
-    bool has_event_ = false;
     std::uint64_t closed_count_ = 0;
     std::shared_ptr<Timestamps> timestamps_;
     /// The time of the slices so far, of the launch whose timestamps are being read.

@@ -13,7 +13,7 @@ target_compile_definitions(weft_driver
   PUBLIC WEFT_CLANG="${WEFT_CLANG}" PRIVATE WEFT_VERSION="${weft_VERSION}")
 target_compile_options(weft_driver PRIVATE $<$<CONFIG:Release,RelWithDebInfo>:-O1>)
 
-weft_find_sources(sources agreement analysis transforms translation)
+weft_find_sources(sources agreement analysis captures transforms translation types)
 add_library(weft_frontend STATIC compile.cpp ${sources})
 weft_internal_target(weft_frontend)
 weft_embed(weft_frontend support_library ${support})

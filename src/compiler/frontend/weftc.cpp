@@ -25,10 +25,10 @@ std::optional<SourceKernels> find_kernels(const HostCompiler& host, Clang& clang
     if (!bitcode) {
         return SourceKernels{};
     }
-    std::optional<SourceKernels> kernels =
-        compile_kernels({*bitcode, host.source()}, clang.flags().float_mode, sources);
+    std::optional<SourceKernels> kernels = compile_kernels(
+        {*bitcode, host.source()}, clang.flags().float_mode, sources, agreement.shared_types());
     if (kernels) {
-        agreement.order_lambdas(kernels->module);
+        agreement.fit(kernels->module, kernels->origins);
     }
     for (const Disagreement& disagreement : agreement.disagreements()) {
         report(disagreement);

@@ -44,8 +44,9 @@ std::vector<Bytecode::RootInfo> describe_roots(const Kernel& kernel, const Kerne
     std::vector<Bytecode::RootInfo> root_infos;
     for (std::uint32_t root = 0; root < kernel.roots.size(); ++root) {
         const Parameter* parameter = portable.parameter_of(root);
-        const bool shared = kernel.roots[root].kind == RootKind::tile ||
-                            (kernel.is_bound(root, Binding::span) && parameter->written);
+        const bool shared =
+            kernel.roots[root].kind == RootKind::tile ||
+            (kernel.is_bound(root, Binding::span) && kernel.parameter_of(root)->written);
         const unsigned word = parameter != nullptr ? parameter->alignment : wide_bytes;
         root_infos.push_back({describe_region(portable, root), shared ? word : 0});
     }

@@ -26,6 +26,31 @@ bool commutes(Op op) {
     return std::ranges::find(ops, op) != ops.end();
 }
 
+/// Whether a 64-bit value is a sum of terms that were shifted into its upper half.
+bool is_raised(const Builder& b, Value value, int depth = 0) {
+    const Instruction& in = b.at(value);
+    const auto [x, y, unused_c, unused_d] = in.operands;
+    switch (in.op) {
+    case Op::constant: return (in.immediate & max_u32) == 0;
+    case Op::shl: return b.constant_of(y) == 32;
+    case Op::add:
+    case Op::sub: return depth < 4 && is_raised(b, x, depth + 1) && is_raised(b, y, depth + 1);
+    default: return false;
+    }
+}
+
+Value upper_half(Builder& b, Value raised) {
+    const Instruction in = b.at(raised);
+    switch (in.op) {
+    case Op::constant: return b.u32(in.immediate >> 32);
+    case Op::shl: return b.op(Op::trunc, in.operands[0]);
+    default: {
+        const Value first = upper_half(b, in.operands[0]);
+        return b.op(in.op, first, upper_half(b, in.operands[1]));
+    }
+    }
+}
+
 /// Rules for an operation whose second operand is the constant `k`.
 MaybeValue fold_with_constant(Builder& b, const Instruction& in, Bits k) {
     const Value x = in.operands[0];
@@ -42,8 +67,11 @@ MaybeValue fold_with_constant(Builder& b, const Instruction& in, Bits k) {
         return keep_if(k == 0);
     case Op::sub:
     case Op::bit_xor:
-    case Op::shl:
-    case Op::ashr: return keep_if(k == 0);
+    case Op::shl: return keep_if(k == 0);
+    case Op::ashr:
+        // LLVM computes with an `int` that came from a 64-bit value between such a pair of shifts.
+        return k == 32 && in.type == Type::u64 && is_raised(b, x) ? b.op(Op::sext, upper_half(b, x))
+                                                                  : keep_if(k == 0);
     case Op::bit_or: return k == low_bits(bits_of(in.type)) ? in.operands[1] : keep_if(k == 0);
     case Op::lshr: return k < 64 && bound >> k == 0 ? b.constant(in.type, 0) : keep_if(k == 0);
     case Op::mul: return k == 0 ? in.operands[1] : keep_if(k == 1);

@@ -64,6 +64,14 @@ unsigned size_of(Type type) {
     return sizes.at(static_cast<std::size_t>(type));
 }
 
+std::string Kernel::describe_parameter(std::size_t number) const {
+    if (number >= own_parameters()) {
+        return captured_names.at(number - own_parameters());
+    }
+    return number + 1 == own_parameters() ? "the function object"
+                                          : fmt::format("argument {}", number + 1);
+}
+
 std::vector<std::size_t> match_blocks(std::span<const Instruction> code) {
     std::vector<std::size_t> ends(code.size());
     std::vector<std::size_t> open;

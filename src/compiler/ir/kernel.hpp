@@ -13,6 +13,7 @@
 
 #include <weft/detail/parameter.hpp>
 
+#include "compiler/ir/capture.hpp"
 #include "compiler/ir/instruction.hpp"
 
 namespace weft::detail::ir {
@@ -101,8 +102,8 @@ struct Message {
 struct Identity {
     std::string callable_type;
     std::string signature_type;
-    /// For a lambda that initialises a variable at namespace scope, that variable's full name.
-    std::string variable;
+    /// The variables that the lambdas in those types initialise.
+    std::vector<std::string> variables;
     /// For each lambda in those types, a number that sorts as the host compiler's does. It is empty
     /// where the numbers in the names do.
     std::vector<unsigned> lambda_order;
@@ -119,13 +120,24 @@ struct Kernel {
     bool cooperative = false;
     /// False if none of its launches has guards, outside checked mode.
     bool guarded = true;
+    Aliasing aliasing = Aliasing::impossible;
+    /// The launch's arguments, its function object, and then what `captures` fill.
     std::vector<Parameter> parameters;
+    /// For each of those last parameters, how a message names it.
+    std::vector<std::string> captured_names;
+    std::vector<Capture> captures;
     std::vector<Root> roots;
     std::vector<Type> variables;
     std::vector<std::string> files{""};
     std::vector<Location> locations{Location{}};
     std::vector<Message> messages;
     std::vector<Instruction> code;
+
+    /// How many parameters the launch itself fills.
+    std::size_t own_parameters() const { return parameters.size() - captured_names.size(); }
+
+    /// Such as `argument 2`, or `'x'` for a capture.
+    std::string describe_parameter(std::size_t number) const;
 
     bool contains(Op op) const {
         return std::ranges::find(code, op, &Instruction::op) != code.end();

@@ -56,18 +56,44 @@ std::string with_ordinals_spelt(std::string name) {
     return name;
 }
 
-}  // namespace
-
-std::string readable_name(std::string_view mangled) {
-    // Only some compilers spell out a lambda's template parameters, which older libraries can't
-    // read.
-    std::string name(mangled);
+/// Only some compilers spell out a lambda's template parameters, which older libraries can't read.
+std::string without_template_parameters(std::string name) {
     for (std::size_t at = 0; (at = name.find("UlT", at)) != std::string::npos; ++at) {
         while (const std::size_t length =
                    template_parameter_length(std::string_view(name).substr(at + 2))) {
             name.erase(at + 2, length);
         }
     }
+    return name;
+}
+
+/// A mangled name without the `variables` that hold its lambdas, its brackets, its marks of
+/// internal linkage and its references to earlier parts, all of which depend on those variables.
+std::string mangled_words(std::string name, std::span<const std::string> variables) {
+    for (const std::string& variable : variables) {
+        const std::string scope = std::to_string(variable.size()) + variable + "MUl";
+        for (std::size_t at = 0; (at = name.find(scope)) != std::string::npos;) {
+            name.replace(at, scope.size(), "Ul");
+        }
+    }
+    name = with_ordinals_spelt(without_template_parameters(std::move(name)));
+    for (std::size_t at = 0; (at = name.find('S', at)) != std::string::npos;) {
+        const std::size_t end = name.find_first_not_of("0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ", at);
+        if (end != std::string::npos && name[end] == '_') {
+            name.erase(at, end + 1 - at);
+        } else {
+            ++at;
+        }
+    }
+    std::erase_if(name,
+                  [](char letter) { return letter == 'N' || letter == 'E' || letter == 'L'; });
+    return name;
+}
+
+}  // namespace
+
+std::string readable_name(std::string_view mangled) {
+    std::string name = without_template_parameters(std::string(mangled));
     std::optional<std::string> text = try_to_demangle(name);
     text = text ? text : try_to_demangle(without_expansions(name));
     if (!text) {
@@ -80,14 +106,19 @@ std::string readable_name(std::string_view mangled) {
     return name;
 }
 
-bool KernelName::is_lambda_of(std::string_view variable, const KernelName& other) const {
-    const std::string scope = std::string(variable) + "::{lambda(";
-    return !variable.empty() && signature_ == other.signature_ && callable_.starts_with(scope) &&
-           callable_.find("{lambda(", scope.size()) == std::string::npos;
+KernelName KernelName::outline(std::span<const std::string> variables) const {
+    KernelName coarse("");
+    const auto outline_of = [&](const std::string& mangled) {
+        return mangled.find("Ul") == std::string::npos
+                   ? readable_name(mangled)
+                   : coarse.take_ordinals(mangled_words(mangled, variables));
+    };
+    coarse.callable_ = outline_of(mangled_[0]);
+    coarse.signature_ = outline_of(mangled_[1]);
+    return coarse;
 }
 
-std::string KernelName::normalize(std::string_view mangled) {
-    std::string name = readable_name(mangled);
+std::string KernelName::take_ordinals(std::string name) {
     for (std::size_t at = 0; (at = name.find(")#", at)) != std::string::npos; ++at) {
         const char* digits = name.data() + at + 2;
         const char* end =

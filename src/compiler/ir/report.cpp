@@ -13,9 +13,7 @@ RootDescription describe_region(const Kernel& portable, std::uint32_t root) {
     if (parameter == nullptr) {
         return describe_array(own.kind, own.index);
     }
-    const std::string argument = own.index + 1 == portable.parameters.size()
-                                     ? "the function object"
-                                     : fmt::format("argument {}", own.index + 1);
+    const std::string argument = portable.describe_parameter(own.index);
     switch (parameter->binding) {
     case Binding::span: return {argument, "index", parameter->size};
     case Binding::tile_memory: return {"the tile memory of " + argument, "index", parameter->size};

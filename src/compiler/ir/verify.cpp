@@ -41,6 +41,24 @@ private:
 
     Type type(Value value) const { return kernel_->code[value].type; }
 
+    void check_captures() const {
+        const std::vector<Parameter>& parameters = kernel_->parameters;
+        require(kernel_->aliasing <= Aliasing::allowed_by_next &&
+                    kernel_->captured_names.size() <= parameters.size(),
+                "the captured parameters are impossible");
+        std::size_t objects = kernel_->own_parameters();
+        for (const Capture& capture : kernel_->captures) {
+            require(capture.kind <= Capture::Kind::tile_memory && capture.object < objects &&
+                        capture.parameter < parameters.size(),
+                    "a capture names no object or no parameter");
+            const std::uint64_t room = parameters[capture.parameter].size;
+            require(capture.kind != Capture::Kind::bytes ||
+                        (capture.size <= room && capture.start <= room - capture.size),
+                    "a capture overruns its parameter");
+            objects += capture.kind == Capture::Kind::follow ? 1 : 0;
+        }
+    }
+
     void check_tables() const {
         require(kernel_->float_mode <= FloatMode::fast, "the floating-point mode is unknown");
         for (const Parameter& parameter : kernel_->parameters) {
@@ -48,6 +66,7 @@ private:
                         std::has_single_bit(parameter.alignment),
                     "a parameter is impossible");
         }
+        check_captures();
         for (const Root& root : kernel_->roots) {
             require(root.kind <= RootKind::block && std::has_single_bit(root.alignment),
                     "a root is impossible");

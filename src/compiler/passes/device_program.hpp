@@ -25,7 +25,9 @@ inline constexpr std::size_t alarm_bytes = 16;
 struct ArgumentFacts {
     /// A buffer that starts at a multiple of `wide_bytes`.
     bool aligned = false;
-    /// For a written range that is bound per element more than once: its first argument.
+    /// A captured buffer that has an element for each thread.
+    bool covers_space = false;
+    /// For a written range that is bound more than once: its first argument.
     std::optional<std::uint32_t> same_as;
     /// The bytes of a `constant`.
     std::string constant;
@@ -49,6 +51,8 @@ struct Specialization {
     bool checked = false;
     /// The space is `unchecked()`.
     bool unchecked = false;
+    /// The launch is recorded, and outlives the objects that its kernel captures.
+    bool outlives_captures = false;
     /// If given, a guard is left out where this launch's sizes and values prove it needless. The
     /// program then serves only the launches that meet its `assumptions`.
     const LaunchValues* launch = nullptr;

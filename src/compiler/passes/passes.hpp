@@ -24,6 +24,9 @@ std::shared_ptr<const Assumptions> guard_accesses(Kernel& kernel, const Kernel& 
 /// Raises a fault where only some threads reach an operation that is marked `may_diverge`.
 void guard_barriers(Kernel& kernel, std::uint32_t subgroup_size);
 
+/// Binds per element the captured buffers of which each thread reaches only its own element.
+void bind_by_element(Kernel& kernel, const Specialization& facts);
+
 /// In a launch that is not large, counts positions and the loops over them in 32 bits.
 void narrow_counters(Kernel& kernel, const Specialization& facts);
 

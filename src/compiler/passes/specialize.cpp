@@ -81,6 +81,7 @@ std::span<const Pass> pipeline() {
          [](Compilation& c) {
              c.program.assumptions = guard_accesses(c.program.kernel, c.portable, c.facts);
          }},
+        {WEFT_PASS(bind_by_element, c.program.kernel, c.facts)},
         {WEFT_PASS(narrow_counters, c.program.kernel, c.facts)},
         {WEFT_PASS(unroll_loops, c.program.kernel, c.target.language),
          WEFT_IF(!t.language.addressable_block || !t.language.addressable_arrays)},

@@ -21,6 +21,8 @@ Context::Context(const Adapter& adapter, const Storage& empty)
     : backend(adapter.open(compile_cached)),
       scheduler(*backend),
       allocator(*backend, scheduler, adapter.info, default_cache_limit(adapter)),
+      pinned(*backend, scheduler, adapter.info, /*cache_limit=*/std::size_t{64} << 20,
+             Placement::staging),
       staging(*backend, scheduler),
       internal(empty, *backend, scheduler, adapter.info, allocator, staging),
       faults(*backend, scheduler, internal),
@@ -41,7 +43,7 @@ void Context::release(Storage& storage) noexcept {
         external_memory.withdraw(storage);
     }
     // The fault tracker drops internal buffers under its own lock, and never follows them.
-    if (storage.allocator == &allocator) {
+    if (storage.allocator == &allocator || storage.allocator == &pinned) {
         forget_faults(storage);
     }
     storage.allocator->release(*storage.block);
@@ -58,6 +60,7 @@ void Context::forget_faults(Storage& storage) noexcept {
 
 void Context::clear_caches() {
     allocator.clear_cache();
+    pinned.clear_cache();
     internal.clear_cache();
     staging.clear();
 }

@@ -28,6 +28,7 @@ public:
 
     /// A buffer for the user, within the device's limits.
     Buffer allocate(std::size_t bytes);
+    Buffer allocate_pinned(std::size_t bytes) { return allocate_buffer(empty_, pinned, bytes); }
 
     /// Destroys a storage that nothing refers to, and returns its block to the allocator.
     void release(Storage& storage) noexcept;
@@ -47,6 +48,8 @@ public:
     const std::unique_ptr<Backend> backend;
     Scheduler scheduler;
     Allocator allocator;
+    /// For the user's `Pinned` buffers.
+    Allocator pinned;
     StagingPool staging;
     InternalMemory internal;
     FaultTracker faults;

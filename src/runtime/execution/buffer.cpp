@@ -3,7 +3,9 @@
 #include <sstream>
 
 #include <weft/detail/buffer.hpp>
+#include <weft/detail/captured.hpp>
 
+#include "backends/interface/direct_call.hpp"
 #include "runtime/device/device_state.hpp"
 #include "runtime/execution/operation.hpp"
 #include "runtime/memory/storage.hpp"
@@ -125,6 +127,16 @@ NativeBuffer native_of(const BufferRange& range) {
     // started.
     context.scheduler.wait_for_belated();
     return native;
+}
+
+void* address_in_kernel(const char* operation, const BufferRange& range) {
+    if (!InDirectCall::is_open) {
+        fail<InvalidArgument>(
+            "{}: only a kernel can reach a device's elements in this way; on the host, use get, "
+            "set or to_vector",
+            operation);
+    }
+    return range.bytes == 0 ? nullptr : range.storage->memory()->host + range.offset;
 }
 
 std::string print_to_string(FunctionRef<void(std::ostream&)> print) {

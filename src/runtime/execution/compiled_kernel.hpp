@@ -15,6 +15,7 @@
 
 #include "backends/interface/backend.hpp"
 #include "runtime/diagnostics/kernel_info.hpp"
+#include "runtime/execution/launch_checks.hpp"
 #include "runtime/schedule/access.hpp"
 #include "support/lru_cache.hpp"
 #include "support/scratch.hpp"
@@ -29,10 +30,17 @@ public:
     /// Its launches may still be in flight, so the driver's kernel is freed only after them.
     ~CompiledKernel();
 
+    /// Such as `argument 2`, or `'x'` for a capture.
+    std::string describe(std::size_t parameter) const {
+        return LaunchCall{name, parameters, {}, captured_names}.describe(parameter);
+    }
+
     DeviceState& device;
     /// Keeps what it was built from, since a flow may outlive a generated kernel.
     std::shared_ptr<const void> source;
     std::vector<Parameter> parameters;
+    /// They belong to `source`.
+    std::span<const std::string> captured_names;
     std::shared_ptr<const DeviceKernel> kernel;
     /// The threads of the space that one tile covers, and the tile that the driver is given.
     Extents coverage{1, 1, 1};

@@ -5,32 +5,48 @@
 #include <weft/detail/arithmetic.hpp>
 
 #include "runtime/device/device_state.hpp"
+#include "runtime/execution/strided_overlap.hpp"
 #include "runtime/memory/storage.hpp"
 #include "support/errors.hpp"
 
 namespace weft::detail {
 
-DeviceState* check_buffers(const LaunchCall& call) {
+namespace {
+
+StridedBytes bytes_of(const LaunchCall& call, std::size_t number) {
+    const Argument& argument = call.arguments[number];
+    return {position_of(argument.buffer),
+            argument.axes.empty() ? argument.buffer.bytes : call.parameters[number].size,
+            argument.axes};
+}
+
+}  // namespace
+
+std::string LaunchCall::describe(std::size_t number) const {
+    return is_captured(number) ? captured_names[number + captured_names.size() - parameters.size()]
+                               : fmt::format("argument {}", number + 1);
+}
+
+DeviceState* check_buffers(const LaunchCall& call, std::size_t from) {
     DeviceState* device = nullptr;
     std::size_t first = 0;
-    for (std::size_t i = 0; i < call.parameters.size(); ++i) {
+    for (std::size_t i = from; i < call.parameters.size(); ++i) {
         if (!call.parameters[i].is_buffer()) {
             continue;
         }
         const Storage& storage = *call.arguments[i].buffer.storage;
         if (storage.stale.load(std::memory_order_relaxed)) {
             fail<InvalidArgument>(
-                "launch of {}: argument {} is a stale slice, since its Vec has moved to new memory",
-                call.name, i + 1);
+                "launch of {}: {} is a stale slice, since its Vec has moved to new memory",
+                call.name, call.describe(i));
         }
         if (device == nullptr) {
             device = &storage.device;
             first = i;
         } else if (device != &storage.device) {
             fail<InvalidArgument>(
-                "launch of {}: the buffers are on different devices, argument {} on {} and "
-                "argument {} on {}",
-                call.name, first + 1, device->id, i + 1, storage.device.id);
+                "launch of {}: the buffers are on different devices, {} on {} and {} on {}",
+                call.name, call.describe(first), device->id, call.describe(i), storage.device.id);
         }
     }
     return device;
@@ -56,8 +72,12 @@ void fit_elements(const LaunchCall& call, const Space& space) {
 bool same_elements(const LaunchCall& call, std::size_t first, std::size_t second) {
     const BufferRange& one = call.arguments[first].buffer;
     const BufferRange& other = call.arguments[second].buffer;
-    return call.parameters[first].binding == Binding::element &&
-           call.parameters[second].binding == Binding::element && are_same_bytes(one, other);
+    const Parameter& parameter = call.parameters[first];
+    const bool is_captured_span =
+        parameter.binding == Binding::span && (call.is_captured(first) || call.is_captured(second));
+    return (parameter.binding == Binding::element || is_captured_span) &&
+           parameter.binding == call.parameters[second].binding &&
+           parameter.size == call.parameters[second].size && are_same_bytes(one, other);
 }
 
 bool check_overlaps(const LaunchCall& call) {
@@ -72,17 +92,19 @@ bool check_overlaps(const LaunchCall& call) {
             if (j == i || !overlap(written, other)) {
                 continue;
             }
-            if (!same_elements(call, i, j)) {
+            if (same_elements(call, i, j)) {
+                aliased = true;
+            } else if (may_share_bytes(bytes_of(call, i), bytes_of(call, j))) {
                 // Two wrappings each count from their own start.
                 const auto offset = static_cast<std::ptrdiff_t>(
                     written.offset + position_of(other) - position_of(written));
                 fail<InvalidArgument>(
-                    "launch of {}: argument {} is written, and its bytes [{}, {}) overlap the "
-                    "bytes [{}, {}) of argument {}",
-                    call.name, i + 1, written.offset, written.offset + written.bytes, offset,
-                    offset + static_cast<std::ptrdiff_t>(other.bytes), j + 1);
+                    "launch of {}: {} is written, and its bytes [{}, {}) overlap the bytes [{}, "
+                    "{}) "
+                    "of {}",
+                    call.name, call.describe(i), written.offset, written.offset + written.bytes,
+                    offset, offset + static_cast<std::ptrdiff_t>(other.bytes), call.describe(j));
             }
-            aliased = true;
         }
     }
     return aliased;
@@ -110,9 +132,9 @@ std::size_t check_tile_memory(const LaunchCall& call, std::size_t max_bytes,
         total = round_up(total, alignment);
         if (total > max_bytes || count > (max_bytes - total) / size) {
             fail<InvalidArgument>(
-                "launch of {}: argument {} asks for tile memory of {} elements of {} bytes, after "
+                "launch of {}: {} asks for tile memory of {} elements of {} bytes, after "
                 "{} bytes for the arguments before it; {} allows {} bytes",
-                call.name, i + 1, count, size, total, device.id, max_bytes);
+                call.name, call.describe(i), count, size, total, device.id, max_bytes);
         }
         total += count * size;
     }

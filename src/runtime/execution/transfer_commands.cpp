@@ -20,7 +20,7 @@ TransferCommands::TransferCommands(const BufferRange& to, const BufferRange& fro
                                    std::uint32_t word)
     : to_(to), from_(from), word_(word) {
     DeviceState& device = to.storage->device;
-    if (device.context().backend->traits().slow_transfers &&
+    if (device.context().backend->traits().slow_transfers && !is_on_host(to) && !is_on_host(from) &&
         (address_of(to) | address_of(from) | to.bytes) % sizeof(word) == 0) {
         mover_.emplace(device, sample_move_words);
     }

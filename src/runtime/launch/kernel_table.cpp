@@ -1,6 +1,5 @@
 #include "runtime/launch/kernel_table.hpp"
 
-#include <algorithm>
 #include <map>
 #include <mutex>
 #include <set>
@@ -8,7 +7,7 @@
 #include <weft/device.hpp>
 
 #include "compiler/ir/formats/serialize.hpp"
-#include "compiler/ir/kernel_name.hpp"
+#include "compiler/ir/kernel_pairing.hpp"
 #include "runtime/device/device_state.hpp"
 #include "support/errors.hpp"
 #include "support/fork.hpp"
@@ -70,57 +69,45 @@ KernelName name_of(const KernelSite& site) { return {site.callable_type(), site.
 constexpr std::string_view shared_table =
     "If two sources of the program have one WEFT_KERNEL_TABLE, give each its own";
 
-/// Both compilers' kernels that go by one name are paired in the order of their lambdas.
-const ir::Kernel& pair_up(const KernelSite& site, const ir::Module& module) {
-    const KernelName wanted = name_of(site);
-    std::vector<KernelName> host;
+std::size_t pair_up(const KernelSite& site, const ir::Module& module) {
+    std::vector<KernelName> launches;
     for (const KernelSite* other = site.table->sites; other != nullptr; other = other->next) {
-        if (KernelName name = name_of(*other); name.resembles(wanted)) {
-            host.push_back(std::move(name));
-        }
+        launches.push_back(name_of(*other));
     }
-    std::multimap<std::vector<unsigned>, const ir::Kernel*> device;
+    std::vector<KernelName> names;
     for (const ir::Kernel& kernel : module) {
-        const KernelName name(kernel.identity.callable_type, kernel.identity.signature_type);
-        if (name.resembles(wanted) || wanted.is_lambda_of(kernel.identity.variable, name)) {
-            const std::vector<unsigned>& order = kernel.identity.lambda_order;
-            device.emplace(order.empty() ? name.ordinals() : order, &kernel);
-        }
+        names.emplace_back(kernel.identity.callable_type, kernel.identity.signature_type);
     }
-    if (device.empty()) {
-        refuse(site,
-               fmt::format("weftc found no such kernel in its source file. Clang must see the same "
-                           "launches as the host compiler; if this is a lambda, make it a named "
-                           "function. {}",
-                           shared_table));
+    const auto found = ir::pair_up(name_of(site), launches, names, module);
+    if (const auto* number = std::get_if<std::size_t>(&found)) {
+        return *number;
     }
-    std::ranges::sort(host, {}, &KernelName::ordinals);
-    const bool ties = std::ranges::adjacent_find(host, {}, &KernelName::ordinals) != host.end() ||
-                      std::ranges::adjacent_find(
-                          device, {}, [](auto& entry) { return entry.first; }) != device.end();
-    if (ties || host.size() != device.size()) {
-        refuse(site,
-               fmt::format("it can't be told for certain from others of that name; rename it, or "
-                           "make it a named function. {}",
-                           shared_table));
-    }
-    const auto rank =
-        std::ranges::find(host, wanted.ordinals(), &KernelName::ordinals) - host.begin();
-    return *std::next(device.begin(), rank)->second;
+    refuse(site, fmt::format("{}. {}",
+                             std::get<ir::Unpaired>(found) == ir::Unpaired::missing
+                                 ? "weftc found no such kernel in its source file. Clang must see "
+                                   "the same launches as the host compiler; if this is a lambda, "
+                                   "make it a named function"
+                                 : "it can't be told for certain from others of that name; rename "
+                                   "it, or make it a named function",
+                             shared_table));
 }
 
 void check_layout(const KernelSite& site, const ir::Kernel& kernel) {
     for (std::size_t i = 0; i < site.parameters.size(); ++i) {
         const Parameter& host = site.parameters[i];
-        const Parameter& device = kernel.parameters.at(i);
+        Parameter device = kernel.parameters.at(i);
+        for (const ir::Capture& capture : kernel.captures) {
+            if (capture.kind == ir::Capture::Kind::in_place && capture.parameter == i) {
+                device.size = static_cast<std::uint32_t>(capture.size);
+                device.alignment = host.alignment;
+            }
+        }
         if (host != device) {
-            const bool is_callable = i + 1 == site.parameters.size();
-            refuse(
-                site,
-                fmt::format("{} has size {} and alignment {} for the host compiler, but {} and {} "
-                            "for clang; both must see the same definitions",
-                            is_callable ? "the function object" : fmt::format("argument {}", i + 1),
-                            host.size, host.alignment, device.size, device.alignment));
+            refuse(site, fmt::format(
+                             "{} has size {} and alignment {} for the host compiler, but {} and {} "
+                             "for clang; both must see the same definitions",
+                             kernel.describe_parameter(i), host.size, host.alignment, device.size,
+                             device.alignment));
         }
     }
 }
@@ -144,7 +131,7 @@ void remove_table(KernelTable& table) {
     registry().modules.erase(&table);
 }
 
-KernelCode find_kernel(const KernelSite& site) {
+KernelCode find_kernel(const KernelSite& site, bool for_aliases) {
     if (site.table == nullptr) {
         refuse(
             site,
@@ -152,11 +139,12 @@ KernelCode find_kernel(const KernelSite& site) {
     }
     const std::scoped_lock lock(registry().mutex);
     const std::shared_ptr<const ir::Module> module = module_of(*site.table);
-    const ir::Kernel& kernel = pair_up(site, *module);
+    const std::size_t number = pair_up(site, *module) + (for_aliases ? 1 : 0);
+    const ir::Kernel& kernel = module->at(number);
     check_layout(site, kernel);
     HostCode host{.call_directly = site.call_directly, .is_unloaded = unload_flag(*site.table)};
     for (std::size_t set = 0; set < instruction_sets; ++set) {
-        host.printed.at(set) = site.table->cpu_code[set][&kernel - module->data()];
+        host.printed.at(set) = site.table->cpu_code[set][number];
     }
     return {{module, &kernel}, std::move(host)};
 }

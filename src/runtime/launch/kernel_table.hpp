@@ -15,7 +15,8 @@ struct KernelCode {
 };
 
 /// Throws `CompileError` if the site's target lacks `weft_add_kernels`, or if there is any doubt
-/// which kernel it means. It compares names, so callers keep the result.
-KernelCode find_kernel(const KernelSite& site);
+/// which kernel it means. It compares names, so callers keep the result. `for_aliases` asks
+/// for the second translation of a kernel that is `Aliasing::allowed_by_next`.
+KernelCode find_kernel(const KernelSite& site, bool for_aliases = false);
 
 }  // namespace weft::detail

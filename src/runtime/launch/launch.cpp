@@ -16,6 +16,8 @@
 #include "runtime/execution/compiled_kernel.hpp"
 #include "runtime/execution/launch_checks.hpp"
 #include "runtime/execution/operation.hpp"
+#include "runtime/execution/recorder.hpp"
+#include "runtime/launch/captures.hpp"
 #include "runtime/launch/generated_kernel.hpp"
 #include "runtime/launch/kernel_table.hpp"
 #include "runtime/tuning/autotuner.hpp"
@@ -63,6 +65,8 @@ public:
     std::vector<std::uint32_t> only_written;
     CompiledKernelCache variants;
     Autotuner autotuner;
+    /// The kernel's second translation, for launches in which two spans are one buffer.
+    std::unique_ptr<KernelState> for_aliases;
 };
 
 namespace {
@@ -71,6 +75,9 @@ KernelState& state_of(KernelSite& site) {
     KernelState* state = site.state.load(std::memory_order_acquire);
     if (state == nullptr) {
         auto fresh = std::make_unique<KernelState>(find_kernel(site));
+        if (fresh->kernel->aliasing == ir::Aliasing::allowed_by_next) {
+            fresh->for_aliases = std::make_unique<KernelState>(find_kernel(site, true));
+        }
         if (site.state.compare_exchange_strong(state, fresh.get())) {
             state = fresh.release();
         }
@@ -124,6 +131,11 @@ ir::Specialization facts_of(const LaunchCall& call, const DispatchShape& shape,
 
 bool is_aligned(const BufferRange& range) { return address_of(range) % ir::wide_bytes == 0; }
 
+bool covers_space(const LaunchCall& call, std::size_t number, std::size_t threads) {
+    return call.is_captured(number) &&
+           threads <= call.arguments[number].buffer.bytes / call.parameters[number].size;
+}
+
 /// The first argument that is the same range as `argument`, if the kernel writes that range.
 std::optional<std::uint32_t> first_alias(const LaunchCall& call, std::uint32_t argument) {
     std::uint32_t first = argument;
@@ -137,16 +149,17 @@ std::optional<std::uint32_t> first_alias(const LaunchCall& call, std::uint32_t a
     return written && first != argument ? std::optional(first) : std::nullopt;
 }
 
-void write_key(CacheKey& key, const LaunchCall& call, const ir::Specialization& facts,
-               bool aliased) {
+void write_key(CacheKey& key, const LaunchCall& call, const ir::Specialization& facts, bool aliased,
+               std::size_t threads) {
     key.add(facts.tile);
-    key.add(std::array<std::uint8_t, 7>{facts.rank, facts.even_rows, facts.large, facts.split,
-                                        facts.checked, facts.unchecked, aliased});
+    key.add(std::array<std::uint8_t, 8>{facts.outlives_captures, facts.rank, facts.even_rows,
+                                        facts.large, facts.split, facts.checked, facts.unchecked,
+                                        aliased});
     for (std::uint32_t i = 0; i < call.parameters.size(); ++i) {
         const Parameter& parameter = call.parameters[i];
         const Argument& argument = call.arguments[i];
         if (parameter.is_buffer()) {
-            key.add(is_aligned(argument.buffer));
+            key.add(std::array{is_aligned(argument.buffer), covers_space(call, i, threads)});
             if (aliased) {
                 key.add(first_alias(call, i).value_or(i));
             }
@@ -158,12 +171,14 @@ void write_key(CacheKey& key, const LaunchCall& call, const ir::Specialization& 
     }
 }
 
-ir::ArgumentFacts argument_facts(const LaunchCall& call, std::uint32_t number) {
+ir::ArgumentFacts argument_facts(const LaunchCall& call, std::uint32_t number,
+                                 std::size_t threads) {
     const Parameter& parameter = call.parameters[number];
     const Argument& argument = call.arguments[number];
     ir::ArgumentFacts facts{.count = argument.tile_memory_count};
     if (parameter.is_buffer()) {
         facts.aligned = is_aligned(argument.buffer);
+        facts.covers_space = covers_space(call, number, threads);
         facts.same_as = first_alias(call, number);
     } else if (parameter.binding == Binding::constant) {
         facts.constant.assign(static_cast<const char*>(argument.value), parameter.size);
@@ -171,19 +186,20 @@ ir::ArgumentFacts argument_facts(const LaunchCall& call, std::uint32_t number) {
     return facts;
 }
 
-std::shared_ptr<const CompiledKernel> build(DeviceState& device, KernelSite& site,
-                                            const ir::Kernel& kernel, const LaunchCall& call,
-                                            ir::Specialization facts) {
+std::shared_ptr<const CompiledKernel> build(DeviceState& device, const KernelState& state,
+                                            const LaunchCall& call, ir::Specialization facts,
+                                            std::size_t threads) {
+    const ir::Kernel& kernel = *state.kernel;
     for (std::uint32_t i = 0; i < call.parameters.size(); ++i) {
-        facts.arguments.push_back(argument_facts(call, i));
+        facts.arguments.push_back(argument_facts(call, i, threads));
     }
-    Executable executable =
-        device.context().backend->build(state_of(site).host_code, kernel, facts);
+    Executable executable = device.context().backend->build(state.host_code, kernel, facts);
     const TileExtents tile{executable.program.tile_size, 1, 1};
     auto compiled = std::make_shared<CompiledKernel>(
         device, kernel.name, std::vector(call.parameters.begin(), call.parameters.end()),
         std::move(executable), tile);
-    compiled->source = state_of(site).kernel;
+    compiled->source = state.kernel;
+    compiled->captured_names = kernel.captured_names;
     const ir::DeviceProgram& program = *compiled->program;
     // The JIT's own loops are short.
     if (!kernel.contains(ir::Op::loop) && !program.kernel.contains(ir::Op::call)) {
@@ -225,6 +241,11 @@ constexpr std::uint8_t max_assuming_variants = 3;
 
 /// A launch that has passed its checks, and whose space is not empty.
 struct Request {
+    /// How many elements a captured buffer needs to be bound per element. Only GPUs gain by that.
+    std::size_t element_threads() const {
+        return traits.host || site.cooperative ? SIZE_MAX : space.size();
+    }
+
     DispatchShape choose_shape() const {
         // The interpreter names threads itself, so it needs their true positions.
         const bool flat = state.flat && !(checked && traits.host);
@@ -246,16 +267,18 @@ struct Request {
         ir::Specialization facts = facts_of(call, shape, traits);
         facts.checked = checked;
         facts.unchecked = !checked && !(space.is_guarded() && state.kernel->guarded);
+        facts.outlives_captures =
+            traits.host && !state.kernel->captures.empty() && Recorder::current() != nullptr;
         CacheKey key(scratch);
         key.add(&device);
-        write_key(key, call, facts, aliased);
+        write_key(key, call, facts, aliased, element_threads());
         const ValuesOfCall values(call, shape.extents);
         for (std::uint8_t tried = 0;; ++tried) {
             const bool assumes = tried < max_assuming_variants && !checked && !facts.unchecked;
             facts.launch = assumes ? &values : nullptr;
             key.add(tried);
             auto compiled = state.variants.find(
-                key, [&] { return build(device, site, *state.kernel, call, facts); });
+                key, [&] { return build(device, state, call, facts, element_threads()); });
             const auto& assumptions = compiled->program->assumptions;
             if (assumptions == nullptr || assumptions->hold(values, scratch)) {
                 return compiled;
@@ -265,7 +288,7 @@ struct Request {
 
     Extents tuned_tile(const DispatchShape& guess) const {
         CacheKey key(scratch);
-        write_key(key, call, facts_of(call, guess, traits), aliased);
+        write_key(key, call, facts_of(call, guess, traits), aliased, element_threads());
         return state.autotuner.choose(
             {device, call, guess.extents, guess.tile, max_tile_size, action == Action::run}, key,
             [&](const Extents& tile) { return find_compiled({guess.extents, tile}); });
@@ -313,26 +336,38 @@ void refuse_narrowing(const ArgumentPlace& place, long double value, const char*
     refuse_narrowing(place.name(), value, kind, bytes);
 }
 
-void submit(Action action, KernelSite& site, const Space& space, const Argument* arguments) {
-    KernelState& state = state_of(site);
+Device submit(Action action, KernelSite& site, const Space& space, const Argument* arguments) {
+    KernelState& first = state_of(site);
+    const ir::Kernel& kernel = *first.kernel;
     Scratch scratch;
-    std::pmr::vector<Argument> fitted(arguments, arguments + site.parameters.size(), &scratch);
-    const LaunchCall call{state.kernel->name, site.parameters, fitted};
+    std::pmr::vector<Argument> fitted(&scratch);
+    fitted.reserve(kernel.parameters.size());
+    fitted.assign(arguments, arguments + site.parameters.size());
+    if (!kernel.captures.empty()) {
+        fitted.resize(kernel.parameters.size());
+        gather_captures(kernel, fitted, scratch);
+    }
+    const LaunchCall call{kernel.name, kernel.parameters, fitted, kernel.captured_names};
 
-    DeviceState* const owner = check_buffers(call);
+    const bool only_locates = action == Action::locate;
+    DeviceState* const owner = check_buffers(call, only_locates ? site.parameters.size() : 0);
     DeviceState& device = owner != nullptr ? *owner : Device::current().state();
+    if (only_locates) {
+        return Device(device);
+    }
+    fit_elements(call, space);
+    const bool aliased = check_overlaps(call);
+    KernelState& state = aliased && first.for_aliases != nullptr ? *first.for_aliases : first;
     const DeviceInfo& info = device.info();
     const Backend::Traits& traits = device.context().backend->traits();
     const std::size_t max_tile_size = tile_size_limit(state, info, traits);
-    fit_elements(call, space);
-    const bool aliased = check_overlaps(call);
     if (site.cooperative) {
         const Tile tile = space.tile();
         check_tile(call, {tile.x(), tile.y(), tile.z()}, max_tile_size, device);
         check_tile_memory(call, info.tile_memory, device);
     }
     if (space.size() == 0) {
-        return;
+        return Device(device);
     }
 
     // A generated kernel has no table. Its author knows better what it overwrites, and says so in
@@ -354,6 +389,7 @@ void submit(Action action, KernelSite& site, const Space& space, const Argument*
     if (action == Action::run) {
         perform(Launch{compiled, extents_of(space), shape.extents, fitted});
     }
+    return Device(device);
 }
 
 }  // namespace weft::detail

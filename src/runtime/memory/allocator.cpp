@@ -17,10 +17,11 @@ std::size_t size_class(std::size_t bytes) {
 }
 
 Allocator::Allocator(Backend& backend, Scheduler& scheduler, const DeviceInfo& info,
-                     std::size_t cache_limit)
+                     std::size_t cache_limit, Placement placement)
     : backend_(backend),
       scheduler_(scheduler),
       info_(info),
+      placement_(placement),
       fork_guard_(mutex_, backend.traits().host) {
     use_.memory_limit = info.memory;
     use_.cache_limit = cache_limit;
@@ -75,10 +76,10 @@ MemoryBlock& Allocator::allocate_new(Lock& lock, std::size_t bytes, std::size_t 
     use_.active += bytes;
     try {
         shrink_cache(lock, cache_room());
-        block.memory = backend_.allocate(bytes, Placement::device);
+        block.memory = backend_.allocate(bytes, placement_);
         if (block.memory == nullptr) {
             shrink_cache(lock, 0);
-            block.memory = backend_.allocate(bytes, Placement::device);
+            block.memory = backend_.allocate(bytes, placement_);
         }
     } catch (...) {
         use_.active -= bytes;
@@ -86,7 +87,8 @@ MemoryBlock& Allocator::allocate_new(Lock& lock, std::size_t bytes, std::size_t 
     }
     if (block.memory == nullptr) {
         use_.active -= bytes;
-        refuse(requested, "the device has no room");
+        refuse(requested, placement_ == Placement::device ? "the device has no room"
+                                                          : "the host can pin no more memory");
     }
     active_.splice(active_.end(), fresh);
     return block;

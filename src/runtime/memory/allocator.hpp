@@ -35,7 +35,7 @@ std::size_t size_class(std::size_t bytes);
 class Allocator {
 public:
     Allocator(Backend& backend, Scheduler& scheduler, const DeviceInfo& info,
-              std::size_t cache_limit);
+              std::size_t cache_limit, Placement placement = Placement::device);
 
     /// Throws `OutOfMemory` only if emptying the cache didn't help.
     MemoryBlock& allocate(std::size_t bytes);
@@ -66,6 +66,7 @@ private:
     Backend& backend_;
     Scheduler& scheduler_;
     const DeviceInfo& info_;
+    Placement placement_;
     mutable std::mutex mutex_;
     ForkGuard fork_guard_;
     MemoryUse use_;

@@ -103,6 +103,11 @@ inline Access access_to(const BufferRange& range, bool written,
             overwrite};
 }
 
+/// Whether a range is in the host's memory. On a GPU, only that of a `Pinned` is.
+inline bool is_on_host(const BufferRange& range) {
+    return range.bytes != 0 && range.storage->memory()->host != nullptr;
+}
+
 inline bool overlap(const BufferRange& first, const BufferRange& second) {
     return first.bytes != 0 && second.bytes != 0 && first.storage->id == second.storage->id &&
            position_of(first) < position_of(second) + second.bytes &&

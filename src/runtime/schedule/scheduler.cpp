@@ -263,14 +263,15 @@ void Scheduler::order_locked(StreamState& stream, Ticket ticket) {
     }
 }
 
-StreamState::Fence Scheduler::fence_locked(Ticket ticket) {
+StreamState::Fence Scheduler::fence_locked(Ticket ticket) const {
     StreamState& stream = *ticket.stream;
     const auto covering =
         std::ranges::lower_bound(stream.fences, ticket.number, {}, &StreamState::Fence::number);
     if (covering != stream.fences.end()) {
         return *covering;
     }
-    std::shared_ptr<const Event> event = stream.queue->record(false);
+    std::shared_ptr<const Event> event =
+        has_shared_ ? stream.queue->record(false) : stream.queue->record_own();
     stream.queue->flush();
     return stream.fences.emplace_back(StreamState::Fence{stream.submitted, std::move(event)});
 }
@@ -309,7 +310,7 @@ bool Scheduler::wait(Ticket ticket, Deadline deadline) try {
     throw;
 }
 
-void Scheduler::wait(const Access& access) {
+bool Scheduler::wait(const Access& access, Deadline deadline) {
     std::vector<Ticket> tickets;
     {
         const std::scoped_lock lock(mutex_);
@@ -319,9 +320,7 @@ void Scheduler::wait(const Access& access) {
             }
         }
     }
-    for (const Ticket ticket : tickets) {
-        wait(ticket);
-    }
+    return std::ranges::all_of(tickets, [&](Ticket ticket) { return wait(ticket, deadline); });
 }
 
 void Scheduler::note_belated() {

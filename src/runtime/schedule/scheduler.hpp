@@ -128,8 +128,8 @@ public:
     /// False if the deadline came first.
     bool wait(Ticket ticket, Deadline deadline = {});
 
-    /// Waits for the work so far on those bytes.
-    void wait(const Access& access);
+    /// Waits for the work so far on those bytes. False if the deadline came first.
+    bool wait(const Access& access, Deadline deadline = {});
     /// Whether a submission or a wait has ever thrown a `DeviceError`.
     bool has_failed() const { return has_failed_; }
 
@@ -149,7 +149,7 @@ public:
 private:
     void limit_queue(std::unique_lock<std::mutex>& lock, StreamState& stream);
     void order_locked(StreamState& stream, Ticket ticket);
-    static StreamState::Fence fence_locked(Ticket ticket);
+    StreamState::Fence fence_locked(Ticket ticket) const;
 
     Backend& backend_;
     std::mutex mutex_;

@@ -11,6 +11,7 @@
 #include <functional>
 #include <iostream>
 #include <memory>
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -286,6 +287,42 @@ void syncs_evenly(const weft::TileThread& t, std::span<int> values) {
             t.sync();
         }
     }
+}
+
+int doubled(int x) { return 2 * x; }
+void in_another_file(int& x);
+
+void misuse_launches(weft::Vec<int>& ints) {
+    weft::launch(1, [](const int& x) { return doubled(x); }, ints);  // E021 returns a value
+    weft::launch<in_another_file>(1, ints);                          // E007 in_another_file
+}
+
+template <class... Terms>
+void add_pack(weft::Vec<int>& x, Terms... terms) {
+    weft::parallel_for(1, [&](int i) { x[i] = (terms + ...); });  // E015 captured pack 'terms'
+}
+template void add_pack(weft::Vec<int>&, int, int);
+
+struct Shape {
+    int sides;
+};
+struct Prism : Shape {
+    int height;
+};
+
+void misuse_captures(weft::Vec<int>& ints, const std::vector<int>& on_host, const int* pointer,
+                     std::optional<weft::Slice<int>>& maybe, const Shape& shape, int& a, int& b) {
+    using weft::parallel_for;
+    int total = 0;
+    parallel_for(1, [&](int i) { total += ints[i]; });                // E016 'total'
+    parallel_for(1, [&, copy = ints](int i) { ints[i] = copy[0]; });  // E017 'copy' by value
+    parallel_for(1, [&](int i) { ints[i] = on_host[i]; });            // E018 std::vector 'on_host'
+    parallel_for(1, [&](int i) { ints[i] = pointer[i]; });            // E008 follows 'pointer'
+    parallel_for(1, [&](int i) { (*maybe)[i] = 1; });                 // E019 'maybe
+    parallel_for(1, [&](int i) {
+        ints[i] = static_cast<const Prism&>(shape).height;  // E020 4 bytes of 'shape'
+    });
+    parallel_for(1, [&](int i) { ints[i] = &a == &b ? 1 : 2; });  // E008 compares the addresses
 }
 
 void launch_all(weft::Vec<int>& ints, weft::Vec<char>& chars, weft::Vec<View>& views) {

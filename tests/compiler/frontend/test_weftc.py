@@ -131,7 +131,7 @@ class Refusals(unittest.TestCase):
     def test_every_code_is_tested_and_documented(self) -> None:
         documented = set(re.findall(r"weft-([EW]\d+)", (ROOT / "docs/errors.md").read_text()))
         tested = {code for code, _ in self.expected.values()}
-        self.assertEqual(tested | {Disagreements.CODE}, documented)
+        self.assertEqual(tested, documented)
 
 
 @only_gcc
@@ -140,8 +140,13 @@ class Disagreements(unittest.TestCase):
 
     CODE = "E015"
 
-    def test_each_is_reported_at_its_line(self) -> None:
-        source = HERE / "disagreeing.cc"
+    def test_code_and_layouts(self) -> None:
+        self.check_each_is_reported_at_its_line(HERE / "disagreeing.cc")
+
+    def test_captures(self) -> None:
+        self.check_each_is_reported_at_its_line(HERE / "doubtful_captures.cc")
+
+    def check_each_is_reported_at_its_line(self, source: Path) -> None:
         with tempfile.TemporaryDirectory() as folder:
             result = run_weftc(source, Path(folder) / "out.cpp")
         self.assertEqual(result.returncode, 1, result.stderr)

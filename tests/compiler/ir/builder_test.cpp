@@ -31,6 +31,16 @@ TEST_F(Building, NarrowsOnlyWhatFits) {
     EXPECT_EQ(b.at(b.op_with(Op::add, b.op_with(Op::lshr, small, 1), 1)).op, Op::zext);
 }
 
+TEST_F(Building, ComputesAnIntBetweenTwoShiftsIn32Bits) {
+    const Value raised = b.op_with(Op::shl, wide, 32);
+    const auto lowered = [&](std::uint64_t added) {
+        return b.op_with(Op::ashr, b.op_with(Op::add, raised, added), 32);
+    };
+    const Value next = b.op(Op::sext, b.op_with(Op::add, b.op(Op::trunc, wide), 1));
+    EXPECT_EQ(lowered(std::uint64_t{1} << 32), next);
+    EXPECT_EQ(b.at(lowered(1)).op, Op::ashr);
+}
+
 TEST_F(Building, SharesValuesOnlyWhereTheyAreVisible) {
     const Value outside = b.op_with(Op::mul, wide, 3);
     Value inside = no_value;

@@ -17,7 +17,7 @@ using testing::ThrowsMessage;
 
 Kernel sample() {
     Kernel kernel = add_kernel(Type::f32, 4);
-    kernel.identity = {"P1F", "P1S", "f", {2, 1}};
+    kernel.identity = {"P1F", "P1S", {"f"}, {2, 1}};
     kernel.messages.push_back({MessageKind::print, "%d\n", 1, 1});
     kernel.roots.push_back({.kind = RootKind::table, .size = 3, .data = std::string("a\0\xFF", 3)});
     return kernel;

@@ -149,6 +149,7 @@ struct PassInput {
         } else if (words.has("argument")) {
             ArgumentFacts& argument = facts.arguments.at(std::stoul(words.text("index")));
             words.read("aligned", argument.aligned);
+            words.read("covers_space", argument.covers_space);
             words.read("count", argument.count);
             argument.constant = words.text("constant");
             if (const std::string first = words.text("same_as"); !first.empty()) {

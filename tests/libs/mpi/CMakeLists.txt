@@ -3,7 +3,7 @@ if(NOT TARGET weft::mpi)
   return()
 endif()
 
-add_executable(mpi_test failure_test.cpp mpi_test.cpp)
+add_executable(mpi_test failure_test.cpp grid_test.cpp mpi_test.cpp)
 weft_internal_target(mpi_test)
 target_include_directories(mpi_test PRIVATE ${weft_SOURCE_DIR}/tests)
 target_compile_options(mpi_test PRIVATE -O0)

@@ -100,6 +100,26 @@ std::vector<nlohmann::json> spans_in(const std::string& path) {
     return spans;
 }
 
+TEST(Capture, ShowsThatALoopCompilesOnce) {
+    const Device device = Device::current();
+    if (device.api() == Api::cpu) {
+        GTEST_SKIP() << "the cpu device compiles nothing";
+    }
+    const ScratchFolder folder;
+    const auto compiles = [&](Word salt) {
+        const std::string path = folder.path() / "trace.json";
+        Vec<Word> x(100), y(100);
+        device.start_capture(path);
+        loop_mix(x, y, salt);
+        device.stop_capture();
+        return std::ranges::any_of(spans_in(path), [](const nlohmann::json& span) {
+            return span.at("name").get<std::string>().starts_with("compile");
+        });
+    };
+    EXPECT_TRUE(compiles(1));
+    EXPECT_FALSE(compiles(2));
+}
+
 TEST(Capture, GivesSpansThatOverlapRowsOfTheirOwn) {
     const ScratchFolder folder;
     const std::string path = folder.path() / "trace.json";

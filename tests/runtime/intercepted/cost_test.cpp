@@ -44,6 +44,7 @@ TEST_F(Cost, AWarmLaunchOrRunAllocatesNothing) {
         // Vulkan would need more command buffers for a longer queue, the first time it fell behind.
         for (Word i = 0; i < 10; ++i) {
             launch_mix(256, x, y, i);
+            loop_mix(x, y, i);
             launch_guarded(256, x, y, 1);
             salt.set(i);
             flow.run();

@@ -9,6 +9,7 @@
 #include <span>
 #include <type_traits>
 
+#include <weft/detail/algorithms/conversions.hpp>
 #include <weft/detail/algorithms/partitions.hpp>
 
 namespace weft::detail {
@@ -114,6 +115,40 @@ void reduce_runs(const Thread& thread, std::span<const A> a, std::span<const B> 
     totals[thread.index()] = total.get();
 }
 
+/// On the cpu device, a sum is carried in this many lanes of vectors, whatever the processor.
+inline constexpr std::size_t sum_lanes = 16;
+
+/// Whether the order of the operands makes no difference but for rounding.
+template <class Operator, class T>
+concept NumberSum = TileNumber<T> && (Plus<Operator, T> || std::is_same_v<Operator, Add>);
+
+/// What changes no number when it is added, not even the sign of a zero.
+template <class T>
+inline constexpr T additive_identity = -T{0};
+
+/// Row y of the space sums `run` terms, and x is the lane. So neighbouring threads read
+/// neighbouring elements, as the cpu device's vectors want.
+template <class A, class B, class T, class Transform>
+void sum_in_lanes(const Thread& thread, std::span<const A> a, std::span<const B> b, T& total,
+                  std::size_t run, Transform transform) {
+    const std::size_t start = thread.y() * run;
+    const std::size_t count = lesser(run, a.size() - start);
+    const auto fetch = [&](std::size_t round) {
+        const std::size_t index = start + round * sum_lanes + thread.x();
+        return static_cast<T>(transform(a[index], b[index]));
+    };
+    Add op;
+    PartialResult<T> sum(additive_identity<T>);
+    T rest = additive_identity<T>;
+    for (std::size_t round = append_pairwise(sum, op, count / sum_lanes, fetch);
+         round * sum_lanes < count; ++round) {
+        if (round * sum_lanes + thread.x() < count) {
+            rest = op(rest, fetch(round));
+        }
+    }
+    total = op(sum.get(), rest);
+}
+
 /// Sets each of `totals` to `seed` and the elements of that partition.
 template <KernelTable* Table, class A, class B, class T, class Operator, class Transform>
 void reduce_partitions(Items<T> totals, Items<const A> a, Items<const B> b, bool tiled,
@@ -139,6 +174,18 @@ void reduce_items(Items<T> result, Items<const A> a, Items<const B> b, const T& 
     if (a.size() == 0) {
         fill("reduce", result.range, __builtin_addressof(init), sizeof(T));
         return;
+    }
+    if constexpr (NumberSum<Operator, T> && std::is_floating_point_v<T> && fit_tiles<A, B>) {
+        if (a.size() > longest_run && a.device().info().profile.host) {
+            constexpr std::size_t run = 2 * longest_run;
+            const std::size_t runs = divide_up(a.size(), run);
+            const Temporary<T> totals(a.device(), runs * sum_lanes);
+            const Items<T> out = totals.items();
+            launch_function<Table, sum_in_lanes<A, B, T, Transform>>(
+                Action::run, Space(sum_lanes, runs), a, b, out, run, transform);
+            reduce_items<Table>(result, totals.read_only(), totals.read_only(), init, op, First{});
+            return;
+        }
     }
     const auto [tiled, lines] = Partitioning<A, B, T>(a.device(), a.size(), a.size(), 1);
     if (lines.partitions == 1) {

@@ -5,6 +5,8 @@
 #include <bit>
 #include <cstdint>
 
+#include <weft/detail/abi.hpp>
+
 namespace weft::detail::ray {
 
 /// Sixteen bytes, which a GPU loads in one access. Nodes and triangles are made of these.

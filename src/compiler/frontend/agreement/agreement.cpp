@@ -24,14 +24,29 @@ std::optional<std::string> Agreement::compile(const std::vector<std::string>& fi
     }
     compilation.require_success();
     note(find_needed_unseen_code(conditionals, compilation.bitcode));
-    note(match_layouts(*host_, *clang_, *sources_, compilation.bitcode));
+    by_clang_ = shared_types_in_bitcode(compilation.bitcode);
+    note(match_layouts(std::bind_front(&Agreement::by_host, this), *clang_, *sources_,
+                       compilation.bitcode, by_clang_));
     return std::move(compilation.bitcode);
 }
 
-void Agreement::order_lambdas(ir::Module& kernels) {
+void Agreement::fit(ir::Module& kernels, const std::vector<KernelOrigin>& origins) {
     if (!host_->is_clang()) {
         note(order_lambdas_as_gcc(kernels, *clang_));
     }
+    if (disagreements_.empty()) {
+        note(locate_captures(kernels, origins, by_clang_,
+                             std::bind_front(&Agreement::by_host, this)));
+    }
+}
+
+const SharedTypes& Agreement::by_host() {
+    if (!by_host_) {
+        const Outcome object = host_->describe_shared_types();
+        object.require_success();
+        by_host_ = shared_types_in_object(object.output);
+    }
+    return *by_host_;
 }
 
 }  // namespace weft::detail::frontend

@@ -6,8 +6,6 @@
 #include <map>
 #include <set>
 
-#include "compiler/frontend/agreement/type_layout.hpp"
-
 namespace weft::detail::frontend {
 namespace {
 
@@ -162,17 +160,23 @@ Disagreement describe(const Difference& difference, const TypeLayout& shared,
     return result;
 }
 
+/// The types whose bytes are copied as they are. A linked value is gathered member by member.
+std::vector<TypeLayout> copied_types(const SharedTypes& shared) {
+    std::vector<TypeLayout> types = shared.types;
+    std::erase_if(types, [](const TypeLayout& type) { return type.is_value && type.is_linked; });
+    return types;
+}
+
 }  // namespace
 
-std::vector<Disagreement> match_layouts(const HostCompiler& host, Clang& clang,
-                                        const SourceFiles& sources, std::string& bitcode) {
-    std::vector<TypeLayout> by_clang = shared_types_in_bitcode(bitcode);
+std::vector<Disagreement> match_layouts(llvm::function_ref<const SharedTypes&()> ask_host,
+                                        Clang& clang, const SourceFiles& sources,
+                                        std::string& bitcode, SharedTypes& shared) {
+    std::vector<TypeLayout> by_clang = copied_types(shared);
     if (llvm::all_of(by_clang, [](const TypeLayout& type) { return type.follows_c; })) {
         return {};
     }
-    const Outcome object = host.describe_shared_types();
-    object.require_success();
-    const std::vector<TypeLayout> by_host = shared_types_in_object(object.output);
+    const std::vector<TypeLayout>& by_host = ask_host().types;
 
     // Each round mends the innermost records that differ, which may move those around them.
     std::string overrides;
@@ -213,13 +217,14 @@ std::vector<Disagreement> match_layouts(const HostCompiler& host, Clang& clang,
             return refused;
         }
         bitcode = std::move(compilation.bitcode);
-        by_clang = shared_types_in_bitcode(bitcode);
+        shared = shared_types_in_bitcode(bitcode);
+        by_clang = copied_types(shared);
     }
 }
 
 bool launches_nothing(const HostCompiler& host) {
     const Outcome object = host.describe_shared_types();
-    return object.succeeded && shared_types_in_object(object.output).empty();
+    return object.succeeded && shared_types_in_object(object.output).launches.empty();
 }
 
 }  // namespace weft::detail::frontend

@@ -3,18 +3,21 @@
 // they pack. Wherever C's rule alone doesn't fix a layout, the host compiler is asked for its own.
 #pragma once
 
+#include <llvm/ADT/STLFunctionalExtras.h>
 #include <string>
 #include <vector>
 
 #include "compiler/frontend/analysis/diagnostics.hpp"
 #include "compiler/frontend/driver/clang.hpp"
+#include "compiler/frontend/types/type_layout.hpp"
 
 namespace weft::detail::frontend {
 
-/// Compares the layouts of the shared types. Where they differ, it tells `clang` the host
-/// compiler's and compiles `bitcode` anew. Returns a disagreement for each type that still differs.
-std::vector<Disagreement> match_layouts(const HostCompiler& host, Clang& clang,
-                                        const SourceFiles& sources, std::string& bitcode);
+/// Compares the layouts of the `shared` types of `bitcode`. Where they differ, it tells `clang` the
+/// host compiler's, and makes both anew. Returns a disagreement for each type that still differs.
+std::vector<Disagreement> match_layouts(llvm::function_ref<const SharedTypes&()> ask_host,
+                                        Clang& clang, const SourceFiles& sources,
+                                        std::string& bitcode, SharedTypes& shared);
 
 /// Whether the host compiler takes the source, and finds no launch in it.
 bool launches_nothing(const HostCompiler& host);

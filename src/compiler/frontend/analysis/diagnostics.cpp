@@ -28,6 +28,14 @@ const char* advice(ErrorCode code) {
         "test for the error instead; a throw in a kernel ends the thread with a KernelFault",
         "split the kernel, or move the data into a Vec",
         "every thread of a tile must reach it; put conditions such as in_bounds() around the work",
+        "capture a tuple of the pack, as in [all = std::tie(pack...)]",
+        "keep the result in a Vec, or return it from the body of a parallel_reduce",
+        "capture it by reference, with [&]; or capture a Slice of it",
+        "copy the data to a weft::Vec, as in Vec<float> v(vector), or to a std::array, and use "
+        "that",
+        "take it out on the host, as in auto& v = *maybe, and capture that",
+        "check the index; to use a derived class's members, capture a reference to that class",
+        "write the result to a T& parameter or a captured Vec; or use map or parallel_reduce",
     };
     return texts.at(static_cast<std::size_t>(code) - 1);
 }
@@ -119,9 +127,13 @@ CallFrame SourceFiles::blame(const std::vector<CallFrame>& frames) const {
     return frames.empty() ? CallFrame{} : frames.front();
 }
 
-void SourceFiles::report(const Refusal& refusal, const std::string& kernel) const {
+void SourceFiles::report(const Refusal& refusal, const std::string& kernel,
+                         const CallFrame& launch) const {
     const bool warns = refusal.code == ErrorCode::divergent_sync;
-    const CallFrame culprit = blame(refusal.frames);
+    CallFrame culprit = blame(refusal.frames);
+    if ((culprit.file.empty() || is_library(culprit.file)) && launch.line != 0) {
+        culprit = launch;
+    }
     print(culprit, warns ? llvm::SourceMgr::DK_Warning : llvm::SourceMgr::DK_Error,
           fmt::format("kernel '{}' {} [weft-{}{:03}]", kernel, refusal.what(), warns ? 'W' : 'E',
                       static_cast<int>(refusal.code)),

@@ -31,6 +31,12 @@ enum class ErrorCode : std::uint8_t {
     too_large = 13,
     divergent_sync = 14,
     disagreement = 15,
+    host_write = 16,
+    copied_vec = 17,
+    host_container = 18,
+    hidden_handle = 19,
+    past_capture = 20,
+    ignored_result = 21,
 };
 
 /// One frame of an inlined call stack: a function, and the position in it.
@@ -52,6 +58,8 @@ struct Refusal : std::runtime_error {
     /// `what` completes the sentence "kernel 'name' ...".
     Refusal(ErrorCode code, const llvm::Instruction& where, const std::string& what)
         : std::runtime_error(what), code(code), frames(frames_of(where)) {}
+    /// For a mistake of the whole kernel, which is reported at its launch.
+    Refusal(ErrorCode code, const std::string& what) : std::runtime_error(what), code(code) {}
 
     ErrorCode code;
     std::vector<CallFrame> frames;
@@ -78,8 +86,9 @@ public:
     /// none.
     CallFrame blame(const std::vector<CallFrame>& frames) const;
 
-    /// Prints an error, or for `ErrorCode::divergent_sync` a warning, to standard error.
-    void report(const Refusal& refusal, const std::string& kernel) const;
+    /// Prints an error, or for `ErrorCode::divergent_sync` a warning, to standard error. Where
+    /// none of the refusal's frames is the user's, it names the kernel's `launch`.
+    void report(const Refusal& refusal, const std::string& kernel, const CallFrame& launch) const;
 
 private:
     std::vector<std::string> library_folders_;

@@ -9,6 +9,7 @@
 #include <llvm/Support/Path.h>
 #include <llvm/Support/Regex.h>
 #include <llvm/Support/SourceMgr.h>
+#include <llvm/Transforms/Utils/Local.h>
 #include <cstdlib>
 #include <memory>
 
@@ -21,6 +22,8 @@ constexpr llvm::StringLiteral kernel_marker = "weft_intrinsic_kernel";
 constexpr llvm::StringLiteral argument_marker = "weft_intrinsic_argument";
 constexpr llvm::StringLiteral scratch_marker = "weft_intrinsic_scratch";
 constexpr llvm::StringLiteral argument_attribute = "weft-argument";
+constexpr llvm::StringLiteral result_marker = "weft_intrinsic_result_ignored";
+constexpr llvm::StringLiteral capture_attribute = "weft-capture";
 constexpr llvm::StringLiteral tile_attribute = "weft-tile";
 
 std::vector<llvm::CallInst*> calls_to(llvm::Function& caller, llvm::StringRef name) {
@@ -72,18 +75,33 @@ std::string variable_before(llvm::StringRef file, unsigned line, unsigned column
     return before.substr(kept + 1).str();
 }
 
-/// Names a lambda after its place, or its variable. g++ puts a lambda at namespace scope inside
-/// its variable's name, and clang doesn't, so that name is recorded for pairing them.
-void name_lambda(ir::Kernel& kernel, llvm::StringRef scope, llvm::StringRef file,
-                 llvm::StringRef line, llvm::StringRef column) {
-    const std::string variable =
-        variable_before(file, std::stoul(line.str()), std::stoul(column.str()));
-    const std::string where = (llvm::sys::path::filename(file) + ":" + line).str();
-    kernel.name = variable.empty() ? "lambda at " + where : variable + " (lambda at " + where + ")";
-    const bool is_local = kernel.identity.callable_type.starts_with("PZ");
-    if (!is_local && !variable.empty()) {
-        kernel.identity.variable = scope.str() + variable;
+/// A lambda, as clang spells its type.
+struct LambdaPlace {
+    /// Such as `main.cpp:12`.
+    std::string where;
+    std::string variable;
+    /// The text that follows it.
+    llvm::StringRef rest;
+};
+
+std::optional<LambdaPlace> first_lambda_in(llvm::StringRef description) {
+    const llvm::StringRef start = description.split("(lambda at ").second;
+    llvm::SmallVector<llvm::StringRef> parts;
+    if (!llvm::Regex(R"(:([0-9]+):([0-9]+)\))").match(start, &parts)) {
+        return std::nullopt;
     }
+    const llvm::StringRef file = start.take_front(parts[0].begin() - start.begin());
+    return LambdaPlace{
+        (llvm::sys::path::filename(file) + ":" + parts[1]).str(),
+        variable_before(file, std::stoul(parts[1].str()), std::stoul(parts[2].str())),
+        start.drop_front(file.size() + parts[0].size())};
+}
+
+/// The type that the result of a `describe_type` spells.
+llvm::StringRef description_at(const llvm::CallInst& marker, unsigned operand) {
+    llvm::StringRef description;
+    llvm::getConstantStringInfo(marker.getArgOperand(operand), description);
+    return description.split("T = ").second.drop_back();
 }
 
 void read_identity(ir::Kernel& kernel, const llvm::CallInst& marker) {
@@ -93,16 +111,20 @@ void read_identity(ir::Kernel& kernel, const llvm::CallInst& marker) {
     kernel.identity = {.callable_type = type_at(0), .signature_type = type_at(1)};
     kernel.cooperative = number_at(marker, 4) != 0;
     kernel.guarded = number_at(marker, 5) != 0;
+    for (auto lambda = first_lambda_in(description_at(marker, 7)); lambda;
+         lambda = first_lambda_in(lambda->rest)) {
+        if (!lambda->variable.empty()) {
+            ir::intern(kernel.identity.variables, lambda->variable);
+        }
+    }
 
-    llvm::StringRef description;
-    llvm::getConstantStringInfo(marker.getArgOperand(2), description);
-    description = description.split("T = ").second.drop_back();
-    llvm::SmallVector<llvm::StringRef> place;
+    const llvm::StringRef description = description_at(marker, 2);
+    const std::optional<LambdaPlace> lambda = first_lambda_in(description);
     if (const auto* function = llvm::dyn_cast<llvm::GlobalValue>(marker.getArgOperand(3))) {
         kernel.name = without_anonymous_namespaces(function_name(function->getName().str()));
-    } else if (llvm::Regex(R"(^(.*::)?\(lambda at (.*):([0-9]+):([0-9]+)\)$)")
-                   .match(description, &place)) {
-        name_lambda(kernel, place[1], place[2], place[3], place[4]);
+    } else if (lambda && lambda->rest.empty()) {
+        const std::string place = "lambda at " + lambda->where;
+        kernel.name = lambda->variable.empty() ? place : lambda->variable + " (" + place + ")";
     } else {
         kernel.name = without_anonymous_namespaces(description.str());
     }
@@ -111,13 +133,29 @@ void read_identity(ir::Kernel& kernel, const llvm::CallInst& marker) {
 /// Adds a global that stands for an argument. LLVM assumes that distinct globals don't alias, and
 /// that a barrier may change any of them, which is true of a launch's buffers too. A global of size
 /// zero may share its address with another, so comparisons of addresses aren't folded.
-llvm::GlobalVariable* add_object(llvm::Module& module, std::size_t size, bool is_constant,
-                                 unsigned alignment) {
-    llvm::Type* bytes = llvm::ArrayType::get(llvm::Type::getInt8Ty(module.getContext()), size);
+llvm::GlobalVariable* add_object(llvm::Module& module, std::uint32_t number,
+                                 const Parameter& parameter, bool is_constant) {
+    llvm::Type* bytes = llvm::ArrayType::get(llvm::Type::getInt8Ty(module.getContext()),
+                                             is_constant ? parameter.size : 0);
     auto* object = new llvm::GlobalVariable(module, bytes, is_constant,
                                             llvm::GlobalValue::ExternalLinkage, nullptr, "weft");
-    object->setAlignment(llvm::Align(alignment));
+    // LLVM removes a thread's copy of a large value, and reads the argument in place, only if the
+    // argument is as well aligned as the copy. So this claims 16 bytes. The JIT gives it 8, which
+    // is all that any single access needs.
+    object->setAlignment(
+        llvm::Align(std::max(parameter.alignment, is_constant && parameter.size > 8 ? 16U : 1U)));
+    object->addAttribute(argument_attribute, std::to_string(number));
+    if (parameter.binding == Binding::tile_memory) {
+        object->addAttribute(tile_attribute);
+    }
     return object;
+}
+
+/// Leaves an argument's marker in the code, as a pointer that may alias any other.
+void make_opaque(llvm::CallInst& marker) {
+    marker.setDoesNotAccessMemory();
+    marker.addFnAttr(llvm::Attribute::WillReturn);
+    marker.addRetAttr(llvm::Attribute::NonNull);
 }
 
 /// Whether a launch may bind one element to both this parameter and another.
@@ -173,46 +211,124 @@ bool is_marked_for_gpus(const llvm::Function& entry) {
     });
 }
 
-ir::Kernel read_entry(llvm::Function& entry) {
-    llvm::Module& module = *entry.getParent();
-    ir::Kernel kernel;
-    llvm::CallInst* marker = calls_to(entry, kernel_marker).at(0);
-    read_identity(kernel, *marker);
-    marker->eraseFromParent();
-
-    const std::vector<llvm::CallInst*> arguments = calls_to(entry, argument_marker);
-    kernel.parameters.resize(arguments.size());
-    for (const llvm::CallInst* call : arguments) {
-        kernel.parameters.at(number_at(*call, 0)) = {static_cast<Binding>(number_at(*call, 1)),
-                                                     number_at(*call, 2) != 0, number_at(*call, 3),
-                                                     number_at(*call, 4)};
+CallFrame find_launch(const llvm::Function& entry, const SourceFiles& sources) {
+    // The entry point's address is an argument of the call that replaces the launch.
+    llvm::SetVector<const llvm::Function*> functions;
+    functions.insert(&entry);
+    for (std::size_t i = 0; i < functions.size(); ++i) {
+        for (const llvm::User* user : functions[i]->users()) {
+            if (const auto* call = llvm::dyn_cast<llvm::CallBase>(user)) {
+                const CallFrame place = sources.blame(frames_of(*call));
+                if (place.line != 0 && !sources.is_library(place.file)) {
+                    return place;
+                }
+                functions.insert(call->getFunction());
+            }
+        }
     }
-    for (llvm::CallInst* call : arguments) {
-        const Parameter& parameter = kernel.parameters[number_at(*call, 0)];
-        if (may_coincide(kernel.parameters, parameter)) {
-            call->setDoesNotAccessMemory();
-            call->addFnAttr(llvm::Attribute::WillReturn);
-            call->addRetAttr(llvm::Attribute::NonNull);
+    return {};
+}
+
+void number_places(llvm::Module& module) {
+    llvm::Function* const marker = module.getFunction("weft_intrinsic_place");
+    for (std::uint64_t number = 0; marker != nullptr && !marker->use_empty(); ++number) {
+        auto* call = llvm::cast<llvm::CallBase>(marker->user_back());
+        if (auto* invoke = llvm::dyn_cast<llvm::InvokeInst>(call)) {
+            call = llvm::changeToCall(invoke);
+        }
+        call->replaceAllUsesWith(llvm::ConstantInt::get(call->getType(), number));
+        call->eraseFromParent();
+    }
+}
+
+EntryPoint read_entry(llvm::Function& entry) {
+    const llvm::CallInst& marker = *calls_to(entry, kernel_marker).at(0);
+    const std::vector<llvm::CallInst*> arguments = calls_to(entry, argument_marker);
+    EntryPoint point{.symbol = marker.getArgOperand(6)->getName().str(),
+                     .objects = std::vector<bool>(arguments.size()),
+                     .returns_value = !calls_to(entry, result_marker).empty()};
+    read_identity(point.kernel, marker);
+    point.kernel.parameters.resize(arguments.size());
+    for (const llvm::CallInst* call : arguments) {
+        point.kernel.parameters.at(number_at(*call, 0)) = {
+            static_cast<Binding>(number_at(*call, 1)), number_at(*call, 2) != 0,
+            number_at(*call, 3), number_at(*call, 4)};
+        point.objects.at(number_at(*call, 0)) = number_at(*call, 5) != 0;
+    }
+    return point;
+}
+
+void bind_arguments(llvm::Function& entry, const EntryPoint& point, bool spans_may_alias) {
+    for (const llvm::StringRef marker : {kernel_marker, result_marker}) {
+        for (llvm::CallInst* call : calls_to(entry, marker)) {
+            call->eraseFromParent();
+        }
+    }
+    const std::vector<Parameter>& parameters = point.kernel.parameters;
+    for (llvm::CallInst* call : calls_to(entry, argument_marker)) {
+        const std::uint32_t number = number_at(*call, 0);
+        const Parameter& parameter = parameters[number];
+        if (may_coincide(parameters, parameter) ||
+            (spans_may_alias && parameter.binding == Binding::span)) {
+            make_opaque(*call);
             continue;
         }
-        const bool is_value = !parameter.is_buffer() && parameter.binding != Binding::tile_memory;
-        // LLVM removes a thread's copy of a large value, and reads the argument in place, only if
-        // the argument is as well aligned as the copy. So this claims 16 bytes. The JIT gives it 8,
-        // which is all that any single access needs.
-        const unsigned alignment =
-            std::max(parameter.alignment, is_value && parameter.size > 8 ? 16U : 1U);
-        llvm::GlobalVariable* object =
-            add_object(module, is_value ? parameter.size : 0, is_value, alignment);
-        object->addAttribute(argument_attribute, std::to_string(number_at(*call, 0)));
-        if (parameter.binding == Binding::tile_memory) {
-            object->addAttribute(tile_attribute);
-        }
+        const bool is_copied = !parameter.is_buffer() &&
+                               parameter.binding != Binding::tile_memory && !point.objects[number];
+        llvm::GlobalVariable* object = add_object(*entry.getParent(), number, parameter, is_copied);
         // Even a const value may have `mutable` members, and LLVM deletes a write to a constant.
-        const bool copies = is_value && !is_only_read(*call);
+        const bool copies = is_copied && !is_only_read(*call);
         call->replaceAllUsesWith(copies ? copy_for_thread(*object, *call) : object);
         call->eraseFromParent();
     }
-    return kernel;
+}
+
+llvm::Value* add_capture(llvm::Module& module, std::uint32_t number, const Parameter& parameter,
+                         bool is_constant) {
+    llvm::GlobalVariable* const object = add_object(module, number, parameter, is_constant);
+    object->addAttribute(capture_attribute);
+    return object;
+}
+
+llvm::Value* opaque_capture(llvm::Function& entry, std::uint32_t number) {
+    llvm::BasicBlock& start = entry.getEntryBlock();
+    for (llvm::CallInst* call : calls_to(entry, argument_marker)) {
+        if (number_at(*call, 0) == number) {
+            // The optimiser may have sunk it to its uses so far.
+            call->moveBefore(start, start.begin());
+            return call;
+        }
+    }
+    llvm::Function* const marker = entry.getParent()->getFunction(argument_marker);
+    std::vector<llvm::Value*> operands;
+    for (const llvm::Argument& parameter : marker->args()) {
+        operands.push_back(
+            llvm::ConstantInt::get(parameter.getType(), operands.empty() ? number : 0));
+    }
+    llvm::CallInst* const call =
+        llvm::IRBuilder<>(&start, start.begin()).CreateCall(marker, operands);
+    make_opaque(*call);
+    call->addFnAttr(llvm::Attribute::get(entry.getContext(), capture_attribute));
+    return call;
+}
+
+bool is_capture(const llvm::Value& object) {
+    const auto* global = llvm::dyn_cast<llvm::GlobalVariable>(&object);
+    const auto* call = llvm::dyn_cast<llvm::CallInst>(&object);
+    return (global != nullptr && global->hasAttribute(capture_attribute)) ||
+           (call != nullptr && call->hasFnAttr(capture_attribute));
+}
+
+llvm::Value* count_of(llvm::IRBuilder<>& builder, std::uint32_t number) {
+    llvm::Type* const word = builder.getInt64Ty();
+    llvm::CallInst* const call =
+        builder.CreateCall(builder.GetInsertBlock()->getModule()->getOrInsertFunction(
+                               "weft_intrinsic_count", word, word),
+                           builder.getInt64(number));
+    call->setDoesNotAccessMemory();
+    call->setDoesNotThrow();
+    call->addFnAttr(llvm::Attribute::WillReturn);
+    return call;
 }
 
 std::optional<std::uint32_t> argument_number(const llvm::Value& object) {

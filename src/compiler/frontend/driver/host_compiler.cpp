@@ -79,9 +79,11 @@ std::string HostCompiler::preprocess() const {
 Outcome HostCompiler::describe_shared_types() const {
     const TemporaryFolder folder;
     const std::string object = folder.file("types.o");
-    const Command whole_types =
-        is_clang() ? Command{"-fstandalone-debug"}
-                   : Command{"-femit-class-debug-always", "-femit-struct-debug-detailed=any"};
+    // Weft's markers are told apart by their addresses, so g++ must not merge them.
+    const Command whole_types = is_clang()
+                                    ? Command{"-fstandalone-debug"}
+                                    : Command{"-femit-class-debug-always",
+                                              "-femit-struct-debug-detailed=any", "-fno-ipa-icf"};
     Outcome outcome = try_to_run(
         with(whole_types + Command{"-DWEFT_LAYOUT_PASS", "-g2", "-gdwarf-5", "-gno-split-dwarf",
                                    "-fno-debug-types-section", "-fno-lto", "-c", "-o", object}));

@@ -4,6 +4,7 @@
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
 
+#include "compiler/frontend/analysis/entry_points.hpp"
 #include "compiler/frontend/transforms/calls/devirtualize.hpp"
 #include "compiler/frontend/transforms/calls/inlining_plan.hpp"
 #include "compiler/frontend/transforms/faults.hpp"
@@ -103,6 +104,7 @@ void skip_static_guards(llvm::GlobalVariable& global) {
 
 void extract_kernels(llvm::Module& module, const std::vector<llvm::Function*>& entries,
                      const SourceFiles* sources) {
+    number_places(module);
     for (llvm::GlobalVariable& global : llvm::make_early_inc_range(module.globals())) {
         if (global.hasAppendingLinkage()) {
             global.eraseFromParent();

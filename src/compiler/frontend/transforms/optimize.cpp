@@ -12,6 +12,7 @@
 #include "compiler/frontend/analysis/calls.hpp"
 #include "compiler/frontend/analysis/instructions.hpp"
 #include "compiler/frontend/analysis/points_to.hpp"
+#include "compiler/frontend/captures/links.hpp"
 #include "compiler/frontend/transforms/calls/devirtualize.hpp"
 #include "compiler/frontend/transforms/calls/inlining_plan.hpp"
 #include "compiler/frontend/transforms/faults.hpp"
@@ -180,18 +181,25 @@ void expand_constant_expressions(llvm::Function& entry) {
 
 }  // namespace
 
-void optimize(llvm::Function& entry, bool cooperative, llvm::function_ref<void()> settle_calls) {
+void optimize(llvm::Function& entry, bool cooperative, CaptureTable* captures,
+              llvm::function_ref<void()> settle_calls) {
+    const auto resolve = [&](bool (*links)(llvm::Function&, CaptureTable&)) {
+        return captures != nullptr && links(entry, *captures);
+    };
     std::set<CallContext> inlined;
     for (unsigned round = 0;; ++round) {
         settle_calls();
         drop_private_volatile(entry);
-        run_passes(entry, "find-overruns,sroa,early-cse,sccp");
+        do {
+            run_passes(entry, "find-overruns,sroa,early-cse,sccp");
+        } while (resolve(resolve_fixed_links));
         place_faults(entry, cooperative);
         run_keeping_lines(entry, main_passes);
         if (round == max_rounds) {
             break;
         }
-        if (inline_level(entry, inlined) || drop_private_volatile(entry)) {
+        if (inline_level(entry, inlined) || drop_private_volatile(entry) ||
+            resolve(resolve_fixed_links) || resolve(resolve_copied_links)) {
             continue;
         }
         // These come last, since the optimiser may remove such calls, or simplify them.
@@ -205,6 +213,10 @@ void optimize(llvm::Function& entry, bool cooperative, llvm::function_ref<void()
     while (replace_library_calls(entry)) {
         inline_level(entry, inlined);
         run_passes(entry, "sroa,instsimplify,simplifycfg");
+    }
+    if (captures != nullptr) {
+        resolve_fixed_links(entry, *captures);
+        resolve_chosen_links(entry, *captures);
     }
     make_volatile_atomic(entry);
     expand_wide_divisions(entry);

@@ -51,8 +51,8 @@ void refuse_hidden_callees(llvm::Function& entry) {
 
 }  // namespace
 
-void Outliner::prepare(llvm::Function& function) {
-    optimize(function, cooperative_, [&] { settle_calls(function); });
+void Outliner::prepare(llvm::Function& function, CaptureTable* captures) {
+    optimize(function, cooperative_, captures, [&] { settle_calls(function); });
     if (llvm::verifyFunction(function, &llvm::errs())) {
         throw std::logic_error("the optimised code of " + function.getName().str() +
                                " is malformed");

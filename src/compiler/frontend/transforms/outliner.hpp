@@ -9,6 +9,8 @@
 
 namespace weft::detail::frontend {
 
+class CaptureTable;
+
 class Outliner {
 public:
     /// Without `keeps_calls` it inlines every function.
@@ -21,7 +23,7 @@ public:
 
     /// Optimises the entry point, or a copy. Each of its calls to a kept function then goes to an
     /// outlined copy, or has been inlined. Throws `Refusal`.
-    void prepare(llvm::Function& function);
+    void prepare(llvm::Function& function, CaptureTable* captures = nullptr);
 
     bool has_outlined() const { return has_outlined_; }
 

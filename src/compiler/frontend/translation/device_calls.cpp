@@ -25,7 +25,7 @@ void check_view_index(ValueMapper& values, const PointsToSet& origin, const llvm
     const Value extent = values.scalar(call.getArgOperand(3));
     const Value index = values.scalar(call.getArgOperand(2));
     const auto number = origin.is_singleton() ? argument_number(*origin.objects[0]) : std::nullopt;
-    const std::string view = number ? fmt::format("argument {}", *number + 1) : "a View";
+    const std::string view = number ? b.kernel().describe_parameter(*number) : "a View";
     // The optimiser may have merged the markers of two axes.
     const auto* known = llvm::dyn_cast<llvm::ConstantInt>(call.getArgOperand(1));
     const std::string axis =
@@ -87,6 +87,10 @@ std::optional<Parts> weft_intrinsic(ValueMapper& values, MemoryTranslator& memor
         b.fault(ir::MessageKind::fault, text.str(), values.scalar(call.getArgOperand(1)),
                 values.scalar(call.getArgOperand(2)));
         return Parts{};
+    }
+    if (name == "points_at") {
+        const Value pointer = memory.stored_form(call.getArgOperand(0)).front();
+        return Parts{b.op(Op::eq, pointer, memory.stored_form(call.getArgOperand(1)).front())};
     }
     if (name == "count") {
         return Parts{memory.count(number())};

@@ -29,13 +29,17 @@ using llvm::Instruction;
 
 bool matches(const char* pattern, llvm::StringRef name) { return llvm::Regex(pattern).match(name); }
 
-/// Whether the call was reached through a part of Weft that belongs to the host.
+/// Whether the user's code reached the call through a part of Weft that belongs to the host.
 bool passes_through_host_api(const llvm::CallBase& call) {
-    return std::ranges::any_of(frames_of(call), [](const CallFrame& frame) {
-        return is_weft_header(frame.file) &&
-               !matches("/(device_entry|signature|atomic|.*collectives|.*thread)\\.hpp$",
-                        frame.file);
-    });
+    bool passes = false;
+    for (const CallFrame& frame : frames_of(call)) {
+        if (!is_weft_header(frame.file) && !is_standard_header(frame.file)) {
+            return passes;
+        }
+        passes |= is_weft_header(frame.file) &&
+                  !matches("/(atomic|.*collectives|.*thread)\\.hpp$", frame.file);
+    }
+    return false;
 }
 
 /// Explains why a device can't make a call that has outlasted inlining.

@@ -6,6 +6,7 @@
 #include <llvm/IR/Instructions.h>
 
 #include "compiler/frontend/analysis/calls.hpp"
+#include "compiler/frontend/analysis/entry_points.hpp"
 #include "compiler/frontend/analysis/instructions.hpp"
 
 namespace weft::detail::frontend {
@@ -56,11 +57,14 @@ bool TrustAnalysis::is_wefts(const llvm::Instruction& instruction) {
 }
 
 bool TrustAnalysis::has_trusted_address(const llvm::Value* pointer) {
-    // An algorithm's kernel has only Weft's arguments, so there even a fixed place is safe.
+    // An algorithm's kernel has only Weft's arguments, so even a fixed place in those is safe.
     bool trusted = is_algorithm_;
     llvm::SetVector<const llvm::Value*> pointers;
     pointers.insert(pointer);
     for (std::size_t i = 0; i < pointers.size(); ++i) {
+        if (is_capture(*pointers[i])) {
+            return false;
+        }
         const auto* step = llvm::dyn_cast<llvm::Instruction>(pointers[i]);
         if (llvm::isa_and_present<llvm::PHINode, llvm::SelectInst>(step)) {
             pointers.insert(step->op_begin() + (llvm::isa<llvm::SelectInst>(step) ? 1 : 0),

@@ -22,10 +22,13 @@ void fields(auto& io, Is<Parameter> auto& p) { io(p.binding, p.written, p.size, 
 void fields(auto& io, Is<Root> auto& r) {
     io(r.kind, r.index, r.size, r.alignment, r.word, r.data);
 }
+void fields(auto& io, Is<Capture> auto& c) {
+    io(c.kind, c.object, c.offset, c.size, c.parameter, c.start);
+}
 void fields(auto& io, Is<Location> auto& l) { io(l.file, l.line, l.trusted, l.caller); }
 void fields(auto& io, Is<Message> auto& m) { io(m.kind, m.text, m.location, m.arguments); }
 void fields(auto& io, Is<Identity> auto& i) {
-    io(i.callable_type, i.signature_type, i.variable, i.lambda_order);
+    io(i.callable_type, i.signature_type, i.variables, i.lambda_order);
 }
 
 /// Says which of an instruction's fields follow. The others are 0, or for the location as before.
@@ -54,8 +57,9 @@ void fields(auto& io, Is<Instruction> auto& i, unsigned present) {
 }
 
 void fields(auto& io, Is<Kernel> auto& k) {
-    io(k.name, k.identity, k.float_mode, k.cooperative, k.guarded, k.parameters, k.roots,
-       k.variables, k.files, k.locations, k.messages, k.code);
+    io(k.name, k.identity, k.float_mode, k.cooperative, k.guarded, k.aliasing, k.parameters,
+       k.captured_names, k.captures, k.roots, k.variables, k.files, k.locations, k.messages,
+       k.code);
 }
 
 template <class T>

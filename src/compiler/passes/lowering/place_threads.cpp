@@ -116,7 +116,8 @@ private:
         if (in.op == Op::builtin) {
             return b_.resize(builtin(in, b_.op_with(Op::add, first, step)), in.type);
         }
-        if (!has_root(in.op) || !b_.kernel().is_bound(in.root, Binding::element)) {
+        if (!has_root(in.op) || in.op == Op::count ||
+            !b_.kernel().is_bound(in.root, Binding::element)) {
             return b_.emit(in);
         }
         const Value start = element_start(in.root, first, step);

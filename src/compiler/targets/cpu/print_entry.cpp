@@ -124,7 +124,7 @@ bool is_restricted(const ir::Kernel& kernel, const Parameter* parameter) {
     }
     // After a fence, what other threads wrote must be seen.
     return parameter->binding == Binding::span
-               ? !kernel.contains(ir::Op::fence)
+               ? !kernel.contains(ir::Op::fence) && kernel.aliasing != ir::Aliasing::allowed
                : std::ranges::none_of(kernel.parameters, may_coincide);
 }
 

@@ -136,8 +136,19 @@ private:
     /// A `View`'s strides travel in the function object, and its last is usually 1.
     bool may_be_view_stride(unsigned i) const {
         const ir::Kernel& kernel = rules_.kernel_;
-        return source(i).op == Op::load && source(i).type == ir::Type::u64 &&
-               kernel.parameter_of(source(i).root) == &kernel.parameters.back();
+        const ir::Instruction& load = source(i);
+        if (load.op != Op::load || load.type != ir::Type::u64 ||
+            kernel.parameter_of(load.root) == nullptr) {
+            return false;
+        }
+        const std::size_t object = kernel.own_parameters() - 1;
+        const std::uint32_t parameter = kernel.roots[load.root].index;
+        const std::uint64_t offset = kernel.code[load.operands[0]].immediate;
+        return parameter == object ||
+               std::ranges::any_of(kernel.captures, [&](const ir::Capture& capture) {
+                   return capture.kind == ir::Capture::Kind::bytes && capture.object == object &&
+                          capture.parameter == parameter && offset - capture.start < capture.size;
+               });
     }
 
     MaybeRule multiply() const {

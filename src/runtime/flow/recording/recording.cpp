@@ -10,9 +10,12 @@ std::string Recording::first_use_of(std::size_t slot) const {
         return "the body";
     }
     const std::string use = fmt::format("step {} ({})", step + 1, label_of(operations[step]));
-    return std::holds_alternative<StoredLaunch>(operations[step])
-               ? fmt::format("argument {} of {}", slots[slot].first_argument + 1, use)
-               : use;
+    const auto* launch = std::get_if<StoredLaunch>(&operations[step]);
+    if (launch == nullptr) {
+        return use;
+    }
+    return fmt::format("{} of {}", launch->view().compiled->describe(slots[slot].first_argument),
+                       use);
 }
 
 }  // namespace weft::detail

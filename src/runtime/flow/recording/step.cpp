@@ -15,6 +15,7 @@ StoredLaunch::StoredLaunch(const Launch& launch, const RecordedParams* params)
       values_(arguments_.size()) {
     for (std::size_t i = 0; i < arguments_.size(); ++i) {
         Argument& argument = arguments_[i];
+        argument.axes = {};
         if (argument.value == nullptr) {
             continue;
         }

@@ -16,6 +16,7 @@ target_precompile_headers(app PRIVATE <weft/weft.hpp> <string_view>)
 set_source_files_properties(main.cpp PROPERTIES
   COMPILE_DEFINITIONS FROM_SOURCE=4
   COMPILE_OPTIONS -ffp-contract=off)
+set_target_properties(app PROPERTIES INTERPROCEDURAL_OPTIMIZATION_RELEASE ON)
 add_definitions(-DFROM_FOLDER=5)
 
 add_executable(arrays EXCLUDE_FROM_ALL arrays.cpp)

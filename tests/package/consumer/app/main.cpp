@@ -48,6 +48,12 @@ int main() {
     weft::launch(64, merge, weft::Vec<int>(64, 1), weft::Vec<unsigned>(64, 0x12345), merged);
     std::cout << "merged " << merged.get(32) << '\n';
 
+    const char small = static_cast<char>(flags.get(1));
+    const double large = flags.get(2);
+    weft::parallel_for(2,
+                       [=, &flags](int i) { flags[i] = static_cast<int>(large) * 10 + small + i; });
+    std::cout << "captured " << flags.slice(0, 2) << '\n';
+
 #ifndef __NO_MATH_ERRNO__
     std::cout << "math-errno kept\n";
 #endif

@@ -105,7 +105,7 @@ private:
         std::vector<std::size_t> callees;
         double own_size = 0;
         double inlined_size = 0;
-        /// Whether it reaches an operation at which threads meet.
+        /// Whether it reaches an operation at which threads meet, or their tile's memory.
         bool is_convergent = false;
         bool can_be_kept = false;
     };
@@ -117,7 +117,8 @@ private:
             ++summary.own_size;
             returns |= llvm::isa<llvm::ReturnInst>(instruction);
             summary.is_convergent |= llvm::is_contained<llvm::StringRef>(
-                {"weft_intrinsic_sync", "weft_intrinsic_shuffle", "weft_intrinsic_ballot"},
+                {"weft_intrinsic_sync", "weft_intrinsic_shuffle", "weft_intrinsic_ballot",
+                 "weft_intrinsic_tile_memory"},
                 callee_name(instruction));
             const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
             const auto callee =

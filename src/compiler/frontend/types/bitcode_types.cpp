@@ -7,8 +7,9 @@
 #include <llvm/IR/Module.h>
 #include <map>
 
-#include "compiler/frontend/agreement/type_layout.hpp"
+#include "compiler/frontend/analysis/diagnostics.hpp"
 #include "compiler/frontend/driver/files.hpp"
+#include "compiler/frontend/types/type_layout.hpp"
 
 namespace weft::detail::frontend {
 namespace {
@@ -23,6 +24,24 @@ struct JudgedLayout {
     /// that C could have declared.
     bool may_lend_padding = false;
 };
+
+std::uint32_t number_of(const llvm::DITemplateParameter* parameter) {
+    const llvm::Metadata* value = llvm::cast<llvm::DITemplateValueParameter>(parameter)->getValue();
+    return llvm::mdconst::extract<llvm::ConstantInt>(value)->getZExtValue();
+}
+
+/// The offset in bytes of the first member called `name`, at any depth. If `record` isn't empty, it
+/// must be a member of that class.
+std::optional<std::uint64_t> offset_in(const TypeLayout& type, llvm::StringRef record,
+                                       llvm::StringRef name) {
+    for (const MemberLayout& member : type.members) {
+        const bool is_wanted = member.name == name && (record.empty() || type.name == record);
+        if (const auto inner = is_wanted ? 0 : offset_in(*member.type, record, name)) {
+            return member.offset / 8 + *inner;
+        }
+    }
+    return std::nullopt;
+}
 
 class MetadataReader {
 public:
@@ -53,15 +72,53 @@ public:
     }
 
 private:
-    static JudgedLayout scalar(const llvm::DIType& type) {
+    JudgedLayout scalar(const llvm::DIType& type) {
         const auto* basic = llvm::dyn_cast<llvm::DIBasicType>(&type);
         const bool is_complex =
             basic != nullptr && basic->getEncoding() == llvm::dwarf::DW_ATE_complex_float;
         const std::uint64_t size = type.getSizeInBits();
         JudgedLayout judged{.alignment = std::max<std::uint64_t>(is_complex ? size / 2 : size, 8),
                             .data_size = size};
-        *judged.layout = {.size = size, .follows_c = true};
+        TypeLayout& layout = *judged.layout;
+        layout = {.size = size, .follows_c = true};
+        layout.is_followed = layout.is_linked =
+            type.getTag() == llvm::dwarf::DW_TAG_reference_type ||
+            type.getTag() == llvm::dwarf::DW_TAG_rvalue_reference_type;
+        layout.holds_pointer =
+            layout.is_followed || type.getTag() == llvm::dwarf::DW_TAG_pointer_type;
+        if (layout.holds_pointer) {
+            layout.referent = [this, &type] {
+                std::uint64_t count = 1;
+                const auto element =
+                    read(llvm::cast<llvm::DIDerivedType>(type).getBaseType(), count).layout;
+                return array_of(element, count);
+            };
+        }
         return judged;
+    }
+
+    /// Notes what a launch must do about the record, other than copy it.
+    static void note_links(TypeLayout& layout, const llvm::DICompositeType& type) {
+        for (MemberLayout& member : layout.members) {
+            const bool stands_for_reference =
+                member.name == "this" ||
+                (layout.name == "reference_wrapper" && is_standard_header(layout.file));
+            if (stands_for_reference && member.type->referent != nullptr) {
+                TypeLayout reference = *member.type;
+                reference.is_followed = reference.is_linked = true;
+                member.type = std::make_shared<TypeLayout>(std::move(reference));
+            }
+            layout.holds_pointer |= member.type->holds_pointer;
+            layout.is_linked |= member.type->is_linked || layout.is_closure;
+        }
+        if (layout.name == "DeviceHandle" && is_weft_header(layout.file)) {
+            const auto parameters = type.getTemplateParams();
+            layout.handle = {static_cast<HandleKind>(number_of(parameters[0])),
+                             number_of(parameters[1]), number_of(parameters[2]),
+                             offset_in(layout, "", "storage").value(),
+                             offset_in(layout, "BufferState", "bytes")};
+            layout.is_linked = true;
+        }
     }
 
     static bool is_special_member(const llvm::DINode* node, llvm::StringRef record) {
@@ -94,6 +151,11 @@ private:
                 field->getTag() == llvm::dwarf::DW_TAG_friend) {
                 continue;
             }
+            if (field->isVirtual()) {
+                // Only the object itself knows where such a base lies.
+                layout.follows_c = false;
+                continue;
+            }
             MemberLayout& member = layout.members.emplace_back(
                 MemberLayout{.name = field->getName().str(),
                              .is_base = field->getTag() == llvm::dwarf::DW_TAG_inheritance,
@@ -121,9 +183,11 @@ private:
         }
         judged.data_size = earliest;
         // A lambda's captures have no order that binds compilers.
-        const bool is_closure = is_class && layout.name.empty() && !layout.members.empty();
+        layout.is_closure = is_class && layout.name.empty() && !layout.members.empty();
+        layout.is_union = is_union;
+        note_links(layout, type);
         layout.follows_c &=
-            !is_closure &&
+            !layout.is_closure &&
             layout.size == llvm::alignTo(std::max<std::uint64_t>(end, 8), judged.alignment);
         return judged;
     }
@@ -131,33 +195,66 @@ private:
     std::map<const llvm::DICompositeType*, JudgedLayout> records_;
 };
 
+TypeLayout read_marked_type(const llvm::DISubprogram& marker, MetadataReader& reader) {
+    const auto parameters = marker.getTemplateParams();
+    std::uint64_t count = 1;
+    const JudgedLayout judged = reader.read(parameters[0]->getType(), count);
+    TypeLayout type = *judged.layout;
+    type.alignment = std::uint64_t{8} * number_of(parameters[1]);
+    type.is_value = number_of(parameters[2]) != 0;
+    // Packing may show only here. It matters only to members that are classes, since some compilers
+    // leave those unpacked.
+    const bool holds_class = llvm::any_of(
+        type.members, [](const MemberLayout& member) { return member.type->is_record; });
+    type.follows_c &= type.alignment == judged.alignment || !holds_class;
+    return type;
+}
+
+/// The marker returns a pointer to a function, whose parameters are the types.
+LaunchTypes read_launch(const llvm::DISubprogram& marker, MetadataReader& reader) {
+    const llvm::DIType* type = marker.getType()->getTypeArray()[0];
+    while (const auto* derived = llvm::dyn_cast<llvm::DIDerivedType>(type)) {
+        type = derived->getBaseType();
+    }
+    const auto signature = llvm::cast<llvm::DISubroutineType>(type)->getTypeArray();
+    LaunchTypes launch;
+    for (unsigned i = 1; i < signature.size(); ++i) {
+        std::uint64_t count = 1;
+        launch.parameters.push_back(reader.read(signature[i], count).layout);
+    }
+    return launch;
+}
+
+struct BitcodeSource {
+    std::string bytes;
+    llvm::LLVMContext context;
+    std::unique_ptr<llvm::Module> module;
+    MetadataReader reader;
+};
+
 }  // namespace
 
-std::vector<TypeLayout> shared_types_in_bitcode(const std::string& bitcode) {
-    llvm::LLVMContext context;
-    const auto module = llvm::cantFail(llvm::getLazyBitcodeModule({bitcode, ""}, context, true));
-    MetadataReader reader;
-    std::vector<TypeLayout> types;
-    for (llvm::Function& function : *module) {
-        if (!function.getName().starts_with("_ZN4weft6detail") ||
-            !function.getName().contains(shared_type_marker)) {
+SharedTypes shared_types_in_bitcode(const std::string& bitcode) {
+    const auto source = std::make_shared<BitcodeSource>();
+    source->bytes = bitcode;
+    source->module =
+        llvm::cantFail(llvm::getLazyBitcodeModule({source->bytes, ""}, source->context, true));
+    SharedTypes shared{.source = source};
+    for (llvm::Function& function : *source->module) {
+        const llvm::StringRef name = function.getName();
+        const bool is_launch = name.ends_with((launch_types_marker + "Ev").str());
+        if (!name.starts_with("_ZN4weft6detail") ||
+            (!is_launch && !name.contains(shared_type_marker))) {
             continue;
         }
         llvm::cantFail(function.materialize());
-        const auto parameters = function.getSubprogram()->getTemplateParams();
-        std::uint64_t count = 1;
-        const JudgedLayout judged = reader.read(parameters[0]->getType(), count);
-        const auto* bytes = llvm::mdconst::extract<llvm::ConstantInt>(
-            llvm::cast<llvm::DITemplateValueParameter>(parameters[1])->getValue());
-        TypeLayout& type = types.emplace_back(*judged.layout);
-        type.alignment = 8 * bytes->getZExtValue();
-        // Packing may show only here. It matters only to members that are classes, since some
-        // compilers leave those unpacked.
-        const bool holds_class = llvm::any_of(
-            type.members, [](const MemberLayout& member) { return member.type->is_record; });
-        type.follows_c &= type.alignment == judged.alignment || !holds_class;
+        if (is_launch) {
+            shared.launches[name.str()] = read_launch(*function.getSubprogram(), source->reader);
+        } else {
+            shared.types.push_back(read_marked_type(*function.getSubprogram(), source->reader));
+        }
     }
-    return types;
+    return shared;
 }
 
 }  // namespace weft::detail::frontend

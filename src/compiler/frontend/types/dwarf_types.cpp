@@ -4,8 +4,8 @@
 #include <llvm/Object/ObjectFile.h>
 #include <map>
 
-#include "compiler/frontend/agreement/type_layout.hpp"
 #include "compiler/frontend/driver/files.hpp"
+#include "compiler/frontend/types/type_layout.hpp"
 
 namespace weft::detail::frontend {
 namespace {
@@ -46,6 +46,9 @@ public:
         case dwarf::DW_TAG_structure_type:
         case dwarf::DW_TAG_class_type:
         case dwarf::DW_TAG_union_type: return record(type);
+        case dwarf::DW_TAG_pointer_type:
+        case dwarf::DW_TAG_reference_type:
+        case dwarf::DW_TAG_rvalue_reference_type: return pointer(type);
         default:
             return std::make_shared<TypeLayout>(
                 TypeLayout{.size = 8 * type.getTypeSize(sizeof(void*)).value_or(0)});
@@ -53,6 +56,15 @@ public:
     }
 
 private:
+    std::shared_ptr<const TypeLayout> pointer(const llvm::DWARFDie& type) {
+        const auto referent = [this, type] {
+            std::uint64_t count = 1;
+            std::shared_ptr<const TypeLayout> element = read(type_of(type), count);
+            return array_of(std::move(element), count);
+        };
+        return std::make_shared<TypeLayout>(TypeLayout{.size = 64, .referent = referent});
+    }
+
     std::shared_ptr<const TypeLayout> record(const llvm::DWARFDie& type) {
         std::shared_ptr<const TypeLayout>& known = records_[type.getOffset()];
         if (known != nullptr) {
@@ -64,7 +76,8 @@ private:
         for (const llvm::DWARFDie& field : type.children()) {
             const bool is_base = field.getTag() == dwarf::DW_TAG_inheritance;
             if ((!is_base && field.getTag() != dwarf::DW_TAG_member) ||
-                field.find(dwarf::DW_AT_declaration) || spelling_of(field).starts_with("_vptr")) {
+                field.find({dwarf::DW_AT_declaration, dwarf::DW_AT_virtuality}) ||
+                spelling_of(field).starts_with("_vptr")) {
                 continue;
             }
             MemberLayout& member = layout.members.emplace_back(
@@ -87,31 +100,78 @@ TypeLayout read_marked_type(const llvm::DWARFDie& marker, DwarfReader& reader) {
         if (parameter.getTag() == dwarf::DW_TAG_template_type_parameter) {
             std::uint64_t count = 1;
             type = *reader.read(type_of(parameter), count);
-        } else if (parameter.getTag() == dwarf::DW_TAG_template_value_parameter) {
+        } else if (spelling_of(parameter) == "Alignment") {
             type.alignment = 8 * number_of(parameter, dwarf::DW_AT_const_value);
         }
     }
     return type;
 }
 
+/// The marker returns a pointer to a function, whose parameters are the types.
+LaunchTypes read_launch(const llvm::DWARFDie& marker, DwarfReader& reader) {
+    llvm::DWARFDie type =
+        marker.getAttributeValueAsReferencedDie(marker.findRecursively(dwarf::DW_AT_type).value());
+    while (type.getTag() != dwarf::DW_TAG_subroutine_type) {
+        type = type_of(type);
+    }
+    LaunchTypes launch;
+    for (const llvm::DWARFDie& parameter : type.children()) {
+        std::uint64_t count = 1;
+        launch.parameters.push_back(reader.read(type_of(parameter), count));
+    }
+    return launch;
+}
+
+/// The symbols of the launches' markers, by their sections and addresses. g++ gives a function with
+/// internal linkage no mangled name in its debug information.
+auto find_launch_symbols(const llvm::object::ObjectFile& file) {
+    std::map<std::pair<std::uint64_t, std::uint64_t>, std::string> symbols;
+    for (const llvm::object::SymbolRef& symbol : file.symbols()) {
+        const llvm::StringRef name = llvm::cantFail(symbol.getName());
+        if (name.contains(launch_types_marker) &&
+            llvm::cantFail(symbol.getType()) == llvm::object::SymbolRef::ST_Function) {
+            symbols[{llvm::cantFail(symbol.getSection())->getIndex(),
+                     llvm::cantFail(symbol.getAddress())}] = name;
+        }
+    }
+    return symbols;
+}
+
+struct ObjectSource {
+    std::string bytes;
+    std::unique_ptr<llvm::object::ObjectFile> file;
+    std::unique_ptr<llvm::DWARFContext> context;
+    DwarfReader reader;
+};
+
 }  // namespace
 
-std::vector<TypeLayout> shared_types_in_object(const std::string& object) {
-    auto file = llvm::object::ObjectFile::createObjectFile({object, "object"});
+SharedTypes shared_types_in_object(const std::string& object) {
+    const auto source = std::make_shared<ObjectSource>(ObjectSource{object});
+    auto file = llvm::object::ObjectFile::createObjectFile({source->bytes, "object"});
     throw_if(file.takeError(), "could not read the host compiler's object file");
-    const std::unique_ptr<llvm::DWARFContext> context = llvm::DWARFContext::create(**file);
-    DwarfReader reader;
-    std::vector<TypeLayout> types;
-    for (const auto& unit : context->compile_units()) {
+    source->file = std::move(*file);
+    source->context = llvm::DWARFContext::create(*source->file);
+    const auto symbols = find_launch_symbols(*source->file);
+    SharedTypes shared{.source = source};
+    for (const auto& unit : source->context->compile_units()) {
         for (const llvm::DWARFDebugInfoEntry& entry : unit->dies()) {
             const llvm::DWARFDie function(unit.get(), &entry);
-            if (function.getTag() == dwarf::DW_TAG_subprogram &&
-                spelling_of(function).starts_with(shared_type_marker)) {
-                types.push_back(read_marked_type(function, reader));
+            if (function.getTag() != dwarf::DW_TAG_subprogram) {
+                continue;
+            }
+            if (spelling_of(function).starts_with(shared_type_marker)) {
+                shared.types.push_back(read_marked_type(function, source->reader));
+            }
+            const auto start = dwarf::toSectionedAddress(function.find(dwarf::DW_AT_low_pc));
+            const auto symbol =
+                start ? symbols.find({start->SectionIndex, start->Address}) : symbols.end();
+            if (symbol != symbols.end()) {
+                shared.launches[symbol->second] = read_launch(function, source->reader);
             }
         }
     }
-    return types;
+    return shared;
 }
 
 }  // namespace weft::detail::frontend
