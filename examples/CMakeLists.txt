@@ -27,6 +27,8 @@ endif()
 if(NOT WEFT_SANITIZE)
   weft_add_example(classify NO_KERNELS)
   weft_add_example(filter NO_KERNELS CLI11::CLI11)
+  weft_add_example(lattice_boltzmann)
+  weft_add_example(molecular_dynamics glm::glm)
   weft_add_example(pathtrace glm::glm tinyobjloader::tinyobjloader)
   if(TARGET weft::mpi)
     # An MPI must be the other machine's own.
