@@ -24,13 +24,16 @@ add_executable(weft-bench
   rows/cpu_kernels.cpp
   rows/elementwise.cpp
   rows/image.cpp
+  rows/loops.cpp
   rows/matmul.cpp
   rows/nn.cpp
   rows/simulation.cpp
   rows/ray.cpp
   rows/raymarch.cpp
   rows/runtime.cpp
-  rows/tiles.cpp)
+  rows/solvers.cpp
+  rows/tiles.cpp
+  rows/waits.cpp)
 weft_internal_target(weft-bench)
 target_link_libraries(weft-bench PRIVATE weft_bench_main glm::glm)
 target_include_directories(weft-bench PRIVATE ${WEFT_EMBREE_INCLUDE_DIR})
@@ -52,6 +55,7 @@ if(CMAKE_CUDA_COMPILER)
     cuda/raymarch.cu
     cuda/runtime.cu
     cuda/simulation.cu
+    cuda/solvers.cu
     cuda/tiles.cu)
   weft_allow_joining(weft_bench_cuda)
   target_include_directories(weft_bench_cuda PRIVATE . ${weft_SOURCE_DIR}/examples)

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include <weft/device.hpp>
+#include <weft/field.hpp>
 #include <weft/space.hpp>
 #include <weft/vec.hpp>
 
@@ -106,6 +107,12 @@ private:
 /// Weft's side of a row: `start` launches the work that fills `output`.
 template <class T>
 Side<T> weft_side(const weft::Vec<T>& output, std::function<void()> start) {
+    return {{"Weft", std::move(start), [&output] { output.device().wait(); }},
+            [&output](std::span<T> values) { output.copy_to(values); }};
+}
+
+template <class T, std::size_t Rank>
+Side<T> field_side(const weft::Field<T, Rank>& output, std::function<void()> start) {
     return {{"Weft", std::move(start), [&output] { output.device().wait(); }},
             [&output](std::span<T> values) { output.copy_to(values); }};
 }

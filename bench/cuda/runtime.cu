@@ -1,3 +1,4 @@
+#include <array>
 #include <vector>
 
 #include "cuda/runtime_peers.hpp"
@@ -8,6 +9,12 @@ namespace {
 
 __global__ void add_kernel(const int* in, int amount, int* out) {
     out[threadIdx.x] = in[threadIdx.x] + amount;
+}
+
+__global__ void combine_kernel(int a, const int* first, int b, const int* second, int c,
+                               const int* third, int d, int* out) {
+    const unsigned i = threadIdx.x;
+    out[i] = a * first[i] + b * second[i] + c * third[i] + d;
 }
 
 /// Launches cost less on one of these than on the default stream.
@@ -38,6 +45,15 @@ Side<int> single_launch() {
     const auto out = allocate<int>(small_launch);
     return stream_side("<<<>>>", out, [in = zeros(), out, stream = make_stream()] {
         add_kernel<<<1, small_launch, 0, stream.get()>>>(in.get(), 1, out.get());
+    });
+}
+
+Side<int> launch_of_eight() {
+    const auto out = allocate<int>(small_launch);
+    const std::array in{zeros(), zeros(), zeros()};
+    return stream_side("<<<>>>", out, [in, out, stream = make_stream()] {
+        combine_kernel<<<1, small_launch, 0, stream.get()>>>(2, in[0].get(), 3, in[1].get(), 4,
+                                                             in[2].get(), 1, out.get());
     });
 }
 

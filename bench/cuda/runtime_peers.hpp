@@ -12,6 +12,8 @@ namespace bench::cuda {
 inline constexpr std::size_t small_launch = 256;
 
 Side<int> single_launch();
+/// Its kernel takes four buffers and four numbers.
+Side<int> launch_of_eight();
 Side<int> graph_chain(std::size_t links);
 Side<int> allocate_and_free(std::size_t count);
 /// `bytes` must outlive the side.

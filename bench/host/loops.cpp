@@ -128,4 +128,26 @@ void interior_stencil(std::size_t /*count*/, float* out, const float* in, std::s
         }
     }
 }
+
+void jacobi(std::size_t /*count*/, double* v, const double* u, std::size_t side) {
+    double residual = 0;
+#pragma omp parallel for reduction(+ : residual)
+    for (std::size_t y = 1; y < side - 1; ++y) {
+#pragma omp simd reduction(+ : residual)
+        for (std::size_t i = y * side + 1; i < (y + 1) * side - 1; ++i) {
+            v[i] = 0.25 * (u[i - side] + u[i + side] + u[i - 1] + u[i + 1]);
+            residual += std::abs(v[i] - u[i]);
+        }
+    }
+    v[0] = residual;
+}
+
+void dot(std::size_t /*one*/, double* result, const double* a, const double* b, std::size_t count) {
+    double sum = 0;
+#pragma omp parallel for simd reduction(+ : sum)
+    for (std::size_t i = 0; i < count; ++i) {
+        sum += a[i] * b[i];
+    }
+    *result = sum;
+}
 }

@@ -47,15 +47,20 @@ private:
     std::string path_ = std::filesystem::temp_directory_path() / "weft-bench-XXXXXX";
 };
 
-std::optional<PeerLibrary> compile_loops() {
+std::optional<PeerLibrary> compile_loops(bool is_fast) {
     const TemporaryFolder folder;
     const std::string source = folder.file("loops.cpp");
     const std::string library = folder.file("loops.so");
     std::ofstream(source) << weft::detail::embedded::openmp_loops();
     // The two flags about maths are those that the cpu device's own code is built with.
-    const std::array<const char*, 12> words{
+    std::vector<const char*> words{
         "c++",     "-O3",   "-march=native", "-fopenmp", "-fno-math-errno", "-fno-trapping-math",
         "-shared", "-fPIC", source.c_str(),  "-o",       library.c_str()};
+    if (is_fast) {
+        // The start files would make the whole process flush denormals.
+        words.insert(words.end(), {"-ffast-math", "-nostartfiles"});
+    }
+    words.push_back(nullptr);
     pid_t compiler = 0;
     int status = posix_spawnp(&compiler, words[0], nullptr, nullptr,
                               const_cast<char**>(words.data()), environ);
@@ -68,8 +73,9 @@ std::optional<PeerLibrary> compile_loops() {
     return PeerLibrary{library.c_str()};
 }
 
+template <bool IsFast>
 const std::optional<PeerLibrary>& loops() {
-    static const std::optional<PeerLibrary> library = compile_loops();
+    static const std::optional<PeerLibrary> library = compile_loops(IsFast);
     return library;
 }
 
@@ -88,14 +94,16 @@ const T* pass(const Vec<T>& values) {
 
 auto pass(auto number) { return number; }
 
-/// The side that calls `name(output.size(), output, arguments...)`.
-template <class T, class... Arguments>
+/// The side that calls `name(output.size(), output, arguments...)`, built with `-ffast-math` if
+/// `IsFast`.
+template <bool IsFast = false, class T, class... Arguments>
 std::optional<Side<T>> loop_side(const char* name, Vec<T> initial, Arguments... arguments) {
-    if (!loops()) {
+    if (!loops<IsFast>()) {
         return std::nullopt;
     }
     auto* const loop =
-        loops()->require<void(std::size_t, T*, decltype(pass(keep(arguments)))...)>(name);
+        loops<IsFast>()
+            ->template require<void(std::size_t, T*, decltype(pass(keep(arguments)))...)>(name);
     const auto output = std::make_shared<Vec<T>>(std::move(initial));
     const auto inputs =
         std::make_shared<std::tuple<decltype(keep(arguments))...>>(keep(arguments)...);
@@ -144,6 +152,14 @@ std::optional<Side<float>> docking(Floats atoms, Floats x, Floats y, Floats z) {
 
 std::optional<Side<float>> interior_stencil(Floats field, std::size_t extent) {
     return loop_side("interior_stencil", Vec<float>(field.size()), field, extent);
+}
+
+std::optional<Side<double>> jacobi(std::span<const double> field, std::size_t extent) {
+    return loop_side<true>("jacobi", Vec<double>(field.size()), field, extent);
+}
+
+std::optional<Side<double>> dot(std::span<const double> a, std::span<const double> b) {
+    return loop_side<true>("dot", Vec<double>(1), a, b, a.size());
 }
 
 std::optional<weft::Device> opencl_on_processor() {

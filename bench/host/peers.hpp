@@ -30,6 +30,10 @@ std::optional<Side<float>> csr_product(std::span<const int> starts, std::span<co
 std::optional<Side<float>> docking(Floats atoms, Floats x, Floats y, Floats z);
 std::optional<Side<float>> interior_stencil(Floats field, std::size_t extent);
 
+// These two are built with `-ffast-math`, without which a compiler vectorises no sum.
+std::optional<Side<double>> jacobi(std::span<const double> field, std::size_t extent);
+std::optional<Side<double>> dot(std::span<const double> a, std::span<const double> b);
+
 /// An OpenCL driver that runs on the processor, such as PoCL, if there is one.
 std::optional<weft::Device> opencl_on_processor();
 
