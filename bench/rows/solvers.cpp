@@ -136,18 +136,15 @@ public:
     const weft::Vec<double>& solution() const { return x_; }
 
 private:
-    /// q = A p. A few lanes share each row, so that they read neighbouring entries, and each loads
-    /// two before it waits for either.
+    /// q = A p. A few lanes share each row, so that they read neighbouring entries.
     void multiply() {
+        const int last = static_cast<int>(q_.size()) - 1;
         const auto kernel = [&](const weft::TileThread& thread, int lanes) {
-            const int row = std::min<int>(thread.x() / lanes, q_.size() - 1);
+            const int row = std::min(static_cast<int>(thread.x()) / lanes, last);
             const int lane = static_cast<int>(thread.local_x()) % lanes;
-            const int end = starts_[row + 1];
-            const auto term = [&](int k) { return values_[k] * p_[columns_[k]]; };
             double sum = 0;
-            for (int k = starts_[row] + lane; k < end; k += 2 * lanes) {
-                const double second = term(std::min(k + lanes, end - 1));
-                sum += term(k) + (k + lanes < end ? second : 0);
+            for (int k = starts_[row] + lane; k < starts_[row + 1]; k += lanes) {
+                sum += values_[k] * p_[columns_[k]];
             }
             for (int mask = 1; mask < lanes; mask *= 2) {
                 sum += thread.shuffle_xor(sum, mask);

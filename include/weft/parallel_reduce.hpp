@@ -87,7 +87,9 @@ template <detail::LoopRange Given, class T, class Operator, class Body,
     const auto reduction = detail::prepare_reduction<Table, T>(indices, op, body);
     auto result = Vec<T>::uninitialized(1, reduction.find_device());
     detail::finish_reduction<Table>(detail::to_write(result), reduction, init, op);
-    return result.get(0);
+    T value = init;
+    detail::download("parallel_reduce", __builtin_addressof(value), result.range());
+    return value;
 }
 
 /// The same, but it sets the one element of `result`, a `Vec` or `Slice`, and doesn't wait. So it

@@ -28,7 +28,11 @@ public:
     template <class T>
         requires std::has_unique_object_representations_v<T>
     void add(const T& value) {
-        add_bytes(&value, sizeof(std::array<T, 1>));
+        if constexpr (std::is_same_v<T, std::uint8_t>) {
+            bytes_.push_back(static_cast<char>(value));
+        } else {
+            add_bytes(&value, sizeof(std::array<T, 1>));
+        }
     }
 
     void add_bytes(const void* data, std::size_t size) {

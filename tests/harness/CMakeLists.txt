@@ -30,7 +30,7 @@ add_executable(weft-test-probe probe.cpp)
 weft_internal_target(weft-test-probe)
 target_link_libraries(weft-test-probe PRIVATE weft::weft)
 
-weft_add_test(sampling_test SOURCES sampling_test.cpp)
+weft_add_test(sampling_test UNBUNDLED SOURCES sampling_test.cpp)
 
 file(CONFIGURE OUTPUT ${weft_BINARY_DIR}/CTestCustom.cmake @ONLY CONTENT [[
 set(CTEST_CUSTOM_POST_TEST "\"@CMAKE_CURRENT_SOURCE_DIR@/list-omissions\" \"@weft_BINARY_DIR@\"")

@@ -183,7 +183,7 @@ template <std::size_t Rank>
 struct LoopBody {
     __attribute__((
         unavailable("weft: a loop's body must be a lambda or a function object that "
-                    "takes one integer for each axis of the range")))
+                    "takes one integer for each axis of the range, and nothing else")))
     LoopBody(...);
 };
 

@@ -28,6 +28,10 @@ public:
     mpi::Request exchange_halos(const mpi::Communicator& world, const FieldState& field,
                                 const ElementType& type, mpi::Integer width, bool overlaps) const;
 
+    /// Throws on every rank unless each one's field is its block with a halo of `width`.
+    void check_gathered(const mpi::Communicator& world, const FieldState& field,
+                        std::size_t width) const;
+
     std::size_t axes;
     PerAxis extents{};
     PerAxis ranks{};
@@ -98,9 +102,10 @@ public:
     }
 
     /// Returns the whole box on rank `root`, and an empty field on the others. Every rank must call
-    /// it, with its own field, whose halo has that `width`.
+    /// it, with its own field, whose halo has that `width`, or they all throw.
     template <class T>
     Field<T, N> gather(const Field<T, N>& field, std::size_t width, int root = 0) const {
+        cut_.check_gathered(world_, field.state(), width);
         const Field<T, N> own = part_of(field, owned(width)).copy();
         if (world_.rank() != root) {
             world_.send(own.flat(), root, max_tag);

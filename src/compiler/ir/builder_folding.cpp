@@ -69,9 +69,11 @@ MaybeValue fold_with_constant(Builder& b, const Instruction& in, Bits k) {
     case Op::bit_xor:
     case Op::shl: return keep_if(k == 0);
     case Op::ashr:
-        // LLVM computes with an `int` that came from a 64-bit value between such a pair of shifts.
-        return k == 32 && in.type == Type::u64 && is_raised(b, x) ? b.op(Op::sext, upper_half(b, x))
-                                                                  : keep_if(k == 0);
+        // LLVM computes with an `int` that came from a 64-bit value between such a pair of shifts,
+        // and scales it by shifting back less far.
+        return k != 0 && k <= 32 && in.type == Type::u64 && is_raised(b, x)
+                   ? b.op_with(Op::mul, b.op(Op::sext, upper_half(b, x)), Bits{1} << (32 - k))
+                   : keep_if(k == 0);
     case Op::bit_or: return k == low_bits(bits_of(in.type)) ? in.operands[1] : keep_if(k == 0);
     case Op::lshr: return k < 64 && bound >> k == 0 ? b.constant(in.type, 0) : keep_if(k == 0);
     case Op::mul: return k == 0 ? in.operands[1] : keep_if(k == 1);

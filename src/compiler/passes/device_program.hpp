@@ -132,6 +132,8 @@ struct DeviceProgram {
     std::string tables;
     /// Whether it computes with `double` in software.
     bool emulates_doubles = false;
+    /// Whether it is faster with more registers than with more threads at once.
+    bool prefers_registers = false;
     /// What a launch must meet to run this program; null if any may.
     std::shared_ptr<const Assumptions> assumptions;
 };

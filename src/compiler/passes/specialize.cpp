@@ -8,6 +8,7 @@
 
 #include "compiler/ir/formats/dump.hpp"
 #include "compiler/ir/verify.hpp"
+#include "compiler/passes/common/segments.hpp"
 #include "compiler/passes/passes.hpp"
 #include "support/switches.hpp"
 
@@ -146,6 +147,8 @@ DeviceProgram specialize(const Kernel& kernel, const Specialization& facts, cons
     }
     verify(program.kernel);
     require_features(program.kernel, target);
+    // Such a thread must load many neighbours together, before other threads evict their line.
+    program.prefers_registers = !kernel.cooperative && walks_segments(kernel);
     const char* const fixed_entry = target.language.fixed_entry;
     program.entry = fixed_entry != nullptr ? fixed_entry : entry_name(kernel.name);
     program.tile_memory_bytes = tile_memory_bytes(program.kernel);

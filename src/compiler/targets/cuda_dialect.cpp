@@ -30,8 +30,9 @@ public:
         text += define_functions(functions, [&](std::uint32_t root) {
             return kernel().roots[root].kind == RootKind::local ? array(root) : pointer(root, "");
         });
-        text += fmt::format("\nextern \"C\" __global__ void __launch_bounds__({}) {}({}) {{\n",
-                            program().tile_size, program().entry, parameters);
+        // Told that one tile at a time will do, NVIDIA's compiler spends registers on batching loads.
+        text += fmt::format("\nextern \"C\" __global__ void __launch_bounds__({}{}) {}({}) {{\n",
+                            program().tile_size, program().prefers_registers ? ", 1" : "", program().entry, parameters);
         return text + arrays(RootKind::tile, "__shared__ ") + arrays(RootKind::local, "") +
                make_environment();
     }

@@ -7,7 +7,7 @@
 #include <weft/device.hpp>
 
 #include "compiler/ir/formats/serialize.hpp"
-#include "compiler/ir/kernel_pairing.hpp"
+#include "compiler/ir/names/kernel_pairing.hpp"
 #include "runtime/device/device_state.hpp"
 #include "support/errors.hpp"
 #include "support/fork.hpp"

@@ -132,8 +132,8 @@ ir::Specialization facts_of(const LaunchCall& call, const DispatchShape& shape,
 bool is_aligned(const BufferRange& range) { return address_of(range) % ir::wide_bytes == 0; }
 
 bool covers_space(const LaunchCall& call, std::size_t number, std::size_t threads) {
-    return call.is_captured(number) &&
-           threads <= call.arguments[number].buffer.bytes / call.parameters[number].size;
+    return call.is_captured(number) && __uint128_t{threads} * call.parameters[number].size <=
+                                           call.arguments[number].buffer.bytes;
 }
 
 /// The first argument that is the same range as `argument`, if the kernel writes that range.
@@ -159,7 +159,8 @@ void write_key(CacheKey& key, const LaunchCall& call, const ir::Specialization& 
         const Parameter& parameter = call.parameters[i];
         const Argument& argument = call.arguments[i];
         if (parameter.is_buffer()) {
-            key.add(std::array{is_aligned(argument.buffer), covers_space(call, i, threads)});
+            key.add<std::uint8_t>((is_aligned(argument.buffer) ? 1 : 0) |
+                                  (covers_space(call, i, threads) ? 2 : 0));
             if (aliased) {
                 key.add(first_alias(call, i).value_or(i));
             }

@@ -38,6 +38,8 @@ TEST_F(Building, ComputesAnIntBetweenTwoShiftsIn32Bits) {
     };
     const Value next = b.op(Op::sext, b.op_with(Op::add, b.op(Op::trunc, wide), 1));
     EXPECT_EQ(lowered(std::uint64_t{1} << 32), next);
+    const Value scaled = b.op_with(Op::mul, b.op(Op::sext, b.op(Op::trunc, wide)), 4);
+    EXPECT_EQ(b.op_with(Op::ashr, raised, 30), scaled);
     EXPECT_EQ(b.at(lowered(1)).op, Op::ashr);
 }
 

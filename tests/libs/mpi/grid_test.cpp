@@ -88,6 +88,9 @@ TEST_P(Grids, EveryRankHearsOfAMistakeAndCanGoOn) {
     EXPECT_TRUE(throws<CommunicationError>([&] { other.start_halos(field, 1).wait(); },
                                            {"differ in their Grid"}));
     EXPECT_TRUE(throws<InvalidArgument>([&] { grid.exchange_halos(field, 3); }, {"only 2 cells"}));
+    const auto gather = [&] { grid.gather(field, rank == 1 ? 0 : 1); };
+    EXPECT_TRUE(rank == 1 ? throws<InvalidArgument>(gather, {"of (2, 2)", "one of (4, 4)"})
+                          : throws<CommunicationError>(gather, {"rank 1"}));
     grid.exchange_halos(field, 1);
     EXPECT_EQ(field.get({0, 1}), std::max(rank - 1, 0));
 }

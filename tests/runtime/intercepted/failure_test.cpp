@@ -283,7 +283,9 @@ TEST_F(DriverFailures, ALostVulkanBatchIsAnErrorForWhatNeedsIt) {
             Vec<Word> y(8, device);
             injected = attempt(Failure::vulkan_batch, number, [&] {
                 y.fill(1);
-                Stream(device).run([&] { y.set(0, 2); });
+                const Stream other(device);
+                other.run([&] { y.set(0, 2); });
+                other.mark();
                 return y.slice(0, 2).to_vector() == Words{2, 1};
             });
         }

@@ -56,7 +56,7 @@ struct Role {
         };
         const bool releases = has({"Destroy", "Release", "Free", "Unload"});
         const bool creates = has({"Create", "Retain", "MemAlloc", "HostAlloc", "AllocateMemory",
-                                  "LoadData", "Instantiate", "Marker"});
+                                  "LoadData", "Instantiate", "Marker", "ReadBuffer"});
         handles = releases ? -1 : creates ? 1 : 0;
         // Nothing can be done about these, or they only describe another's failure.
         may_fail = !releases && !has({"Unmap", "cuCtx", "cuGetError"});

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 #include <llvm/ADT/STLExtras.h>
 
-#include "compiler/ir/kernel_pairing.hpp"
+#include "compiler/ir/names/kernel_pairing.hpp"
 
 namespace weft::detail::frontend {
 namespace {
@@ -226,6 +226,7 @@ std::vector<Disagreement> locate_captures(ir::Module& kernels,
                                           const SharedTypes& by_clang,
                                           llvm::function_ref<const SharedTypes&()> by_host) {
     std::vector<Disagreement> doubts;
+    std::vector<std::string> said;
     std::vector<const LaunchTypes*> paired;
     for (std::size_t i = 0; i < kernels.size(); ++i) {
         ir::Kernel& kernel = kernels[i];
@@ -241,15 +242,18 @@ std::vector<Disagreement> locate_captures(ir::Module& kernels,
                 paired = paired.empty() ? pair_launches(kernels, origins, by_host()) : paired;
                 if (paired[i] == nullptr) {
                     throw Doubt{"it is in doubt which of the host compiler's lambdas this is",
+                                "give clang++ -Xclang -fsycl-is-host, as weft_add_kernels does; or "
                                 "make it a function object with a name of its own"};
                 }
                 located = Locator(ours, *paired[i]).locate(kernel.captures);
             }
             kernel.captures = std::move(located);
         } catch (const Doubt& doubt) {
-            doubts.push_back({origins[i].launch,
-                              fmt::format("in kernel '{}', {}", kernel.name, doubt.what),
-                              doubt.cure});
+            // One call may launch several kernels with the same lambda.
+            const std::string what = fmt::format("in kernel '{}', {}", kernel.name, doubt.what);
+            if (!llvm::is_contained(said, what)) {
+                doubts.push_back({origins[i].launch, said.emplace_back(what), doubt.cure});
+            }
         }
     }
     return doubts;

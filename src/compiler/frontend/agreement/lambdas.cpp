@@ -5,7 +5,7 @@
 #include <set>
 
 #include "compiler/frontend/agreement/source_text.hpp"
-#include "compiler/ir/kernel_name.hpp"
+#include "compiler/ir/names/kernel_name.hpp"
 
 namespace weft::detail::frontend {
 namespace {

@@ -21,8 +21,9 @@ const char* advice(ErrorCode code) {
         "make it constexpr if it never changes; otherwise pass it as an argument, or in a Vec",
         "do it on the host; in a kernel, std::printf and weft::check are available",
         "define it in a header or in this file; if it is a library's, write your own in its place",
-        "put the data in a Vec and pass a span; in structs, hold indices instead of pointers",
-        "call it on the host, and pass the result to the kernel",
+        "for one object, capture a reference, as in auto& one = *pointer; put more in a Vec, and "
+        "hold indices instead of pointers",
+        "a kernel reads and writes v[i], and takes a Vec by reference; do the rest on the host",
         "see \"What kernels can't do\" in Weft's docs/kernels.md",
         "pass a string literal",
         "test for the error instead; a throw in a kernel ends the thread with a KernelFault",
@@ -31,8 +32,8 @@ const char* advice(ErrorCode code) {
         "capture a tuple of the pack, as in [all = std::tie(pack...)]",
         "keep the result in a Vec, or return it from the body of a parallel_reduce",
         "capture it by reference, with [&]; or capture a Slice of it",
-        "copy the data to a weft::Vec, as in Vec<float> v(vector), or to a std::array, and use "
-        "that",
+        "for one element, capture a reference, as in auto& one = all[k]; copy more to a weft::Vec "
+        "or a std::array",
         "take it out on the host, as in auto& v = *maybe, and capture that",
         "check the index; to use a derived class's members, capture a reference to that class",
         "write the result to a T& parameter or a captured Vec; or use map or parallel_reduce",
@@ -145,7 +146,9 @@ void SourceFiles::report(const Refusal& refusal, const std::string& kernel,
     for (std::size_t i = frames.size(); i-- > 1;) {
         const std::string call =
             fmt::format("'{}' calls '{}'", frames[i].function, frames[i - 1].function);
-        if (!is_library(frames[i].file) && std::ranges::find(shown, call) == shown.end()) {
+        const bool says_nothing = call == "'operator()' calls 'operator()'";
+        if (!is_library(frames[i].file) && !says_nothing &&
+            std::ranges::find(shown, call) == shown.end()) {
             print(frames[i], llvm::SourceMgr::DK_Note, shown.emplace_back(call), false);
         }
     }

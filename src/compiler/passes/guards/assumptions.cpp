@@ -9,7 +9,7 @@ namespace weft::detail::ir {
 
 bool Condition::holds(std::span<const Instruction> code,
                       std::span<const std::uint64_t> bits) const {
-    // Each launch runs this. A small number times an atom can't overflow, and needs no care.
+    // Many launches run this. A small number times an atom can't overflow, and needs no care.
     constexpr Int128 small = Int128{1} << 40;
     Int128 sum = value.constant();
     for (const Polynomial::Term& term : value.terms()) {
@@ -53,8 +53,6 @@ std::optional<std::uint64_t> value_in_launch(std::span<const Instruction> code, 
                                              std::span<const std::uint64_t> bits,
                                              const LaunchValues& launch) {
     const Instruction& in = code[value];
-    std::array<std::uint64_t, 4> operands{};
-    std::ranges::transform(in.inputs(), operands.begin(), [&](Value input) { return bits[input]; });
     switch (in.op) {
     case Op::constant: return in.immediate;
     case Op::builtin: return launch.extent(in.immediate);
@@ -65,11 +63,13 @@ std::optional<std::uint64_t> value_in_launch(std::span<const Instruction> code, 
             return std::nullopt;
         }
         std::uint64_t word = 0;
-        std::memcpy(&word, bytes + operands[0], in.bytes);
+        std::memcpy(&word, bytes + bits[in.operands[0]], in.bytes);
         return word;
     }
     default: break;
     }
+    std::array<std::uint64_t, 4> operands{};
+    std::ranges::transform(in.inputs(), operands.begin(), [&](Value input) { return bits[input]; });
     const bool shifts = in.op == Op::shl || in.op == Op::lshr || in.op == Op::ashr;
     if ((shifts && operands[1] >= bits_of(in.type)) ||
         (is_division(in.op) && (operands[1] == 0 || as_signed(operands[1], in.type) == -1))) {
@@ -110,6 +110,7 @@ Assumptions::Assumptions(const Kernel& kernel, std::span<const Condition> condit
         }
         conditions_.push_back({sum, divisor});
     }
+    last_held_.resize(code_.size());
 }
 
 bool Assumptions::hold(const LaunchValues& launch, std::pmr::memory_resource& scratch) const {
@@ -121,8 +122,20 @@ bool Assumptions::hold(const LaunchValues& launch, std::pmr::memory_resource& sc
         }
         bits[i] = *known;
     }
-    return std::ranges::all_of(conditions_,
-                               [&](const Condition& c) { return c.holds(code_, bits); });
+    const auto all_hold = [&] {
+        return std::ranges::all_of(conditions_,
+                                   [&](const Condition& c) { return c.holds(code_, bits); });
+    };
+    if (is_busy_.test_and_set(std::memory_order_acquire)) {
+        return all_hold();
+    }
+    const bool holds = (has_held_ && std::ranges::equal(bits, last_held_)) || all_hold();
+    if (holds) {
+        std::ranges::copy(bits, last_held_.begin());
+        has_held_ = true;
+    }
+    is_busy_.clear(std::memory_order_release);
+    return holds;
 }
 
 }  // namespace weft::detail::ir

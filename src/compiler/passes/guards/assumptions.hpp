@@ -2,6 +2,7 @@
 // that before each launch, so the kernel pays nothing.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <memory_resource>
 #include <optional>
@@ -58,6 +59,11 @@ private:
     /// The part of the kernel that computes the atoms. A `root` here is an argument's number.
     std::vector<Instruction> code_;
     std::vector<Condition> conditions_;
+    /// The atoms of the last launch for which they held, since most launches repeat one. A thread
+    /// that finds the flag set does without them.
+    mutable std::vector<std::uint64_t> last_held_;
+    mutable bool has_held_ = false;
+    mutable std::atomic_flag is_busy_;
 };
 
 }  // namespace weft::detail::ir

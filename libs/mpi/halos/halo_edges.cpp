@@ -1,4 +1,4 @@
-#include "mpi/halo_edges.hpp"
+#include "mpi/halos/halo_edges.hpp"
 
 #include <cmath>
 

@@ -1,4 +1,4 @@
-#include "compiler/ir/kernel_pairing.hpp"
+#include "compiler/ir/names/kernel_pairing.hpp"
 
 #include <algorithm>
 #include <map>

@@ -1,6 +1,8 @@
 // How a `Grid` cuts its box into blocks.
 #include <algorithm>
 #include <optional>
+#include <utility>
+#include <vector>
 
 #include <fmt/format.h>
 
@@ -78,6 +80,29 @@ std::ptrdiff_t Decomposition::start(std::size_t axis, std::ptrdiff_t coordinate)
     // The first blocks take one more cell each, until none is left over.
     return extents[axis] / ranks[axis] * coordinate +
            std::min(coordinate, extents[axis] % ranks[axis]);
+}
+
+void Decomposition::check_gathered(const mpi::Communicator& world, const FieldState& field,
+                                   std::size_t width) const {
+    const PerAxis place = coordinates_of(world.rank());
+    std::vector<std::size_t> expected(axes);
+    for (std::size_t axis = 0; axis < axes; ++axis) {
+        expected[axis] = start(axis, place[axis] + 1) - start(axis, place[axis]) + 2 * width;
+    }
+    const auto given = field.used_axes().first(field.rank);
+    const bool fits =
+        std::ranges::equal(given, expected, [](auto a, auto b) { return std::cmp_equal(a, b); });
+    const int culprit = world.all_reduce(fits ? -1 : world.rank(), mpi::Reduction::max);
+    if (!fits) {
+        fail<InvalidArgument>(
+            "gather: expected a field of ({}), which is this rank's block with a halo of {}, and "
+            "got one of ({})",
+            fmt::join(expected, ", "), width, fmt::join(given, ", "));
+    }
+    if (culprit >= 0) {
+        fail<mpi::CommunicationError>(
+            "gather: the field of rank {} is not its block with that halo", culprit);
+    }
 }
 
 }  // namespace weft::detail::messaging

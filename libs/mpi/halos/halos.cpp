@@ -2,7 +2,7 @@
 #include <vector>
 
 #include "common/errors.hpp"
-#include "mpi/halo_edges.hpp"
+#include "mpi/halos/halo_edges.hpp"
 
 namespace weft {
 

@@ -10,7 +10,7 @@
 #include <weft/mpi/grid.hpp>
 
 #include "common/errors.hpp"
-#include "mpi/halo_edges.hpp"
+#include "mpi/halos/halo_edges.hpp"
 #include "mpi/started_call.hpp"
 
 namespace weft::detail::messaging {

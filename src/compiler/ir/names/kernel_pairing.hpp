@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "compiler/ir/kernel.hpp"
-#include "compiler/ir/kernel_name.hpp"
+#include "compiler/ir/names/kernel_name.hpp"
 
 namespace weft::detail::ir {
 

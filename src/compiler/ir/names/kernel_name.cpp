@@ -1,4 +1,4 @@
-#include "compiler/ir/kernel_name.hpp"
+#include "compiler/ir/names/kernel_name.hpp"
 
 #include <cxxabi.h>
 #include <charconv>
