@@ -4,6 +4,7 @@
 
 #include <weft/error.hpp>
 
+#include "compiler/ir/formats/parse.hpp"
 #include "compiler/ir/samples.hpp"
 #include "compiler/passes/specialize.hpp"
 #include "compiler/targets/languages.hpp"
@@ -44,6 +45,34 @@ TEST(Specializing, LeavesMisalignedBuffersNarrow) {
         specialize(add_kernel(Type::f32, 4), line_of_threads(false), {codegen::cuda_cpp});
     EXPECT_EQ(program.elements_per_thread, 1U);
     EXPECT_EQ(count_accesses(program, Op::load, 16), 0);
+}
+
+TEST(Specializing, GivesRegistersToAThreadThatWalksASegment) {
+    const auto prefers_registers = [](const std::string& start) {
+        const Kernel kernel = parse(R"(kernel k (floats: contract)
+            parameter0: span, written, size=4 align=4
+            root0: parameter0, size=0 align=4
+            var0: u32
+            code
+            %first: u32 = load root0 bytes=4 align=4 0:u64
+            set var0 )" + start + R"(
+            loop
+            %k: u32 = get var0
+            %wide: u64 = zext %k
+            %offset: u64 = mul %wide, 4:u64
+            %last: u32 = load root0 bytes=4 align=4 %offset
+            %ends: bool = eq %last, %first
+            if %ends
+            break
+            end_if
+            %next: u32 = add %k, 1
+            set var0 %next
+            end_loop
+            )");
+        return specialize(kernel, line_of_threads(true), {codegen::cuda_cpp}).prefers_registers;
+    };
+    EXPECT_TRUE(prefers_registers("%first"));
+    EXPECT_FALSE(prefers_registers("1"));
 }
 
 TEST(Specializing, MergesArgumentsThatCoincide) {
