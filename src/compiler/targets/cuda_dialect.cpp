@@ -30,9 +30,11 @@ public:
         text += define_functions(functions, [&](std::uint32_t root) {
             return kernel().roots[root].kind == RootKind::local ? array(root) : pointer(root, "");
         });
-        // Told that one tile at a time will do, NVIDIA's compiler spends registers on batching loads.
+        // Told that one tile at a time will do, NVIDIA's compiler spends registers on batching
+        // loads.
         text += fmt::format("\nextern \"C\" __global__ void __launch_bounds__({}{}) {}({}) {{\n",
-                            program().tile_size, program().prefers_registers ? ", 1" : "", program().entry, parameters);
+                            program().tile_size, program().prefers_registers ? ", 1" : "",
+                            program().entry, parameters);
         return text + arrays(RootKind::tile, "__shared__ ") + arrays(RootKind::local, "") +
                make_environment();
     }
