@@ -8,8 +8,8 @@
 
 #include "compiler/ir/formats/dump.hpp"
 #include "compiler/ir/verify.hpp"
-#include "compiler/passes/common/segments.hpp"
 #include "compiler/passes/passes.hpp"
+#include "compiler/passes/segments.hpp"
 #include "support/switches.hpp"
 
 namespace weft::detail::ir {

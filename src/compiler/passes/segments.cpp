@@ -1,4 +1,4 @@
-#include "compiler/passes/common/segments.hpp"
+#include "compiler/passes/segments.hpp"
 
 #include <vector>
 
