@@ -145,7 +145,7 @@ class Case:
         lines += first_lines
 
         expected = 0
-        inner = None
+        inner: str | None = None
         for _ in range(self.random.randint(1, 3)):
             names = self.random.sample(list(variables), self.random.randint(1, len(variables)))
             copied = {n for n in names if not variables[n].holds_vec and self.random.random() < 0.5}
