@@ -172,6 +172,7 @@ struct Grid {
     Slice<const int> rows;
 };
 
+// NOLINTBEGIN(performance-unnecessary-value-param): passing handles by value is the test.
 int with_row(Grid grid, int j, int i) { return grid.cells(j, i) + grid.rows[j]; }
 
 void add_rows(const Thread& t, Grid grid, Field<int, 2> out, Slice<const int> extra,
@@ -179,6 +180,7 @@ void add_rows(const Thread& t, Grid grid, Field<int, 2> out, Slice<const int> ex
     out(t.y(), t.x()) = with_row(grid, t.y(), t.x()) + extra[0];
     atomic_add(sums[t.y()], 1);
 }
+// NOLINTEND(performance-unnecessary-value-param)
 
 TEST(Members, HandlesAreCopiedAndAreParameters) {
     const Vec<int> rows{10, 20};
@@ -253,6 +255,7 @@ TEST(ChosenHandles, InALoopOverAnArray) {
     return std::accumulate(values.begin(), values.end(), 0);
 }
 
+// NOLINTNEXTLINE(performance-unnecessary-value-param)
 [[gnu::noinline]] int first_of(Slice<const int> values) { return *values.data(); }
 
 TEST(Captures, PassThroughFunctionsThatAreNotInlined) {

@@ -73,7 +73,7 @@ TEST(Faults, Abort) {
 constexpr int value_line = __LINE__ + 1;
 void unwraps(const std::optional<int>& in, int& out) { out = in.value(); }
 
-void throws(int& value) {
+void throw_on_some(int& value) {
     if (value > 2) {
         throw std::out_of_range("too large: " + std::to_string(value));
     }
@@ -85,7 +85,7 @@ TEST(Faults, Throws) {
     launch<unwraps>(2, Vec<std::optional<int>>{1, std::nullopt}, Vec<int>(2));
     EXPECT_THAT(take_fault(),
                 AllOf(HasSubstr("unwraps"), HasSubstr("optional"), HasSubstr(at_line(value_line))));
-    launch<throws>(3, Vec<int>{1, 3, 2});
+    launch<throw_on_some>(3, Vec<int>{1, 3, 2});
     EXPECT_THAT(take_fault(), HasSubstr("std::out_of_range"));
     launch<indexes>(1, Vec<int>{3});
     EXPECT_THAT(take_fault(), HasSubstr("std::out_of_range"));

@@ -17,9 +17,10 @@ public:
     static constexpr std::size_t max_axes = 3;
     using PerAxis = std::array<std::ptrdiff_t, max_axes>;
 
-    /// Where `ranks` is 0, it chooses the number that makes the halos smallest.
-    Decomposition(int size, std::span<const std::ptrdiff_t> extents,
-                  std::span<const mpi::Boundary> boundaries, std::span<const std::ptrdiff_t> ranks);
+    /// Where `wanted` is 0, it chooses the number of ranks that makes the halos smallest.
+    Decomposition(int size, std::span<const std::ptrdiff_t> box_extents,
+                  std::span<const mpi::Boundary> boundaries,
+                  std::span<const std::ptrdiff_t> wanted);
 
     PerAxis coordinates_of(int rank) const;
     /// The first cell of the block at that coordinate. One past the last block gives the extent.

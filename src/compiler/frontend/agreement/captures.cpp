@@ -202,10 +202,12 @@ std::vector<const LaunchTypes*> pair_launches(const ir::Module& kernels,
                                               const std::vector<KernelOrigin>& origins,
                                               const SharedTypes& by_host) {
     std::vector<ir::KernelName> names;
+    names.reserve(origins.size());
     for (const KernelOrigin& origin : origins) {
         names.emplace_back(origin.symbol);
     }
     std::vector<ir::KernelName> launches;
+    launches.reserve(by_host.launches.size());
     for (const auto& [symbol, types] : by_host.launches) {
         launches.emplace_back(symbol);
     }

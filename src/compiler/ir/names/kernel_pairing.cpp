@@ -46,7 +46,7 @@ std::variant<std::size_t, Unpaired> pair_up(const KernelName& wanted,
                                             const Module& kernels) {
     using Variables = std::span<const std::string>;
     const auto whole = [](const KernelName& name, Variables /*variables*/) -> const KernelName& {
-        return name;
+        return name;  // NOLINT(bugprone-return-const-ref-from-parameter): it is never a temporary.
     };
     const auto outline = [](const KernelName& name, Variables variables) {
         return name.outline(variables);

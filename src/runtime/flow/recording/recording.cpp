@@ -9,7 +9,7 @@ std::string Recording::first_use_of(std::size_t slot) const {
     if (step >= operations.size()) {
         return "the body";
     }
-    const std::string use = fmt::format("step {} ({})", step + 1, label_of(operations[step]));
+    std::string use = fmt::format("step {} ({})", step + 1, label_of(operations[step]));
     const auto* launch = std::get_if<StoredLaunch>(&operations[step]);
     if (launch == nullptr) {
         return use;
