@@ -151,6 +151,39 @@ TEST(TileThreads, SyncOrdersTileAndBufferMemory) {
     }
 }
 
+/// Each thread sums what the next one wrote, to two arrays of different alignments.
+void fill_all(const TileThread& t, std::span<unsigned> sums, TileMem<std::uint8_t> bytes,
+              TileMem<unsigned> words) {
+    for (std::size_t i = t.local_index(); i < words.size(); i += t.tile_size()) {
+        words[i] = static_cast<unsigned>(i);
+    }
+    bytes[t.local_index()] = 3;
+    t.sync();
+    const std::size_t next = (t.local_index() + 1) % t.tile_size();
+    unsigned sum = bytes[next];
+    for (std::size_t i = next; i < words.size(); i += t.tile_size()) {
+        sum += words[i];
+    }
+    sums[t.index()] = sum;
+}
+
+TEST(TileThreads, MayUseAllTheTileMemory) {
+    constexpr unsigned threads = 64;
+    // PoCL offers megabytes, which would only make the test slow.
+    const std::size_t bytes =
+        std::min<std::size_t>(Device::current().info().tile_memory, 256 << 10);
+    const std::size_t words = (bytes - threads) / sizeof(unsigned);
+    Vec<unsigned> sums(2 * threads);
+    launch<fill_all>(Space(2 * threads).tile(threads), sums, tile_mem<std::uint8_t>(threads),
+                     tile_mem<unsigned>(words));
+    std::vector<unsigned> expected(2 * threads, 3);
+    for (unsigned i = 0; i < words; ++i) {
+        expected[(i + threads - 1) % threads] += i;
+        expected[(i + threads - 1) % threads + threads] += i;
+    }
+    EXPECT_EQ(sums.to_vector(), expected);
+}
+
 template <class T>
 class Collectives : public testing::Test {};
 

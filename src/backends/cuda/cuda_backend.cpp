@@ -46,8 +46,7 @@ public:
           device_(device),
           nvrtc_(needs),
           architecture_(nvrtc_.architecture_for(needs.capability)),
-          most_shared_memory_(
-              std::max(attribute(device, Attribute::most_shared_memory), info.tile_memory)) {
+          most_shared_memory_(info.tile_memory) {
         traits_.max_grid = {attribute(device, Attribute::max_grid_x),
                             attribute(device, Attribute::max_grid_y),
                             attribute(device, Attribute::max_grid_z)};
@@ -124,6 +123,15 @@ public:
     MatrixBackend* matrix_backend() override { return &*matrix_backend_; }
 
 private:
+    void finish_kernel(const ir::DeviceProgram& program,
+                       const DeviceKernel& kernel) const override {
+        if (program.dynamic_tile_memory) {
+            const CurrentContext current(context_);
+            allow_shared_memory(static_cast<const CudaKernel&>(kernel).function,
+                                program.tile_memory_bytes);
+        }
+    }
+
     int device_;
     Nvrtc nvrtc_;
     Architecture architecture_;
@@ -160,7 +168,8 @@ Adapter inspect(int ordinal, int driver_version) {
         .max_buffer = memory,
         .compute_units = attribute(device, Attribute::multiprocessors),
         .max_tile_size = attribute(device, Attribute::max_block_size),
-        .tile_memory = attribute(device, Attribute::static_shared_memory),
+        .tile_memory = std::max(attribute(device, Attribute::static_shared_memory),
+                                attribute(device, Attribute::most_shared_memory)),
         .matrix_units = major >= 7 ? MatrixUnits{true} : MatrixUnits{false, "the GPU has none"},
     };
     describe_target(info, target);

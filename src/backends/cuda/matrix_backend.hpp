@@ -60,10 +60,7 @@ public:
         command->kernel = module.kernel(name, {});
         command->starts_early = starts_early_;
         const CurrentContext current(context_);
-        check(driver().cuFuncSetAttribute(command->function(),
-                                          FunctionAttribute::max_dynamic_shared_memory,
-                                          static_cast<int>(tile_memory_bytes)),
-              "allowing a kernel its shared memory");
+        allow_shared_memory(command->function(), tile_memory_bytes);
         return command;
     }
 

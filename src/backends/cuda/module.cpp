@@ -119,9 +119,7 @@ public:
             .max_tile_size = attribute(FunctionAttribute::max_block_size),
             .max_tile_memory =
                 most_shared_memory_ - attribute(FunctionAttribute::static_shared_memory)};
-        check(driver().cuFuncSetAttribute(function, FunctionAttribute::max_dynamic_shared_memory,
-                                          static_cast<int>(signature.max_tile_memory)),
-              "allowing a kernel its shared memory");
+        allow_shared_memory(function, signature.max_tile_memory);
         const std::vector<NumberKind> numbers = number_kinds(function);
         while (true) {
             const std::size_t index = signature.parameters.size();
@@ -201,6 +199,12 @@ private:
 };
 
 }  // namespace
+
+void allow_shared_memory(FunctionHandle function, std::size_t bytes) {
+    check(driver().cuFuncSetAttribute(function, FunctionAttribute::max_dynamic_shared_memory,
+                                      static_cast<int>(bytes)),
+          "allowing a kernel its shared memory");
+}
 
 std::shared_ptr<Module> load_module(ContextHandle context, std::string binary,
                                     std::size_t most_shared_memory, std::string ptx) {

@@ -38,6 +38,9 @@ struct KernelCall : NonCopyable {
     KernelNode node;
 };
 
+/// Lets a kernel's launches ask for this much. Its context is current.
+void allow_shared_memory(FunctionHandle function, std::size_t bytes);
+
 /// From PTX, a cubin or a fatbin. Throws `CompileError`. With the `ptx` that NVRTC made it from,
 /// signatures say which parameters are floats.
 std::shared_ptr<Module> load_module(ContextHandle context, std::string binary,

@@ -28,7 +28,7 @@ Executable GpuBackend::build(const HostCode& /*code*/, const ir::Kernel& kernel,
                         .float_mode = program.kernel.float_mode});
     std::unique_ptr<DeviceKernel> compiled =
         module->kernel(program.entry, {program.tile_size, 1, 1});
-    check_built(program, *compiled);
+    finish_kernel(program, *compiled);
     return {std::move(program), std::move(compiled)};
 }
 

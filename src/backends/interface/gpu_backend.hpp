@@ -26,9 +26,10 @@ protected:
     /// Adds what only running something can show. It is called once, before the first build.
     virtual void probe(ir::Target& /*target*/) {}
 
-    /// Throws `CompileError` if the driver has built a kernel in a way that its source forbids.
-    virtual void check_built(const ir::DeviceProgram& /*program*/,
-                             const DeviceKernel& /*kernel*/) const {}
+    /// Readies a kernel for its first launch. Throws `CompileError` if the driver has built it in a
+    /// way that its source forbids.
+    virtual void finish_kernel(const ir::DeviceProgram& /*program*/,
+                               const DeviceKernel& /*kernel*/) const {}
 
 private:
     std::size_t tile_memory_;

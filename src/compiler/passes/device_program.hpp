@@ -122,8 +122,10 @@ struct DeviceProgram {
     std::string entry;
     std::uint32_t tile_size = 1;
     std::uint32_t elements_per_thread = 1;
-    /// All of it is declared in the source; a dispatch asks for none.
     std::size_t tile_memory_bytes = 0;
+    /// Whether each dispatch must ask for that memory, since it is too much for the source to
+    /// declare.
+    bool dynamic_tile_memory = false;
     std::vector<ProgramBuffer> buffers;
     std::vector<ArgumentField> fields;
     /// A multiple of 8, and never 0.

@@ -152,6 +152,7 @@ DeviceProgram specialize(const Kernel& kernel, const Specialization& facts, cons
     const char* const fixed_entry = target.language.fixed_entry;
     program.entry = fixed_entry != nullptr ? fixed_entry : entry_name(kernel.name);
     program.tile_memory_bytes = tile_memory_bytes(program.kernel);
+    program.dynamic_tile_memory = program.tile_memory_bytes > target.max_static_tile_memory;
     return std::move(program);
 }
 

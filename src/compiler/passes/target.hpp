@@ -106,6 +106,8 @@ struct Target {
     /// passed as handles, it is the limit on all parameters, and the compiler leaves room for
     /// those.
     std::size_t max_direct_bytes = 128;
+    /// The most tile memory that a source may declare, if a dispatch can ask for more.
+    std::size_t max_static_tile_memory = SIZE_MAX;
     /// The width of `shuffle` and `ballot`, a power of two; 1 where they are missing.
     std::uint32_t subgroup_size = 1;
     SubgroupSpelling subgroup_spelling = SubgroupSpelling::none;

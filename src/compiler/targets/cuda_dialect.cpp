@@ -1,5 +1,8 @@
 #include <fmt/core.h>
+#include <algorithm>
 #include <utility>
+
+#include <weft/detail/arithmetic.hpp>
 
 #include "compiler/ir/formats/dump.hpp"
 #include "compiler/targets/languages.hpp"
@@ -35,8 +38,9 @@ public:
         text += fmt::format("\nextern \"C\" __global__ void __launch_bounds__({}{}) {}({}) {{\n",
                             program().tile_size, program().prefers_registers ? ", 1" : "",
                             program().entry, parameters);
-        return text + arrays(RootKind::tile, "__shared__ ") + arrays(RootKind::local, "") +
-               make_environment();
+        text += program().dynamic_tile_memory ? dynamic_tile_arrays()
+                                              : arrays(RootKind::tile, "__shared__ ");
+        return text + arrays(RootKind::local, "") + make_environment();
     }
 
     std::string_view function_attributes() const override {
@@ -83,6 +87,21 @@ private:
         return text;
     }
 
+    /// The most aligned come first, so that none needs padding.
+    std::string dynamic_tile_arrays() const {
+        std::vector<std::uint32_t> roots = declared_roots(RootKind::tile);
+        const auto alignment = [&](std::uint32_t root) { return kernel().roots[root].alignment; };
+        std::ranges::stable_sort(roots, std::greater{}, alignment);
+        std::string text = fmt::format("    extern __shared__ __align__({}) u8 tile_memory[];\n",
+                                       std::max(alignment(roots.front()), ir::wide_bytes));
+        for (std::uint64_t offset = 0; const std::uint32_t root : roots) {
+            text +=
+                fmt::format("    u8* const {} = tile_memory + {};\n", declared_name(root), offset);
+            offset += round_up(kernel().roots[root].size, ir::wide_bytes);
+        }
+        return text;
+    }
+
     std::uint32_t file_ = 0;
     std::uint32_t line_ = 0;
 };
@@ -105,6 +124,7 @@ ir::Target cuda_target(int capability) {
             .workarounds = {ir::DriverId::nvidia_cuda},
             // Every GPU takes this much, and the newest take more.
             .max_direct_bytes = 4096,
+            .max_static_tile_memory = 48 << 10,
             .subgroup_size = 32,
             .floats_32 = {.division = ir::Accuracy::rounded},
             .floats_64 = {.division = ir::Accuracy::rounded},

@@ -109,7 +109,8 @@ CompiledKernel::CompiledKernel(DeviceState& owner, std::string kernel_name,
       tile(hardware_tile),
       max_grid(owner.context().backend->traits().grid_limit(tile[0])),
       profile_name(name + (program->emulates_doubles ? " [software double]" : "")),
-      is_paced(owner.context().backend->traits().has_watchdog) {
+      is_paced(owner.context().backend->traits().has_watchdog),
+      tile_memory_bytes(program->dynamic_tile_memory ? program->tile_memory_bytes : 0) {
     for (const ir::ProgramBuffer& buffer : program->buffers) {
         can_fault |= buffer.source == Origin::fault;
         prints |= buffer.source == Origin::print_log;

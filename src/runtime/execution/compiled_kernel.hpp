@@ -50,7 +50,8 @@ public:
     /// Whether its dispatches carry a `WorkHint`, and the bound that goes into that.
     bool is_paced;
     std::uint32_t max_instructions = 0;
-    std::size_t tile_memory_bytes = 0;
+    /// What each dispatch asks for, beyond the tile memory that the source declares.
+    std::size_t tile_memory_bytes;
     /// The arguments for APIs that take them one by one. Each launch fills in a copy; here, a
     /// buffer's `offset` is its index among the program's buffers.
     std::vector<DriverArgument> operands;
