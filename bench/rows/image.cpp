@@ -88,26 +88,32 @@ void run_image_blur(Trial& trial) {
         "gaussian_filter(x, 2, mode=", blur(blur(picture.pixels, 1, 0), 0, 1), 1e-6);
 }
 
-template <Edge Beyond>
+template <Edge Beyond, int Size>
 void run_image_median(Trial& trial) {
     const Picture picture(trial, Beyond);
     const auto median = [](const auto& at) {
-        std::array<float, 9> window{};
-        for (int k = 0; k < 9; ++k) {
-            window[k] = at(k / 3 - 1, k % 3 - 1);
+        constexpr int area = Size * Size;
+        std::array<float, area> window{};
+        for (int k = 0; k < area; ++k) {
+            window[k] = at(k / Size - Size / 2, k % Size - Size / 2);
         }
-        std::ranges::nth_element(window, &window[4]);
-        return window[4];
+        std::ranges::nth_element(window, &window[area / 2]);
+        return window[area / 2];
     };
     picture.compare(
-        trial, [&] { return weft::image::median(picture.array, 3, Beyond); },
-        "median_filter(x, 3, mode=", picture.filtered(picture.pixels, median), 0);
+        trial, [&] { return weft::image::median(picture.array, Size, Beyond); },
+        "median_filter(x, " + std::to_string(Size) + ", mode=",
+        picture.filtered(picture.pixels, median), 0);
 }
 
 const Row image_blur_row("image-blur-clamp", run_image_blur<Edge::clamp>);
 const Row image_blur_mirror_row("image-blur-mirror", run_image_blur<Edge::mirror>);
-const Row image_median_row("image-median-clamp", run_image_median<Edge::clamp>);
-const Row image_median_mirror_row("image-median-mirror", run_image_median<Edge::mirror>);
+const Row image_median_row("image-median-clamp", run_image_median<Edge::clamp, 3>);
+const Row image_median_mirror_row("image-median-mirror", run_image_median<Edge::mirror, 3>);
+const Row image_median_5_row("image-median-5x5", run_image_median<Edge::clamp, 5>);
+const Row image_median_7_row("image-median-7x7", run_image_median<Edge::clamp, 7>);
+const Row image_median_9_row("image-median-9x9", run_image_median<Edge::clamp, 9>);
+const Row image_median_15_row("image-median-15x15", run_image_median<Edge::clamp, 15>);
 
 }  // namespace
 }  // namespace bench

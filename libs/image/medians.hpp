@@ -1,14 +1,16 @@
 // Median filters, on ranks. None branches on the data or indexes an array by it, so they vectorise
 // and stay in registers.
 //
-// The 3 x 3 median follows Paeth, "Median Finding on a 3 x 3 Grid" (Graphics Gems, 1990). Those of
-// 5 x 5 and 7 x 7 prune the odd-even merge sort of Batcher, "Sorting Networks and Their
-// Applications" (1968). Any other window takes a radix selection, one bit at a time.
+// The 3 x 3 median follows Paeth, "Median Finding on a 3 x 3 Grid" (Graphics Gems, 1990). Other
+// small ones take the odd-even merge sort of Batcher, "Sorting Networks and Their Applications"
+// (1968). A GPU's larger ones are in median_patches.hpp. Any other window takes a radix selection,
+// one bit at a time.
 #pragma once
 
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <limits>
 
 #include "image/windows.hpp"
 
@@ -46,9 +48,8 @@ struct MedianOfNine {
     }
 };
 
-/// The comparators of Batcher's odd-even merge sort that the middle one of `count` values depends
-/// on.
-struct MedianNetwork {
+/// The comparators of Batcher's odd-even merge sort of `count` values.
+struct SortingNetwork {
     struct Comparator {
         std::uint8_t low;
         std::uint8_t high;
@@ -56,7 +57,7 @@ struct MedianNetwork {
 
     static constexpr int max_values = 64;
 
-    constexpr explicit MedianNetwork(int count) {
+    constexpr explicit SortingNetwork(int count) {
         for (int sorted = 1; sorted < count; sorted *= 2) {
             for (int gap = sorted; gap > 0; gap /= 2) {
                 for (int low = gap % sorted; low + gap < count; ++low) {
@@ -68,10 +69,11 @@ struct MedianNetwork {
                 }
             }
         }
-        keep_those_for(count / 2);
     }
 
-    constexpr void keep_those_for(int result) {
+    /// Only those that one of the results depends on.
+    constexpr SortingNetwork pruned_to(int result) const {
+        SortingNetwork pruned = *this;
         std::array<bool, max_values> matters{};
         matters[result] = true;
         for (int i = size - 1; i >= 0; --i) {
@@ -79,32 +81,34 @@ struct MedianNetwork {
             if (matters[low] || matters[high]) {
                 matters[low] = matters[high] = true;
             } else {
-                std::shift_left(&comparators[i], &comparators[size--], 1);
+                std::shift_left(&pruned.comparators[i], &pruned.comparators[pruned.size--], 1);
             }
         }
+        return pruned;
     }
 
     std::array<Comparator, 9 * max_values> comparators{};
     int size = 0;
 };
 
-template <int Count>
-void order(Run<Count>& low, Run<Count>& high) {
-    repeat<Count>([&](int i) {
-        // g++ would merge `std::min` and `std::max` into one branch, and not vectorise that.
-        const Word a = low[i];
-        const Word b = high[i];
-        low[i] = a < b ? a : b;
-        high[i] = a > b ? a : b;
-    });
+inline void order(Word& low, Word& high) {
+    // g++ would merge `std::min` and `std::max` into one branch, and not vectorise that.
+    const Word a = low;
+    const Word b = high;
+    low = a < b ? a : b;
+    high = a > b ? a : b;
 }
 
-/// For a square window.
+template <int Count>
+void order(Run<Count>& low, Run<Count>& high) {
+    repeat<Count>([&](int i) { order(low[i], high[i]); });
+}
+
+/// For a square window, on the cpu device.
 template <int Side>
 struct MedianByNetwork {
-    static constexpr int run_in_tile = 1;
     static constexpr int area = Side * Side;
-    static constexpr MedianNetwork network{area};
+    static constexpr SortingNetwork network = SortingNetwork(area).pruned_to(area / 2);
 
     template <int Count>
     static Run<Count> of(const Windows<Count>& windows) {
@@ -118,6 +122,59 @@ struct MedianByNetwork {
         });
         return values[area / 2];
     }
+};
+
+/// For any small window, on a GPU. Two windows above each other share all their rows but one, which
+/// are sorted once. Each median is then selected from those and from its own sorted row. See Adams,
+/// "Fast Median Filters Using Separable Sorting Networks" (2021).
+///
+/// The networks have fixed sizes, and are padded with the highest word. The window's size is a
+/// constant of the JIT, so the compiler drops the comparators that padding or no result needs.
+struct MedianOfPairs {
+    static constexpr int run_in_tile = 2;
+    static constexpr int max_area = SortingNetwork::max_values;
+    static constexpr int max_width = 16;
+
+    static Run<2> of(const Windows<2>& windows) {
+        const int width = windows.footprint.width;
+        const int area = windows.footprint.area();
+        const Run<max_area> shared = sorted<max_area>(
+            area - width, [&](int n) { return windows.at(1, n / width, n % width); });
+        Run<2> medians;
+        repeat<2>([&](int i) {
+            const int own_row = i * (windows.footprint.height - 1);
+            const Run<max_width> own =
+                sorted<max_width>(width, [&](int x) { return windows.at(i, own_row, x); });
+            // Of all the ways to take that many from the starts of both lists, the least words end
+            // lowest.
+            const int wanted = area / 2 + 1;
+            medians[i] = shared[wanted - 1];
+            repeat<max_width>([&](int last) {
+                const int rest = wanted - (last + 1);
+                if (rest >= 0) {
+                    const Word end = std::max(own[last], rest == 0 ? Word{0} : shared[rest - 1]);
+                    medians[i] = std::min(medians[i], end);
+                }
+            });
+        });
+        return medians;
+    }
+
+private:
+    template <int Most>
+    static Run<Most> sorted(int count, const auto& word) {
+        Run<Most> words;
+        repeat<Most, true>(
+            [&](int n) { words[n] = n < count ? word(n) : std::numeric_limits<Word>::max(); });
+        repeat<network<Most>.size, true>([&](int n) {
+            const auto [low, high] = network<Most>.comparators[n];
+            order(words[low], words[high]);
+        });
+        return words;
+    }
+
+    template <int Count>
+    static constexpr SortingNetwork network{Count};
 };
 
 /// One step of the radix selection, which finds a median's bits from the top. It sets bit number

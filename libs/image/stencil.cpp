@@ -8,6 +8,7 @@
 
 #include "common/arrays.hpp"
 #include "image/bands.hpp"
+#include "image/median_patches.hpp"
 #include "image/tiles.hpp"
 
 namespace weft::image {
@@ -75,11 +76,9 @@ public:
     }
 
     Array weighted(const Weights& weights) const {
-        // With these limits a tile's words fit in 32 KiB of tile memory.
-        const bool fits = footprint_.height <= tile_rows + 1 && halo() <= max_tile_halo;
         // This is the only pass, so its plain sum may be longer than each of a separable filter's
         // two.
-        if (footprint_.area() <= 15 * 15 && (fits || !has_fast_tiles())) {
+        if (footprint_.area() <= 15 * 15 && (fits_tile() || !has_fast_tiles())) {
             return small<Accumulation>(weights);
         }
         is_like_gpu() ? filter_in_bands<LongAccumulation, GpuLanes>(weights)
@@ -90,13 +89,8 @@ public:
     /// For a window that fits a tile.
     template <class Filter>
     Array small(const Weights& weights) const {
-        if (has_fast_tiles()) {
-            constexpr int sector = 8;
-            in_tiles<filter_tile<Filter>>(
-                sector, (tile_rows + footprint_.height - 1) * tile_columns, weights);
-        } else {
-            filter_in_bands<Filter, CpuLanes>(weights);
-        }
+        has_fast_tiles() ? filter_in_tiles<Filter>(weights)
+                         : filter_in_bands<Filter, CpuLanes>(weights);
         return out_;
     }
 
@@ -105,8 +99,26 @@ public:
         return small<Filter>(Vec<float>(0, device_));
     }
 
-    Array any_median() const {
-        is_like_gpu() ? median_in_bands<GpuLanes>() : median_in_bands<CpuLanes>();
+    Array median() const {
+        const int height = footprint_.height;
+        const int width = footprint_.width;
+        const auto is_square = [&](int side) { return height == side && width == side; };
+        if (is_square(3)) {
+            return small<MedianOfNine>();
+        }
+        const Vec<float> no_weights(0, device_);
+        if (has_fast_tiles() && footprint_.area() <= MedianOfPairs::max_area &&
+            width <= MedianOfPairs::max_width && fits_tile()) {
+            filter_in_tiles<MedianOfPairs>(no_weights);
+        } else if (has_fast_tiles() && std::max(height, width) <= RankedPatch::max_window_side) {
+            median_in_patches();
+        } else if (is_square(5)) {
+            filter_in_bands<MedianByNetwork<5>, CpuLanes>(no_weights);
+        } else if (is_square(7)) {
+            filter_in_bands<MedianByNetwork<7>, CpuLanes>(no_weights);
+        } else {
+            is_like_gpu() ? median_in_bands<GpuLanes>() : median_in_bands<CpuLanes>();
+        }
         return out_;
     }
 
@@ -121,6 +133,9 @@ private:
     bool is_like_gpu() const { return has_fast_tiles() || !device_.info().profile.host; }
     int halo() const { return footprint_.halo(image_.channels); }
 
+    /// With these limits a tile's words fit in 32 KiB of tile memory.
+    bool fits_tile() const { return footprint_.height <= tile_rows + 1 && halo() <= max_tile_halo; }
+
     Space tiles(int useful) const {
         const Space space(ceil_div(image_.pitch(), useful) * tile_columns,
                           ceil_div(image_.height, tile_rows));
@@ -133,6 +148,21 @@ private:
         const int useful = (tile_columns - halo()) / unit * unit;
         launch<Kernel>(tiles(useful), in_, weights..., out_, image_, constant(footprint_),
                        constant(config_), constant(useful), tile_mem<Word>(words));
+    }
+
+    template <class Filter>
+    void filter_in_tiles(const Weights& weights) const {
+        constexpr int sector = 8;
+        in_tiles<filter_tile<Filter>>(sector, (tile_rows + footprint_.height - 1) * tile_columns,
+                                      weights);
+    }
+
+    void median_in_patches() const {
+        const std::size_t across = ceil_div(image_.width, windows_in_patch(footprint_.width));
+        const Space space(across * image_.channels * RankedPatch::threads,
+                          ceil_div(image_.height, windows_in_patch(footprint_.height)));
+        launch<median_patch>(space.tile(RankedPatch::threads, 1), in_, out_, image_, footprint_,
+                             constant(config_));
     }
 
     template <class Lanes>
@@ -259,16 +289,7 @@ Array run_gradient(const Stencil& stencil) {
 }
 
 Array run_median(const Stencil& stencil) {
-    return unless_empty(stencil, [&] {
-        const StencilLauncher launcher(stencil);
-        const int side = stencil.footprint.height;
-        switch (side == stencil.footprint.width ? side : 0) {
-        case 3: return launcher.small<MedianOfNine>();
-        case 5: return launcher.small<MedianByNetwork<5>>();
-        case 7: return launcher.small<MedianByNetwork<7>>();
-        default: return launcher.any_median();
-        }
-    });
+    return unless_empty(stencil, [&] { return StencilLauncher(stencil).median(); });
 }
 
 }  // namespace weft::image

@@ -52,7 +52,8 @@ inline void launch_algorithm_kernels() {
 inline void launch_primitive_kernels() {
     for (const std::size_t channels : {1, 3, 4}) {
         const Array picture = unset_array({300, 300, channels});
-        (void)image::median(picture, 7);
+        (void)image::median(picture, 8);
+        (void)image::median(picture, 15);
         (void)image::convolve(picture, unset_array({17, 13}));
         for (const int size : {33, 43, 65, 99}) {
             (void)image::box_blur(picture, size);
