@@ -16,6 +16,7 @@ Side<std::uint32_t> cub_select_odd(Words values);
 Side<std::uint64_t> cub_histogram(Bytes values);
 /// Each copies the keys first, as a side that sorts in place must.
 Side<std::uint32_t> cub_radix_sort(Words keys);
+Side<std::uint64_t> cub_radix_sort(std::span<const std::uint64_t> keys);
 Side<std::uint32_t> cub_merge_sort(Words keys);
 
 }  // namespace bench::cuda

@@ -27,8 +27,9 @@ Side<T> cub_side(Buffer<T> output, Call call) {
     return result;
 }
 
-void copy_words(Word* to, const Word* from, int count) {
-    check(cudaMemcpyAsync(to, from, count * sizeof(Word), cudaMemcpyDeviceToDevice));
+template <class T>
+void copy_words(T* to, const T* from, int count) {
+    check(cudaMemcpyAsync(to, from, count * sizeof(T), cudaMemcpyDeviceToDevice));
 }
 
 struct IsOdd {
@@ -54,6 +55,18 @@ Side<T> scan_side(std::span<const T> values) {
     return cub_side(out, [out, in = upload(values), count = int(values.size())](
                              void* scratch, std::size_t& bytes) {
         return cub::DeviceScan::InclusiveSum(scratch, bytes, in.get(), out.get(), count);
+    });
+}
+
+template <class Key>
+Side<Key> radix_sort_side(std::span<const Key> keys) {
+    const auto out = allocate<Key>(keys.size());
+    return cub_side(out, [out, in = upload(keys), spare = allocate<Key>(keys.size()),
+                          count = int(keys.size())](void* scratch, std::size_t& bytes) {
+        copy_words(out.get(), in.get(), count);
+        // Its passes, of which there are four or eight, end in the buffer where they start.
+        cub::DoubleBuffer<Key> buffers(out.get(), spare.get());
+        return cub::DeviceRadixSort::SortKeys(scratch, bytes, buffers, count);
     });
 }
 
@@ -89,15 +102,9 @@ Side<std::uint64_t> cub_histogram(Bytes values) {
             }};
 }
 
-Side<Word> cub_radix_sort(Words keys) {
-    const auto out = allocate<Word>(keys.size());
-    return cub_side(out, [out, in = upload(keys), spare = allocate<Word>(keys.size()),
-                          count = int(keys.size())](void* scratch, std::size_t& bytes) {
-        copy_words(out.get(), in.get(), count);
-        // Its four passes end in the buffer where they start.
-        cub::DoubleBuffer<Word> buffers(out.get(), spare.get());
-        return cub::DeviceRadixSort::SortKeys(scratch, bytes, buffers, count);
-    });
+Side<Word> cub_radix_sort(Words keys) { return radix_sort_side(keys); }
+Side<std::uint64_t> cub_radix_sort(std::span<const std::uint64_t> keys) {
+    return radix_sort_side(keys);
 }
 
 Side<Word> cub_merge_sort(Words keys) {

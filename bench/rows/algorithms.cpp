@@ -20,8 +20,9 @@ namespace {
 using Word = std::uint32_t;
 using Words = std::vector<Word>;
 
-Words random_words(std::size_t count) {
-    return tabulate(count, [random = Random()](std::size_t i) { return Word(random.bits(i)); });
+template <class T = Word>
+std::vector<T> random_words(std::size_t count) {
+    return tabulate(count, [random = Random()](std::size_t i) { return T(random.bits(i)); });
 }
 
 template <class T>
@@ -113,21 +114,21 @@ void run_histogram(Trial& trial) {
 
 /// Sorting the keys again on the host would take longer than all else, so it checks their order,
 /// and a sum of their hashes.
-template <class Less, class Peer>
+template <class Key, class Less, class Peer>
 void compare_sorts(Trial& trial, std::size_t count, Less less, const Peer& peer) {
-    const Words words = random_words(count);
+    const std::vector<Key> words = random_words<Key>(count);
     const Random hash;
-    const auto digest = [&](std::span<const Word> keys) {
+    const auto digest = [&](std::span<const Key> keys) {
         return std::transform_reduce(keys.begin(), keys.end(), std::uint64_t{0}, std::plus<>{},
-                                     [&](Word key) { return hash.bits(key); });
+                                     [&](Key key) { return hash.bits(key); });
     };
-    const auto check = [&, exact = digest(words)](std::span<const Word> actual) {
+    const auto check = [&, exact = digest(words)](std::span<const Key> actual) {
         if (!std::ranges::is_sorted(actual) || digest(actual) != exact) {
             throw std::runtime_error("the keys are out of order, or have changed");
         }
     };
-    const weft::Vec<Word> in(words);
-    weft::Vec<Word> out(count);
+    const weft::Vec<Key> in(words);
+    weft::Vec<Key> out(count);
     const auto sort = [&] {
         out.copy_from(in);
         weft::sort(out, less);
@@ -136,13 +137,14 @@ void compare_sorts(Trial& trial, std::size_t count, Less less, const Peer& peer)
                   cuda::if_present([&] { return peer(words); }));
 }
 
+template <class Key>
 void run_radix_sort(Trial& trial) {
-    compare_sorts(trial, trial.scaled(1 << 28), std::less<>{},
-                  [](const auto& keys) { return cuda::cub_radix_sort(keys); });
+    compare_sorts<Key>(trial, trial.scaled((1 << 30) / sizeof(Key)), std::less<>{},
+                       [](const auto& keys) { return cuda::cub_radix_sort(keys); });
 }
 
 void run_merge_sort(Trial& trial) {
-    compare_sorts(
+    compare_sorts<Word>(
         trial, trial.scaled(1 << 25), [](Word a, Word b) { return a < b; },
         [](const auto& keys) { return cuda::cub_merge_sort(keys); });
 }
@@ -153,7 +155,8 @@ const Row float_reduce_row("vec-reduce-f32", run_float_reduce);
 const Row float_scan_row("vec-scan-f32", run_float_scan);
 const Row copy_if_row("vec-copy-if", run_copy_if);
 const Row histogram_row("vec-histogram", run_histogram);
-const Row radix_sort_row("vec-radix-sort", run_radix_sort);
+const Row radix_sort_row("vec-radix-sort", run_radix_sort<Word>);
+const Row wide_radix_sort_row("vec-radix-sort-u64", run_radix_sort<std::uint64_t>);
 const Row merge_sort_row("vec-merge-sort", run_merge_sort);
 
 }  // namespace

@@ -107,6 +107,20 @@ TEST(CopyIf, KeepsTheOrder) {
     });
 }
 
+TEST(CopyIf, NeedsAndKeepsLittleRoomForAFewElements) {
+    const TilesEverywhere tiles(true);
+    const Vec<int> v(iota<int>(40'000));
+    const std::vector<int> expected{39'998, 39'999};
+    const Vec<int> kept = copy_if(v, Above{39'997});
+    EXPECT_TRUE(holds(kept, expected));
+    EXPECT_EQ(kept.capacity(), 2);
+
+    const Device device = v.device();
+    const std::size_t limit = device.set_memory_limit(device.memory().active + 80'000);
+    EXPECT_TRUE(holds(copy_if(v, Above{39'997}), expected));
+    device.set_memory_limit(limit);
+}
+
 TEST(CopyIf, TakesElementsTooLargeForTiles) {
     using Function = Affine<std::uint64_t, 4>;
     const auto is_wanted = [](const Function& function) { return function.words[1] % 3 == 0; };
@@ -195,13 +209,13 @@ TEST(MergeSort, LosesNothingUnderAnInconsistentOrder) {
         std::ranges::sort(values);
         EXPECT_EQ(values, given);
     };
-    for (const std::uint32_t block : {1, 2820, 5636, 10'005}) {
+    for (const std::uint32_t block : {1, 2820, 6404, 10'005, 12'804}) {
         check(block);
     }
     if (Device::current().api() == Api::cpu && can_afford(checked_mode(), "the tiled sort")) {
         const TilesEverywhere tiles;
         check(1);
-        check(5636);
+        check(6404);
     }
 }
 

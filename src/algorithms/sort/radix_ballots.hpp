@@ -12,7 +12,10 @@
 #include <span>
 #include <utility>
 
+#include <weft/detail/algorithms/look_back.hpp>
+
 #include "algorithms/sort/radix_blocks.hpp"
+#include "algorithms/sort/radix_chain.hpp"
 
 namespace weft::detail::radix::by_ballots {
 
@@ -59,11 +62,18 @@ public:
         return own;
     }
 
-    /// Sets each counter to the position of its subgroup's first key of that digit, and each
-    /// digit's offset. `digit_at(i)` is that of the thread's key `i`.
-    template <class DigitAt>
-    void find_starts(const DigitAt& digit_at) const {
-        for_own_digits([&](unsigned digit) { offsets_[digit] = block_->place(digit); });
+    /// Sets each digit's offset to `change(digit, offset)`.
+    template <class Change>
+    void change_offsets(const Change& change) const {
+        for_own_digits([&](unsigned digit) { offsets_[digit] = change(digit, offsets_[digit]); });
+    }
+
+    /// Sets each counter to the position of its subgroup's first key of that digit. `digit_at(i)`
+    /// is that of the thread's key `i`. A digit's offset becomes `offset(digit, place(digit),
+    /// begin, end)`, where the last two bound its keys in the sorted block.
+    template <class DigitAt, class Place, class Offset>
+    void find_starts(const DigitAt& digit_at, const Place& place, const Offset& offset) const {
+        for_own_digits([&](unsigned digit) { offsets_[digit] = place(digit); });
         for (unsigned i = 0; i < digits / lanes_; ++i) {
             counters_[i * threads_ + self_] = 0;
         }
@@ -80,10 +90,11 @@ public:
         });
         unsigned position = thread_->exclusive_sum(total);
         for_own_digits([&](unsigned digit) {
-            offsets_[digit] = block_->offset(offsets_[digit], position);
+            const unsigned begin = position;
             for (unsigned subgroup = 0; subgroup < threads_ / lanes_; ++subgroup) {
                 position += std::exchange(counters_[subgroup * digits + digit], position);
             }
+            offsets_[digit] = offset(digit, offsets_[digit], begin, position);
         });
         thread_->sync();
     }
@@ -167,18 +178,33 @@ private:
 /// `one` is 1, passed as an argument so that compilers can't fold it. Otherwise NVIDIA's compiler
 /// would keep each key's digit from counting until ranking, which doubles the registers, and would
 /// take three instructions to test a constant bit.
+///
+/// If it is `chained`, `starts` has a place for each row and digit, and `earlier` is not used.
 template <class Key>
 WEFT_GPU_KERNEL void scatter(const TileThread& thread, std::span<const Key> keys,
                              std::span<Key> new_keys, std::span<const std::byte> values,
                              std::span<std::byte> new_values, std::span<const std::uint64_t> starts,
                              std::span<const EarlierCount> earlier, RowLayout layout,
                              KeyOrder order, unsigned shift, Words value_words, unsigned grain,
-                             unsigned one, TileMem<std::uint32_t> stage,
+                             unsigned one, bool chained, std::span<std::uint64_t> taken,
+                             std::span<std::uint64_t> slots, TileMem<std::uint32_t> stage,
                              TileMem<std::uint32_t> counters, TileMem<std::uint64_t> offsets) {
-    const ScatterBlock block(thread, layout, starts, earlier);
+    const std::size_t number = chained ? take_partition(thread, taken[0]) : thread.tile_x();
+    const ScatterBlock block(number, layout, starts, earlier);
+    const DigitChain chain(slots, number, block.rank, shift / 8);
     const Multisplit tile(thread, block, grain, stage, counters, offsets);
     const auto own = tile.load(StridedPointer<const Key>{keys.data()}, last_key<Key>(order));
-    tile.find_starts([&](unsigned i) { return digit_of(own[i], order, shift); });
+    tile.find_starts([&](unsigned i) { return digit_of(own[i], order, shift); },
+                     [&](unsigned digit) {
+                         return chained ? starts[block.line * digits + digit] : block.place(digit);
+                     },
+                     [&](unsigned digit, std::uint64_t place, unsigned begin, unsigned end) {
+                         if (!chained) {
+                             return block.offset(place, begin);
+                         }
+                         chain.publish_count(digit, end - begin, place);
+                         return std::uint64_t{0} - end;
+                     });
 
     Multisplit::Own<unsigned> positions{};
     for_each_key(grain, [&](unsigned i) {
@@ -186,6 +212,11 @@ WEFT_GPU_KERNEL void scatter(const TileThread& thread, std::span<const Key> keys
         positions[i] = tile.next_position(bits, one);
         tile.stage(positions[i], own[i]);
     });
+    // It looks back as late as it can, when the earlier blocks have surely published their counts.
+    if (chained) {
+        tile.change_offsets(
+            [&](unsigned digit, std::uint64_t offset) { return offset + chain.find_end(digit); });
+    }
     Multisplit::Own<unsigned> new_digits{};
     tile.write(StridedPointer<Key>{new_keys.data()},
                [&](unsigned i, Key key) { return new_digits[i] = digit_of(key, order, shift); });

@@ -88,13 +88,13 @@ WEFT_GPU_KERNEL void count_digits(const TileThread& thread, std::span<const Key>
 class ScatterBlock : public Partition {
 public:
     /// `starts` is the exclusive sum of the counts.
-    ScatterBlock(const TileThread& thread, const RowLayout& layout,
-                 std::span<const std::uint64_t> starts, std::span<const EarlierCount> earlier)
-        : Partition(layout.blocks, thread.tile_x(), 1),
+    ScatterBlock(std::size_t number, const RowLayout& layout, std::span<const std::uint64_t> starts,
+                 std::span<const EarlierCount> earlier)
+        : Partition(layout.blocks, number, 1),
           layout_(layout),
           starts_(starts),
           earlier_(earlier),
-          number_(thread.tile_x()) {}
+          number_(number) {}
 
     /// Where the block's first key of `digit` goes. A block that is a whole row has not been
     /// counted, and for it this is the row's start.

@@ -167,7 +167,7 @@ WEFT_GPU_KERNEL void scatter(const TileThread& thread, std::span<const Key> keys
                              KeyOrder order, unsigned shift, Words value_words,
                              TileMem<std::uint32_t> words, TileMem<std::uint32_t> counters,
                              TileMem<std::uint64_t> offsets) {
-    const ScatterBlock block(thread, layout, starts, earlier);
+    const ScatterBlock block(thread.tile_x(), layout, starts, earlier);
     const auto count = static_cast<unsigned>(block.count);
     const Own<Key> own = load_block(thread, StridedPointer<const Key>{&keys[block.start]}, count);
     SortedBlock sorted(thread, words, counters, offsets, count);

@@ -1,7 +1,8 @@
 // A least-significant-digit radix sort, by one byte at a time. Each pass counts the digits of each
 // block (the upsweep), scans the counts, and scatters the keys (the downsweep). See Merrill and
-// Grimshaw, "High Performance and Scalable Radix Sorting" (2011). Unlike Onesweep, it needs no
-// guarantee of forward progress. The cpu device has another method, in radix_host.cpp.
+// Grimshaw, "High Performance and Scalable Radix Sorting" (2011). That needs no guarantee of
+// forward progress; radix_chain.hpp has a faster way that does. The cpu device has another method,
+// in radix_host.cpp.
 //
 // All memory is allocated before the first launch.
 #include <weft/detail/algorithms/radix_sort.hpp>
@@ -11,10 +12,12 @@
 #include <optional>
 #include <utility>
 
+#include <weft/detail/algorithms/scanning.hpp>
 #include <weft/detail/algorithms/sums.hpp>
 
 #include "algorithms/sort/columns.hpp"
 #include "algorithms/sort/radix_ballots.hpp"
+#include "algorithms/sort/radix_chain.hpp"
 #include "algorithms/sort/radix_host.hpp"
 #include "algorithms/sort/radix_nibbles.hpp"
 #include "algorithms/sort/radix_threads.hpp"
@@ -67,9 +70,11 @@ Method choose_method(Device device, std::size_t count, std::size_t length, std::
     const std::size_t lanes = device.info().subgroup_size;
     const std::size_t threads = lesser(8 * lanes, tile_threads);
     const std::size_t words = by_ballots::stage_words(widest);
+    // Two tiles should fit where the device has plenty.
+    const std::size_t memory = device.info().tile_memory;
+    const std::size_t bytes = std::max(lesser(memory, 48 << 10), memory / 2);
     // The offsets and the collectives take less than 3 KiB.
-    const std::size_t room = lesser(device.info().tile_memory, 48 << 10) / 4 - 768 -
-                             by_ballots::counter_words(threads, lanes);
+    const std::size_t room = bytes / 4 - 768 - by_ballots::counter_words(threads, lanes);
     std::size_t grain = lesser(std::bit_floor(room / words / threads), max_grain);
     // Long blocks would leave threads idle in a short row, and tiles in a short sort.
     if (length <= grain * threads) {
@@ -88,25 +93,30 @@ public:
           method_(choose_method(device, count, length,
                                 std::max<std::size_t>(order.bytes, words.bytes))),
           layout_(length, method_.block()),
-          counts_(device, numbers_for(layout_.partitions, count)),
-          earlier_(device, numbers_for(layout_.blocks, count)),
-          sums_(counts_.read_only(), counts_.size(), 1) {}
+          // Narrow keys would save too little by it to repay the slots' memory.
+          chained_(method_.ballots && tiles_may_wait(device) && order.bytes >= 4 &&
+                   layout_.blocks.partitions != 1),
+          counts_per_pass_(chained_ ? count / length * digits
+                                    : numbers_for(layout_.partitions, count)),
+          counts_(device, counts_per_pass_ * (chained_ ? order.bytes : 1)),
+          earlier_(device, chained_ ? 0 : numbers_for(layout_.blocks, count)),
+          chain_(device, chained_ ? look_back_header + numbers_for(layout_.blocks, count) : 0),
+          sums_(counts_.read_only(), counts_per_pass_, 1) {}
 
     template <class Key>
     void sort_by_digit(Pairs<Key> from, Pairs<Key> to, unsigned shift) const {
-        const auto keys = from.keys.read_only();
-        if (counts_.size() != 0) {
-            launch_tiles<this_table, count_digits<Key>>(
-                counts_.size() / digits, keys, counts_.items(), earlier_.items(), layout_,
-                constant(method_.block() / tile_threads), order_, shift,
-                tile_mem<std::uint32_t>(digits));
-            const std::uint64_t zero = 0;
-            sums_.run(counts_.items(), &zero);
+        if (chained_ ? shift == 0 : counts_.size() != 0) {
+            find_starts(from.keys.read_only(), shift);
         }
         const auto stage = tile_mem<std::uint32_t>(method_.block() * method_.stage_words);
         if (method_.ballots) {
+            // Each pass has its own counter of blocks in the header.
+            const auto taken = chained_ ? chain_.slice(shift / 8, 1) : chain_.items();
+            const std::size_t header = lesser(look_back_header, chain_.size());
+            const auto slots = chain_.slice(header, chain_.size() - header);
             scatter<by_ballots::scatter<Key>>(
-                from, to, shift, constant(method_.grain), 1, stage,
+                from, to, shift, constant(method_.grain), 1, constant(chained_), taken, slots,
+                stage,
                 tile_mem<std::uint32_t>(by_ballots::counter_words(method_.threads, method_.lanes)));
         } else {
             scatter<by_nibbles::scatter<Key>>(from, to, shift, stage,
@@ -115,13 +125,33 @@ public:
     }
 
 private:
+    template <class Key>
+    void find_starts(Items<const Key> keys, unsigned shift) const {
+        const std::size_t tiles = layout_.partitions.partition_count(keys.size());
+        const std::uint64_t zero = 0;
+        if (!chained_) {
+            launch_tiles<this_table, count_digits<Key>>(
+                tiles, keys, counts_.items(), earlier_.items(), layout_,
+                constant(method_.block() / tile_threads), order_, shift,
+                tile_mem<std::uint32_t>(digits));
+        } else if constexpr (sizeof(Key) >= 4) {
+            fill("sort", chain_.range, &zero, sizeof(zero));
+            fill("sort", counts_.range, &zero, sizeof(zero));
+            launch_tiles<this_table, count_all_digits<Key>>(tiles, keys, counts_.items(),
+                                                            layout_.partitions, constant(order_));
+        }
+        sums_.run(counts_.items(), &zero);
+    }
+
     template <auto Kernel, class Key, class... Rest>
     void scatter(Pairs<Key> from, Pairs<Key> to, unsigned shift, const Rest&... rest) const {
         const std::size_t tiles = layout_.blocks.partition_count(from.keys.size());
-        launch<Kernel>(Space(tiles * method_.threads).tile(method_.threads), from.keys, to.keys,
-                       from.values, to.values, counts_.items(), earlier_.items(), layout_,
-                       constant(order_), shift, constant(from.words), rest...,
-                       tile_mem<std::uint64_t>(digits));
+        const auto starts =
+            counts_.slice(chained_ ? shift / 8 * counts_per_pass_ : 0, counts_per_pass_);
+        launch_tiles_of<this_table, Kernel>(method_.threads, tiles, from.keys, to.keys, from.values,
+                                            to.values, starts, earlier_.items(), layout_,
+                                            constant(order_), shift, constant(from.words), rest...,
+                                            tile_mem<std::uint64_t>(digits));
     }
 
     /// How many counts it takes to have one for each digit of each of the `parts`. A row of one
@@ -133,8 +163,11 @@ private:
     KeyOrder order_;
     Method method_;
     RowLayout layout_;
+    bool chained_;
+    std::size_t counts_per_pass_;
     Temporary<std::uint64_t> counts_;
     Temporary<EarlierCount> earlier_;
+    Temporary<std::uint64_t> chain_;
     RunningSums<std::uint64_t> sums_;
 };
 

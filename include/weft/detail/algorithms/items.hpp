@@ -3,6 +3,7 @@
 
 #include <concepts>
 #include <cstddef>
+#include <span>
 #include <type_traits>
 
 #include <weft/detail/arithmetic.hpp>
@@ -82,6 +83,24 @@ inline bool is_same_range(const BufferRange& first, const BufferRange& second) {
            first.bytes == second.bytes;
 }
 
+/// A launch can't bind one range twice, so a kernel that works in place is given no input.
+template <class A, class T>
+Items<const A> source_for(Items<const A> in, Items<T> out) {
+    return in.slice(0, is_same_range(in.range, out.range) ? 0 : in.size());
+}
+
+/// Calls `read` with a pointer to the input, which for work in place is `out`. The call is made in
+/// two branches, since choosing between the pointers would cost each access a branch of its own.
+template <class A, class T, class Read>
+auto from_source(std::span<const A> in, std::span<T> out, bool in_place, const Read& read) {
+    if constexpr (std::is_same_v<A, T>) {
+        if (in_place) {
+            return read(out.data());
+        }
+    }
+    return read(in.data());
+}
+
 /// How far it is from the start of `range` to a multiple of `alignment`.
 std::size_t bytes_until(const BufferRange& range, std::size_t alignment);
 
@@ -109,17 +128,14 @@ inline bool tiles_may_wait(Device device) {
     return device.info().profile.forward_progress && device.has(Feature::atomics_64);
 }
 
-template <class T>
-void copy_by_tile(const TileThread& thread, const T* from, T* to, unsigned count) {
-    for (auto i = static_cast<unsigned>(thread.local_index()); i < count; i += tile_threads) {
-        to[i] = from[i];
-    }
+template <KernelTable* Table, auto Kernel, class... Given>
+void launch_tiles_of(std::size_t threads, std::size_t tiles, const Given&... given) {
+    launch_function<Table, Kernel>(Action::run, Space(tiles * threads).tile(threads), given...);
 }
 
 template <KernelTable* Table, auto Kernel, class... Given>
 void launch_tiles(std::size_t tiles, const Given&... given) {
-    const Space space = Space(tiles * tile_threads).tile(tile_threads);
-    launch_function<Table, Kernel>(Action::run, space, given...);
+    launch_tiles_of<Table, Kernel>(tile_threads, tiles, given...);
 }
 
 template <KernelTable* Table, auto Kernel, class... Given>

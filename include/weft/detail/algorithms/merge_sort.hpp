@@ -6,6 +6,7 @@
 #include <utility>
 
 #include <weft/detail/algorithms/merging.hpp>
+#include <weft/detail/algorithms/tile_merging.hpp>
 
 namespace weft::detail {
 
@@ -17,7 +18,7 @@ public:
         : less_(less),
           tiled_(fit_tiles<T> && prefers_tiles(device)),
           on_host_(device.info().profile.host),
-          splits_(device, tiled_ ? divide_up(most, first_width()) : 0) {}
+          splits_(device, tiled_ ? divide_up(most, merge_block<T>) : 0) {}
 
     /// `spare` is as long as `values`, which is not empty. `marks` holds a cleared error mark for
     /// each of the two.
@@ -28,12 +29,12 @@ public:
         // The last merge must write `values`. A copy afterwards would not do, since after an error
         // only the device knows which of the two is complete.
         if (std::bit_width((count - 1) / first_width()) % 2 != 0) {
-            copy("sort", spare.range, values.range);
             std::swap(from, to);
         }
-        sort_short_runs(from);
+        sort_short_runs(values, from);
+        bool backwards = true;
         for (std::size_t width = first_width(); width < count; width *= 2) {
-            merge(from, to, width);
+            merge(from, to, width, std::exchange(backwards, !backwards));
             std::swap(from, to);
         }
         launch_threads<Table, restore_runs<T>>(divide_up(count, restored_run), to.mark.read_only(),
@@ -53,29 +54,39 @@ private:
         return on_host_ ? 8 : 4;
     }
 
-    void sort_short_runs(const MergeBuffer& copy) const {
-        const std::size_t runs = divide_up(copy.elements.size(), first_width());
+    /// `to` may be `values`.
+    void sort_short_runs(Items<T> values, const MergeBuffer& to) const {
+        const std::size_t runs = divide_up(values.size(), first_width());
+        const Items<const T> source = source_for(values.read_only(), to.elements);
+        const bool in_place = source.size() == 0;
         if constexpr (fit_tiles<T>) {
             if (tiled_) {
-                launch_tiles<Table, sort_tiles<T, Less>>(runs, copy.elements, copy.mark, less_,
-                                                         tile_mem<T>(2 * merge_block<T>),
-                                                         tile_mem<unsigned>(2 * tile_threads));
+                launch_tiles<Table, sort_tiles<T, Less>>(
+                    runs, source, to.elements, constant(in_place), to.mark, less_,
+                    tile_mem<T>(merge_block<T> + 1), tile_mem<unsigned>(tile_threads));
                 return;
             }
         }
-        launch_threads<Table, sort_runs<T, Less>>(runs, copy.elements, first_width(), less_);
+        if (!in_place) {
+            copy("sort", to.elements.range, values.range);
+        }
+        launch_threads<Table, sort_runs<T, Less>>(runs, to.elements, first_width(), less_);
     }
 
-    void merge(const MergeBuffer& from, const MergeBuffer& to, std::size_t width) const {
+    void merge(const MergeBuffer& from, const MergeBuffer& to, std::size_t width,
+               bool backwards) const {
         const Items<const T> in = from.elements.read_only();
         if constexpr (fit_tiles<T>) {
             if (tiled_) {
-                const std::size_t tiles = divide_up(in.size(), merge_block<T>);
-                launch_threads<Table, find_merge_paths<T, Less>>(tiles, in, splits_.items(), width,
-                                                                 less_);
+                const Items<std::size_t> splits =
+                    splits_.slice(0, divide_up(in.size(), merge_block<T>));
+                {
+                    launch_threads<Table, find_merge_paths<T, Less>>(splits.size(), in, splits,
+                                                                     width, less_);
+                }
                 launch_tiles<Table, merge_tiles<T, Less>>(
-                    tiles, in, to.elements, from.mark, to.mark.read_only(), splits_.read_only(),
-                    width, less_, tile_mem<T>(2 * merge_block<T>),
+                    splits.size(), in, to.elements, from.mark, to.mark.read_only(),
+                    splits.read_only(), width, backwards, less_, tile_mem<T>(merge_block<T> + 1),
                     tile_mem<unsigned>(tile_threads));
                 return;
             }

@@ -1,6 +1,7 @@
-// The kernels of the merge sort. Each merge is divided evenly by its output, along the merge path,
-// so the last merges are as parallel as the first. See Green, McColl and Bader, "GPU Merge Path: A
-// GPU Merging Algorithm" (2012). No access leaves its run, whatever the comparator answers.
+// The merge sort's kernels for independent threads. Each merge is divided evenly by its output,
+// along the merge path, so the last merges are as parallel as the first. See Green, McColl and
+// Bader, "GPU Merge Path: A GPU Merging Algorithm" (2012). No access leaves its run, whatever the
+// comparator answers.
 //
 // `in_mark` and `out_mark` are the error marks of the copies that a merge reads and writes; see
 // merge_checks.hpp.
@@ -13,7 +14,6 @@
 
 #include <weft/detail/algorithms/items.hpp>
 #include <weft/detail/algorithms/merge_checks.hpp>
-#include <weft/tile_mem.hpp>
 
 namespace weft::detail {
 
@@ -43,14 +43,29 @@ struct RunPair {
     }
 
     /// Searches the merge path's diagonal: returns the next element of the first run once the merge
-    /// has written all before `index`.
-    template <class T, class Less>
+    /// has written all before `index`. While it can, a step of the search divides its range in
+    /// `Ways`, by gaps that are multiples of `Granule`.
+    template <unsigned Ways = 1, unsigned Granule = 1, class T, class Less>
     Index merge_path(const T* in, Index index, Less& less) const {
         Index low = index - lesser(index - start, end - middle);
         Index high = lesser(index, middle);
+        const auto is_past = [&](Index probe) {
+            return static_cast<bool>(less(in[middle + (index - probe) - 1], in[probe]));
+        };
+        while (Ways > 1 && high - low >= Ways) {
+            Index gap = (high - low) / Ways;
+            gap -= gap < Granule ? 0 : gap % Granule;
+            Index before = 0;
+            WEFT_UNROLL
+            for (unsigned way = 1; way < Ways; ++way) {
+                before += is_past(low + way * gap) ? 0 : 1;
+            }
+            high = before + 1 == Ways ? high : low + (before + 1) * gap;
+            low += before * gap;
+        }
         while (low < high) {
             const Index probe = low + (high - low) / 2;
-            if (less(in[middle + (index - probe) - 1], in[probe])) {
+            if (is_past(probe)) {
                 high = probe;
             } else {
                 low = probe + 1;
@@ -152,108 +167,6 @@ void merge_runs(const Thread& thread, std::span<const T> in, std::span<T> out,
     }
     if (!meets_next) {
         mark_error(in_mark);
-    }
-}
-
-/// The elements that a thread merges. The number is odd, so that neighbouring threads start in
-/// different banks of tile memory.
-template <class T>
-inline constexpr unsigned merge_grain = (lesser<unsigned>(48 / sizeof(T), 11) - 1) | 1;
-template <class T>
-inline constexpr unsigned merge_block = merge_grain<T> * tile_threads;
-
-/// A tile merges in its memory, and ends with a barrier. Each thread leaves its start in `starts`,
-/// and returns whether it ended at the next one's.
-template <class T, class Less>
-bool merge_by_tile(const TileThread& thread, RunPair<unsigned> runs, const T* in, T* out,
-                   unsigned* starts, Less& less) {
-    const auto self = static_cast<unsigned>(thread.local_index());
-    const unsigned index = self * merge_grain<T>;
-    const unsigned stop = lesser(index + merge_grain<T>, runs.end);
-    unsigned first = 0;
-    if (index < runs.end) {
-        first = runs.merge_path(in, index, less);
-        starts[self] = first;
-        first = runs.merge_from(first, in, out, index, stop, less);
-    }
-    thread.sync();
-    return stop == runs.end || first == starts[self + 1];
-}
-
-/// `memory` has room for two blocks, and `starts` for two tiles' threads.
-template <class T, class Less>
-WEFT_GPU_KERNEL void sort_tiles(const TileThread& thread, std::span<T> values,
-                                std::span<ErrorMark> mark, Less less, TileMem<T> memory,
-                                TileMem<unsigned> starts) {
-    const std::size_t start = thread.tile_x() * merge_block<T>;
-    const auto count = static_cast<unsigned>(lesser(values.size() - start, merge_block<T>));
-    const auto index = static_cast<unsigned>(thread.local_index()) * merge_grain<T>;
-    copy_by_tile(thread, &values[start], memory.data(), count);
-    thread.sync();
-    if (index < count) {
-        insertion_sort(&memory[index], lesser(count - index, merge_grain<T>), less);
-    }
-    thread.sync();
-    unsigned side = 0;
-    unsigned failed = 0;
-    for (unsigned width = merge_grain<T>; width < count; width *= 2) {
-        const bool meets_next = merge_by_tile(
-            thread, RunPair<unsigned>::around(index, width, count), &memory[side * merge_block<T>],
-            &memory[(1 - side) * merge_block<T>], &starts[side * tile_threads], less);
-        failed |= meets_next ? 0 : 1;
-        side = 1 - side;
-    }
-    if (thread.max(failed) == 0) {
-        copy_by_tile(thread, &memory[side * merge_block<T>], &values[start], count);
-    } else {
-        mark_error(mark);
-    }
-}
-
-/// Finds where each tile's merge starts. This is a launch of its own, since each step of a search
-/// waits for memory, and a whole tile would wait with it.
-template <class T, class Less>
-void find_merge_paths(const Thread& thread, std::span<const T> in, std::size_t& split,
-                      std::size_t width, Less less) {
-    const std::size_t index = thread.index() * merge_block<T>;
-    split =
-        RunPair<std::size_t>::around(index, width, in.size()).merge_path(in.data(), index, less);
-}
-
-template <class T, class Less>
-WEFT_GPU_KERNEL void merge_tiles(const TileThread& thread, std::span<const T> in, std::span<T> out,
-                                 std::span<ErrorMark> in_mark, std::span<const ErrorMark> out_mark,
-                                 std::span<const std::size_t> splits, std::size_t width, Less less,
-                                 TileMem<T> memory, TileMem<unsigned> starts) {
-    const bool may_write = out_mark[0] == 0;
-    const std::size_t start = thread.tile_x() * merge_block<T>;
-    const auto runs = RunPair<std::size_t>::around(start, width, in.size());
-    const std::size_t count = lesser(runs.end - start, merge_block<T>);
-    const std::size_t first = splits[thread.tile_x()];
-    const std::size_t second = runs.middle + (start - first);
-    const std::size_t wanted =
-        (start + count == runs.end ? runs.middle : splits[thread.tile_x() + 1]) - first;
-    // Under a strict weak order this is just `count - wanted`.
-    const std::size_t of_second =
-        lesser(count - lesser(wanted, lesser(count, runs.middle - first)), runs.end - second);
-    const RunPair<unsigned> staged{0, static_cast<unsigned>(count - of_second),
-                                   static_cast<unsigned>(count)};
-    WEFT_UNROLL
-    for (unsigned step = 0; step < merge_grain<T>; ++step) {
-        const unsigned i = step * tile_threads + static_cast<unsigned>(thread.local_index());
-        if (i < staged.end) {
-            memory[i] = in[i < staged.middle ? first + i : second + (i - staged.middle)];
-        }
-    }
-    thread.sync();
-    T* const merged = &memory[merge_block<T>];
-    const bool meets_next =
-        merge_by_tile(thread, staged, memory.data(), merged, starts.data(), less);
-    if (may_write) {
-        copy_by_tile(thread, merged, &out[start], staged.end);
-        if (!meets_next || wanted > count) {
-            mark_error(in_mark);
-        }
     }
 }
 

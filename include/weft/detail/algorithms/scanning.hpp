@@ -14,18 +14,6 @@
 
 namespace weft::detail {
 
-/// Calls `read` with a pointer to the input, which for a scan in place is `out`. The call is made
-/// in two branches, since choosing between the pointers would cost each access a branch of its own.
-template <class A, class T, class Read>
-auto from_source(std::span<const A> in, std::span<T> out, bool in_place, const Read& read) {
-    if constexpr (std::is_same_v<A, T>) {
-        if (in_place) {
-            return read(out.data());
-        }
-    }
-    return read(in.data());
-}
-
 /// Appends `next`, and returns the result before or after that.
 template <class T, class Operator>
 T scan_step(PartialResult<T>& running, Operator& op, const T& next, bool exclusive) {
@@ -145,12 +133,6 @@ void scan_runs(const Thread& thread, std::span<const A> in, std::span<T> out,
 /// A line of this many bytes repays a few more launches, which scan its misaligned head and its
 /// incomplete last partition apart from the rest.
 inline constexpr std::size_t long_line_bytes = std::size_t{32} << 20;
-
-/// A launch can't bind one range twice, so a scan in place is given no input.
-template <class A, class T>
-Items<const A> source_for(Items<const A> in, Items<T> out) {
-    return in.slice(0, is_same_range(in.range, out.range) ? 0 : in.size());
-}
 
 /// The words before the slots of a `LookBack`, which give the counter of partitions a cache line of
 /// its own. The counter is also a separate argument, so that on Vulkan a barrier needs no fence for

@@ -65,7 +65,7 @@ spirv_instruction(set = "GLSL.std.450", id = 79) f64 fmin(f64 a, f64 b);
 spirv_instruction(set = "GLSL.std.450", id = 80) f32 fmax(f32 a, f32 b);
 spirv_instruction(set = "GLSL.std.450", id = 80) f64 fmax(f64 a, f64 b);
 
-#define atomic_read(type, place) atomicAdd(place, type(0))
+#define atomic_read(type, place) atomicLoad(place, gl_ScopeDevice, 0, gl_SemanticsRelaxed)
 #define atomic_fetch_exchange(type, place, value) atomicExchange(place, value)
 #define atomic_fetch_add(type, place, value) atomicAdd(place, value)
 #define atomic_fetch_fadd(type, place, value) atomicAdd(place, value)

@@ -122,6 +122,18 @@ FLOAT_ADD(f64, "d", __global, "global")
 FLOAT_ADD(f64, "d", __local, "shared")
 #define atomic_fetch_fadd(type, place, value) float_add(&place, value)
 
+// PTX gives a volatile load the meaning of a relaxed one, and it is far faster than adding zero.
+#define RELAXED_LOAD(type, space)                                                             \
+    static inline __attribute__((overloadable)) type relaxed_load(volatile space type* place) { \
+        return *place;                                                                        \
+    }
+RELAXED_LOAD(u32, __global)
+RELAXED_LOAD(u32, __local)
+RELAXED_LOAD(u64, __global)
+RELAXED_LOAD(u64, __local)
+#undef atomic_read
+#define atomic_read(type, place) relaxed_load(&place)
+
 static inline u32 shuffle_u32(u32 value, u32 lane) {
     u32 result;
     asm volatile("shfl.sync.idx.b32 %0, %1, %2, 31, -1;" : "=r"(result) : "r"(value), "r"(lane));
