@@ -5,7 +5,7 @@ set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 weft_find_sources(sources compiler/ir)
 # Only tests read the IR's text form.
 list(REMOVE_ITEM sources compiler/ir/formats/parse.cpp)
-weft_find_sources(shared_passes compiler/passes/common compiler/passes/guards)
+weft_find_sources(shared_passes compiler/passes/common compiler/passes/guards compiler/passes/matrices)
 list(APPEND shared_passes compiler/passes/optimization/contract.cpp
   compiler/passes/optimization/outline_long_code.cpp)
 add_library(weft_ir OBJECT ${sources} ${shared_passes})
@@ -64,6 +64,7 @@ target_link_libraries(weft PRIVATE weft_ir weft_kernels
   ${CMAKE_DL_LIBS} ${WEFT_XXHASH_LIBRARY} ${WEFT_ZIP_LIBRARY})
 
 weft_embed(weft cuda_preamble compiler/targets/preambles/cuda.cuh)
+weft_embed(weft cuda_mma_preamble compiler/targets/preambles/cuda_mma.cuh)
 weft_embed(weft glsl_preamble compiler/targets/preambles/glsl.comp)
 weft_embed(weft opencl_preamble compiler/targets/preambles/opencl.cl)
 weft_embed(weft math_library ${weft_math_library})

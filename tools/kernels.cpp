@@ -3,6 +3,8 @@
 #include <map>
 
 #include "compiler/ir/formats/serialize.hpp"
+#include "compiler/ir/matrix.hpp"
+#include "compiler/passes/passes.hpp"
 #include "compiler/targets/languages.hpp"
 #include "compiler/targets/print.hpp"
 #include "support/errors.hpp"
@@ -53,6 +55,13 @@ ir::DeviceProgram typical_program(ir::Kernel kernel, const ir::Target& target) {
     ir::Specialization facts{.tile = {256, 1, 1}, .rank = 1};
     if (!kernel.cooperative && ir::depends_on_shape(kernel)) {
         facts = {.tile = {32, 8, 1}, .rank = 3};
+    }
+    if (has_matrices(kernel)) {
+        if (target.max_static_tile_memory != SIZE_MAX) {
+            facts.matrices = {ir::MatrixMethod::tensor_cores, 227 << 10};
+        }
+        facts.tile[0] = threads_for_matrices(kernel, facts.matrices.method, facts.tile[0]);
+        facts.rank = 3;
     }
     for (Parameter& parameter : kernel.parameters) {
         if (parameter.binding == Binding::constant) {

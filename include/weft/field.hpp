@@ -96,7 +96,7 @@ public:
     template <std::integral... Index>
         requires(sizeof...(Index) == Rank)
     T& operator()(Index... indices) const {
-        return at(std::make_index_sequence<Rank>{}, static_cast<std::ptrdiff_t>(indices)...);
+        return view(std::make_index_sequence<Rank>{})(static_cast<std::ptrdiff_t>(indices)...);
     }
 
     T& operator[](std::size_t index) const
@@ -215,11 +215,13 @@ private:
         return first;
     }
 
-    template <std::size_t... Axis, class... Index>
-    T& at(std::index_sequence<Axis...> /*axes*/, Index... indices) const {
+    friend struct detail::ViewAccess;
+
+    template <std::size_t... Axis>
+    View<T, Rank> view(std::index_sequence<Axis...> /*axes*/) const {
         const auto& axes = handle_.peek().axes;
         return View<T, Rank>(elements("operator()"), {static_cast<std::size_t>(axes[Axis])...},
-                             {(Axis == Rank - 1 ? 1 : axes[Rank + Axis])...})(indices...);
+                             {(Axis == Rank - 1 ? 1 : axes[Rank + Axis])...});
     }
 
     Slice<T> dense() const { return (is_contiguous() ? *this : copy()).flat(); }

@@ -65,6 +65,12 @@ private:
     bool automatic_ = true;
 };
 
+class Space;
+
+/// A space of that many tiles, for a kernel that takes a `TileThread`. Weft chooses their threads.
+template <std::integral X, std::integral Y = int, std::integral Z = int>
+constexpr Space tiles(X x, Y y = 1, Z z = 1);
+
 /// The threads of a launch: a box in one to three dimensions, and the tile that divides it.
 class Space {
 public:
@@ -110,6 +116,9 @@ public:
     /// False if this space comes from `unchecked()`.
     constexpr bool is_guarded() const { return guarded_; }
 
+    /// True if this space comes from `tiles`, so that its extents count tiles and not threads.
+    constexpr bool counts_tiles() const { return counts_tiles_; }
+
     friend constexpr bool operator==(const Space&, const Space&) = default;
 
     // For loops. `weftc` builds code without guards only for a source that calls `unchecked()`.
@@ -119,6 +128,9 @@ public:
     }
 
 private:
+    template <std::integral X, std::integral Y, std::integral Z>
+    friend constexpr Space tiles(X x, Y y, Z z);
+
     template <std::integral T>
     static constexpr std::size_t checked(T extent) {
         if constexpr (std::is_signed_v<T>) {
@@ -133,6 +145,14 @@ private:
     std::size_t size_ = 0;
     Tile tile_;
     bool guarded_ = true;
+    bool counts_tiles_ = false;
 };
+
+template <std::integral X, std::integral Y, std::integral Z>
+constexpr Space tiles(X x, Y y, Z z) {
+    Space space(x, y, z);
+    space.counts_tiles_ = true;
+    return space;
+}
 
 }  // namespace weft

@@ -12,6 +12,9 @@
 
 namespace weft {
 
+template <class T, std::size_t Rows, std::size_t Columns>
+class TileMatrix;
+
 /// The first parameter of a kernel whose threads work together in tiles. Whole tiles run, so
 /// threads at the edge may lie outside the space: ask `in_bounds()`.
 ///
@@ -74,6 +77,22 @@ public:
         void* const data = detail::tile_memory_at(place, Count, sizeof(T), alignof(T));
         return std::span<T, Count>(static_cast<T*>(data), Count);
     }
+
+    // The next three need <weft/tile_matrix.hpp>.
+
+    /// The `TileMatrix` whose corner is at `row` and `column` of a `View` or `Field` of rank 2.
+    /// Past any of the view's edges it has zeros.
+    template <std::size_t Rows, std::size_t Columns, class Source>
+    auto load(const Source& view, std::ptrdiff_t row, std::ptrdiff_t column) const;
+
+    /// The `TileMatrix` of `function(int row, int column)`.
+    template <std::size_t Rows, std::size_t Columns, class Function>
+    auto load(const Function& function) const;
+
+    /// Writes the part of `matrix` that lies within the view. The tile's threads can then read it.
+    template <class Target, class T, std::size_t Rows, std::size_t Columns>
+    void store(const Target& view, std::ptrdiff_t row, std::ptrdiff_t column,
+               const TileMatrix<T, Rows, Columns>& matrix) const;
 
     /// The sum over the tile. Floats are added in an order that depends on the device.
     template <detail::TileNumber T>

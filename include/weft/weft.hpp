@@ -48,6 +48,7 @@
 #include <weft/space.hpp>
 #include <weft/stream.hpp>
 #include <weft/thread.hpp>
+#include <weft/tile_matrix.hpp>
 #include <weft/tile_mem.hpp>
 #include <weft/tile_thread.hpp>
 #include <weft/tuning.hpp>

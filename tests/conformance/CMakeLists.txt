@@ -20,6 +20,7 @@ set_source_files_properties(standard_library_test.cpp PROPERTIES
   COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 weft_add_conformance_test(math complex_test.cpp floats_test.cpp math_test.cpp)
 weft_add_conformance_test(tiles atomics_test.cpp faults_test.cpp tiles_test.cpp)
+weft_add_conformance_test(matrices matrix_products_test.cpp matrix_elements_test.cpp)
 weft_add_conformance_test(functions functions_test.cpp)
 
 foreach(mode contract fast)

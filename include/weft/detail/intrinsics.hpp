@@ -57,6 +57,30 @@ std::uint64_t weft_intrinsic_ballot(bool condition);
 /// Tile memory for the collectives: 8 bytes for each subgroup of the tile.
 extern std::uint64_t weft_intrinsic_scratch[];
 
+// Tile matrices. Each of these is the operation of that name in the portable IR, and its first
+// argument is the bits of its `MatrixAttributes`. A matrix is a 64-bit handle.
+std::uint64_t weft_intrinsic_matrix_new(std::uint64_t attributes);
+[[gnu::const]] std::uint32_t weft_intrinsic_matrix_slots(std::uint64_t attributes);
+[[gnu::const]] std::uint32_t weft_intrinsic_matrix_index(std::uint64_t attributes,
+                                                         std::uint32_t slot);
+[[gnu::const]] std::uint32_t weft_intrinsic_matrix_steps(std::uint64_t attributes);
+[[gnu::const]] std::uint64_t weft_intrinsic_matrix_get(std::uint64_t attributes,
+                                                       std::uint64_t matrix, std::uint32_t row_slot,
+                                                       std::uint32_t column_slot);
+[[gnu::const]] std::uint64_t weft_intrinsic_matrix_set(std::uint64_t attributes,
+                                                       std::uint64_t matrix, std::uint32_t row_slot,
+                                                       std::uint32_t column_slot,
+                                                       std::uint64_t bits);
+std::uint64_t weft_intrinsic_matrix_exchange(std::uint64_t attributes, std::uint64_t matrix);
+std::uint64_t weft_intrinsic_matrix_transpose(std::uint64_t attributes, std::uint64_t matrix);
+std::uint64_t weft_intrinsic_matrix_multiply(std::uint64_t attributes, std::uint64_t a,
+                                             std::uint64_t b, std::uint64_t c);
+/// After the origin come the stride, the extent and the corner of each axis, and for a store the
+/// matrix.
+std::uint64_t weft_intrinsic_matrix_load(std::uint64_t attributes, bool vetted, const void* origin,
+                                         ...);
+void weft_intrinsic_matrix_store(std::uint64_t attributes, bool vetted, void* origin, ...);
+
 [[gnu::const]] float weft_intrinsic_half_to_float(std::uint32_t bits);
 [[gnu::const]] std::uint32_t weft_intrinsic_float_to_half(float value);
 

@@ -26,7 +26,7 @@ struct StridedSlot : Slot<Binding::span, T> {
 
     [[gnu::always_inline]] static View<T, Rank> view(std::span<T> span,
                                                      const std::ptrdiff_t* words) {
-        return view(span, words, std::make_index_sequence<Rank>{});
+        return ViewAccess::vetted(view(span, words, std::make_index_sequence<Rank>{}));
     }
 
 private:

@@ -124,7 +124,8 @@ void PrintedKernel::run_tiles(const CpuWork& all, const Extents& space) const {
             work.end = end;
             work.data = with_tile_memory(all.data, all.counts, scratch);
             work.states = scratch.allocate(gangs_.size() * entry_.state_bytes, cache_line);
-            work.scratch = scratch.allocate(layout().tile_size * sizeof(std::uint64_t), cache_line);
+            work.scratch = scratch.allocate(
+                entry_.scratch_bytes + layout().tile_size * sizeof(std::uint64_t), cache_line);
             run_share(work, space);
         });
 }

@@ -5,6 +5,7 @@
 #include <weft/error.hpp>
 
 #include "compiler/ir/functions.hpp"
+#include "compiler/ir/matrix.hpp"
 #include "compiler/passes/passes.hpp"
 
 namespace weft::detail::ir {
@@ -129,6 +130,9 @@ bool Bytecode::shares_memory() const {
 }
 
 Bytecode compile_bytecode(const Kernel& portable, Specialization facts) {
+    if (has_matrices(portable)) {
+        return compile_bytecode(lower_matrices(portable, facts, 1), facts);
+    }
     if (std::ranges::any_of(portable.code, is_vector, &Instruction::type)) {
         throw CompileError("the interpreter can't run '" + portable.name + "', which has vectors");
     }

@@ -20,7 +20,9 @@ enum class Type : std::uint8_t {
     u32x2,
     u32x4,
     function,
-    results
+    results,
+    matrix,
+    axis,
 };
 
 enum class Op : std::uint8_t {
@@ -182,7 +184,9 @@ constexpr std::int64_t as_signed(std::uint64_t bits, Type type) {
 constexpr bool is_float(Type type) { return type == Type::f32 || type == Type::f64; }
 constexpr bool is_integer(Type type) { return type == Type::u32 || type == Type::u64; }
 /// Whether a variable can hold the type.
-constexpr bool is_data(Type type) { return type != Type::none && type <= Type::u32x4; }
+constexpr bool is_data(Type type) {
+    return (type != Type::none && type <= Type::u32x4) || type == Type::matrix;
+}
 constexpr bool is_vector(Type type) { return type == Type::u32x2 || type == Type::u32x4; }
 
 /// The integer type that carries a scalar of `bytes` bytes.
@@ -212,9 +216,18 @@ constexpr bool is_convergent(Op op) {
     return op == Op::barrier || op == Op::shuffle || op == Op::ballot;
 }
 
+constexpr bool is_matrix_op(Op op) { return op >= Op::matrix_new && op <= Op::matrix_store; }
+
 constexpr bool is_atomic(Op op) { return op == Op::atomic || op == Op::compare_exchange; }
-constexpr bool writes_memory(Op op) { return op == Op::store || is_atomic(op); }
-constexpr bool is_access(Op op) { return op == Op::load || writes_memory(op); }
-constexpr bool has_root(Op op) { return is_access(op) || op == Op::count || op == Op::address; }
+constexpr bool writes_memory(Op op) {
+    return op == Op::store || op == Op::matrix_store || is_atomic(op);
+}
+constexpr bool is_access(Op op) {
+    return op == Op::load || op == Op::matrix_load || writes_memory(op);
+}
+constexpr bool has_root(Op op) {
+    return is_access(op) || op == Op::count || op == Op::address || op == Op::load_fragments ||
+           op == Op::copy_async;
+}
 
 }  // namespace weft::detail::ir

@@ -23,8 +23,8 @@ std::span<const MathInfo> all_math_functions() {
 }
 
 std::string_view name(Type type) {
-    constexpr std::array names{"none", "bool",  "u32",   "u64",      "f32",
-                               "f64",  "u32x2", "u32x4", "function", "results"};
+    constexpr std::array names{"none",  "bool",  "u32",      "u64",     "f32",    "f64",
+                               "u32x2", "u32x4", "function", "results", "matrix", "axis"};
     return names.at(static_cast<std::size_t>(type));
 }
 
@@ -44,7 +44,7 @@ std::string_view name(Atomic atomic) {
 
 std::optional<Type> fixed_type(char letter) {
     // In the order of `Type`. Vectors have no letter.
-    const std::size_t found = std::string_view("-bwqsd  pr").find(letter);
+    const std::size_t found = std::string_view("-bwqsd  prmx").find(letter);
     return found == std::string_view::npos ? std::nullopt : std::optional(static_cast<Type>(found));
 }
 
@@ -60,7 +60,7 @@ Type type_of(Builtin builtin) {
 }
 
 unsigned size_of(Type type) {
-    constexpr std::array sizes{0U, 1U, 4U, 8U, 4U, 8U, 8U, 16U, 0U, 0U};
+    constexpr std::array sizes{0U, 1U, 4U, 8U, 4U, 8U, 8U, 16U, 0U, 0U, 0U, 0U};
     return sizes.at(static_cast<std::size_t>(type));
 }
 

@@ -30,7 +30,8 @@ enum class RootKind : std::uint8_t {
     local,
     /// Read-only, and filled with `data`.
     table,
-    /// The tile memory that the collectives use.
+    /// Tile memory of Weft's own. That of the collectives has no size, since it depends on the
+    /// tile.
     scratch,
 
     // Specialising a kernel leaves only `local` and the following.

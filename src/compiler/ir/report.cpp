@@ -8,7 +8,7 @@ RootDescription describe_region(const Kernel& portable, std::uint32_t root) {
     const Root& own = portable.roots[root];
     const Parameter* parameter = portable.parameter_of(root);
     if (own.kind == RootKind::scratch) {
-        return {"the collectives' memory"};
+        return {own.size == 0 ? "the collectives' memory" : "the tile matrices' memory"};
     }
     if (parameter == nullptr) {
         return describe_array(own.kind, own.index);

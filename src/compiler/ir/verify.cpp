@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "compiler/ir/functions.hpp"
+#include "compiler/ir/matrix.hpp"
 
 namespace weft::detail::ir {
 namespace {
@@ -18,7 +19,7 @@ public:
         check_tables();
         for (const Instruction& instruction : kernel_->code) {
             require(static_cast<std::size_t>(instruction.op) < all_ops().size() &&
-                        instruction.type <= Type::results,
+                        instruction.type <= Type::axis,
                     "the operation or its type is unknown");
             require(instruction.location < kernel_->locations.size(), "no such location");
             check_operands(instruction);
@@ -141,7 +142,13 @@ private:
 
     void check_details(const Instruction& in) const {
         require(!has_root(in.op) || in.root < kernel_->roots.size(), "no such root");
-        if (is_access(in.op)) {
+        if (is_matrix_op(in.op)) {
+            const MatrixAttributes matrix = attributes_of(in);
+            require(is_matrix_side(matrix.rows) && is_matrix_side(matrix.columns) &&
+                        matrix.element <= MatrixElement::i32 && matrix.axis < 2 &&
+                        function_ == no_value,
+                    "the matrix is impossible");
+        } else if (is_access(in.op)) {
             check_access(in);
         }
         switch (in.op) {
@@ -168,6 +175,10 @@ private:
         case Op::to_bits:
         case Op::from_bits:
             require(size_of(in.type) == size_of(type(in.operands[0])), "the widths differ");
+            break;
+        case Op::mma:
+            require(is_short_float(in.mode_as<MatrixElement>()) && in.immediate < 2,
+                    "no such product");
             break;
         case Op::pack: require(4 * in.inputs().size() == size_of(in.type), "wrong lanes"); break;
         case Op::extract:

@@ -35,6 +35,21 @@ struct ArgumentFacts {
     std::size_t count = 0;
 };
 
+/// How a device works on tile matrices.
+enum class MatrixMethod : std::uint8_t {
+    multiply_adds,
+    /// The same, by one gang of the cpu device.
+    gangs,
+    /// `mma` for the products that it can take, and multiply-adds for the rest.
+    tensor_cores,
+};
+
+struct MatrixTarget {
+    MatrixMethod method = MatrixMethod::multiply_adds;
+    /// All that the device allows a tile.
+    std::size_t tile_memory = 32 << 10;
+};
+
 /// Everything about a launch that is compiled into the kernel.
 struct Specialization {
     std::array<std::uint32_t, 3> tile{1, 1, 1};
@@ -56,6 +71,7 @@ struct Specialization {
     /// If given, a guard is left out where this launch's sizes and values prove it needless. The
     /// program then serves only the launches that meet its `assumptions`.
     const LaunchValues* launch = nullptr;
+    MatrixTarget matrices;
     /// One for each parameter.
     std::vector<ArgumentFacts> arguments;
 };

@@ -81,6 +81,14 @@ void hide_idioms(Kernel& kernel, const Workarounds& faults);
 /// Avoids the control flow that the driver is known to run wrongly.
 void protect_control_flow(DeviceProgram& program, const Workarounds& faults);
 
+// Tile matrices are lowered before all of those, by the files in matrices/.
+
+/// The size of the one-dimensional tile that a kernel with tile matrices runs in.
+unsigned threads_for_matrices(const Kernel& kernel, MatrixMethod method, unsigned max_threads);
+
+/// Returns a portable kernel that does the same without tile matrices, in such a tile.
+Kernel lower_matrices(const Kernel& kernel, const Specialization& facts, unsigned subgroup_size);
+
 // The rest are not passes, but parts of one that others use too.
 
 /// For a device on which a fault ends the launch at once. It takes a portable kernel, knows nothing

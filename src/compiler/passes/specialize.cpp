@@ -7,6 +7,7 @@
 #include <weft/detail/arithmetic.hpp>
 
 #include "compiler/ir/formats/dump.hpp"
+#include "compiler/ir/matrix.hpp"
 #include "compiler/ir/verify.hpp"
 #include "compiler/passes/passes.hpp"
 #include "compiler/passes/segments.hpp"
@@ -134,6 +135,9 @@ bool uses_subgroups(const Kernel& kernel) {
 }
 
 DeviceProgram specialize(const Kernel& kernel, const Specialization& facts, const Target& target) {
+    if (has_matrices(kernel)) {
+        return specialize(lower_matrices(kernel, facts, target.subgroup_size), facts, target);
+    }
     const std::vector<std::string> dumped = passes_to_dump();
     Compilation compilation{kernel, facts, target};
     DeviceProgram& program = compilation.program;

@@ -7,6 +7,7 @@
 #include "compiler/ir/formats/dump.hpp"
 #include "compiler/targets/languages.hpp"
 #include "compiler/targets/print.hpp"
+#include "embedded/cuda_mma_preamble.hpp"
 #include "embedded/cuda_preamble.hpp"
 
 namespace weft::detail::codegen {
@@ -20,6 +21,9 @@ public:
 
     std::string opening(const PrintedFunctions& functions) const override {
         std::string text(embedded::cuda_preamble());
+        if (kernel().contains(ir::Op::mma) || kernel().contains(ir::Op::copy_async)) {
+            text += embedded::cuda_mma_preamble();
+        }
         std::string parameters;
         for (const std::uint32_t root : used_roots(RootKind::buffer)) {
             parameters += pointer(root, is_restricted(root) ? "__restrict__ " : "") + ", ";

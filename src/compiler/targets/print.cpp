@@ -7,6 +7,7 @@
 #include "compiler/ir/formats/dump.hpp"
 #include "compiler/ir/formats/serialize.hpp"
 #include "compiler/ir/functions.hpp"
+#include "compiler/ir/matrix.hpp"
 #include "embedded/math_library.hpp"
 #include "support/errors.hpp"
 #include "support/text.hpp"
@@ -253,6 +254,12 @@ private:
             const std::string from = place(in, memory_type(*kernel_, in));
             return in.bytes < 4 ? fmt::format("u32({})", from) : from;
         }
+        case Op::mma:
+            return fmt::format("mma_{}<{}>({})", ir::name(in.mode_as<MatrixElement>()),
+                               in.immediate, arguments(in));
+        case Op::load_fragments:
+            return fmt::format("load_fragments<{}>({}, {})", in.immediate, root_name(in),
+                               arguments(in));
         case Op::atomic:
         case Op::compare_exchange: return atomic(in);
         default: return fmt::format("{}_{}({})", info(in.op).name, type, arguments(in));
@@ -357,6 +364,11 @@ private:
             line(dialect_->orders_buffers(value) ? "full_barrier();" : "tile_barrier();");
             break;
         case Op::fence: line("device_fence();"); break;
+        case Op::copy_async:
+            line(fmt::format("copy_async({}, {});", root_name(in), arguments(in)));
+            break;
+        case Op::commit_copies:
+        case Op::wait_copies: line(fmt::format("{}({});", info(in.op).name, in.immediate)); break;
         case Op::set: line(fmt::format("var{} = {};", in.immediate, operand(in, 0))); break;
         case Op::call:
             publish_shared_variables();

@@ -20,6 +20,7 @@
 #include "runtime/launch/captures.hpp"
 #include "runtime/launch/generated_kernel.hpp"
 #include "runtime/launch/kernel_table.hpp"
+#include "runtime/launch/tile_spaces.hpp"
 #include "runtime/tuning/autotuner.hpp"
 #include "runtime/tuning/tiling.hpp"
 #include "support/errors.hpp"
@@ -33,6 +34,7 @@ public:
           host_code(std::move(found.host)),
           flat(!kernel->cooperative && !ir::depends_on_shape(*kernel)),
           workload(analyze_workload(*kernel)),
+          tile_spaces(*kernel),
           autotuner(*kernel) {
         for (const ir::Root& root : kernel->roots) {
             local_bytes += root.kind == ir::RootKind::local ? root.size : 0;
@@ -40,14 +42,16 @@ public:
         for (std::size_t i = 0; i < kernel->parameters.size(); ++i) {
             argument_names.push_back(fmt::format("launch of {}: argument {}", kernel->name, i + 1));
         }
+        const auto is_store = [](const ir::Instruction& in) {
+            return writes_memory(in.op) && !is_atomic(in.op);
+        };
         for (const ir::Instruction& in : kernel->code) {
-            if (in.op == ir::Op::store && kernel->parameter_of(in.root) != nullptr) {
+            if (is_store(in) && kernel->parameter_of(in.root) != nullptr) {
                 ir::intern(only_written, kernel->roots[in.root].index);
             }
         }
         for (const ir::Instruction& in : kernel->code) {
-            if (is_access(in.op) && in.op != ir::Op::store &&
-                kernel->parameter_of(in.root) != nullptr) {
+            if (is_access(in.op) && !is_store(in) && kernel->parameter_of(in.root) != nullptr) {
                 std::erase(only_written, kernel->roots[in.root].index);
             }
         }
@@ -58,6 +62,7 @@ public:
     /// Whether it can run over one dimension, whatever its space.
     const bool flat;
     const Workload workload;
+    const TileSpaces tile_spaces;
     /// Of one thread's local arrays.
     std::size_t local_bytes = 0;
     std::vector<std::string> argument_names;
@@ -194,6 +199,7 @@ std::shared_ptr<const CompiledKernel> build(DeviceState& device, const KernelSta
     for (std::uint32_t i = 0; i < call.parameters.size(); ++i) {
         facts.arguments.push_back(argument_facts(call, i, threads));
     }
+    facts.matrices = matrix_target(device.info(), facts.checked);
     Executable executable = device.context().backend->build(state.host_code, kernel, facts);
     const TileExtents tile{executable.program.tile_size, 1, 1};
     auto compiled = std::make_shared<CompiledKernel>(
@@ -337,7 +343,7 @@ void refuse_narrowing(const ArgumentPlace& place, long double value, const char*
     refuse_narrowing(place.name(), value, kind, bytes);
 }
 
-Device submit(Action action, KernelSite& site, const Space& space, const Argument* arguments) {
+Device submit(Action action, KernelSite& site, const Space& given, const Argument* arguments) {
     KernelState& first = state_of(site);
     const ir::Kernel& kernel = *first.kernel;
     Scratch scratch;
@@ -356,12 +362,14 @@ Device submit(Action action, KernelSite& site, const Space& space, const Argumen
     if (only_locates) {
         return Device(device);
     }
-    fit_elements(call, space);
+    fit_elements(call, given);
     const bool aliased = check_overlaps(call);
     KernelState& state = aliased && first.for_aliases != nullptr ? *first.for_aliases : first;
     const DeviceInfo& info = device.info();
     const Backend::Traits& traits = device.context().backend->traits();
     const std::size_t max_tile_size = tile_size_limit(state, info, traits);
+    const bool checked = checked_mode();
+    const Space space = state.tile_spaces.in_threads(given, info, max_tile_size, checked);
     if (site.cooperative) {
         const Tile tile = space.tile();
         check_tile(call, {tile.x(), tile.y(), tile.z()}, max_tile_size, device);
@@ -383,8 +391,8 @@ Device submit(Action action, KernelSite& site, const Space& space, const Argumen
             }
         }
     }
-    const Request request{action, site,    state,         device,  traits,        call,
-                          space,  scratch, max_tile_size, aliased, checked_mode()};
+    const Request request{action, site,    state,         device,  traits, call,
+                          space,  scratch, max_tile_size, aliased, checked};
     const DispatchShape shape = request.choose_shape();
     const std::shared_ptr<const CompiledKernel> compiled = request.find_compiled(shape);
     if (action == Action::run) {

@@ -68,6 +68,8 @@ struct CpuEntry {
     std::uint32_t lanes;
     /// What a gang keeps while it waits at a barrier.
     std::size_t state_bytes;
+    /// The tile memory that its tile matrices need.
+    std::size_t scratch_bytes;
 };
 
 /// The kernel with its guards, and without them.

@@ -37,6 +37,8 @@ const char* advice(ErrorCode code) {
         "take it out on the host, as in auto& v = *maybe, and capture that",
         "check the index; to use a derived class's members, capture a reference to that class",
         "write the result to a T& parameter or a captured Vec; or use map or parallel_reduce",
+        "hold each tile matrix in a variable, and index an array of them only in a loop marked "
+        "WEFT_UNROLL; load and store through the View of an Array or a Field",
     };
     return texts.at(static_cast<std::size_t>(code) - 1);
 }

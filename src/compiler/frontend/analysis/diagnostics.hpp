@@ -37,6 +37,7 @@ enum class ErrorCode : std::uint8_t {
     hidden_handle = 19,
     past_capture = 20,
     ignored_result = 21,
+    tile_matrix = 22,
 };
 
 /// One frame of an inlined call stack: a function, and the position in it.

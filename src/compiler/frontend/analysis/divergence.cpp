@@ -25,9 +25,10 @@ public:
         for (const llvm::Function* function : with_callees(entry)) {
             for (const llvm::Instruction& instruction : llvm::instructions(function)) {
                 const llvm::StringRef name = callee_name(instruction);
-                const bool differs = name == "weft_intrinsic_position" ||
-                                     name == "weft_intrinsic_index" ||
-                                     name == "weft_intrinsic_local_index";
+                const bool differs =
+                    name == "weft_intrinsic_position" || name == "weft_intrinsic_index" ||
+                    name == "weft_intrinsic_local_index" || name == "weft_intrinsic_matrix_index" ||
+                    name == "weft_intrinsic_matrix_get";
                 if (differs ||
                     llvm::isa<llvm::AtomicRMWInst, llvm::AtomicCmpXchgInst>(instruction) ||
                     sources.contains(outlined_callee(instruction))) {
@@ -168,7 +169,8 @@ const llvm::Instruction* mark_divergent_calls(llvm::Function& entry) {
     };
     const llvm::Instruction* first = nullptr;
     for (llvm::CallBase* call : find_all<llvm::CallBase>(entry, diverges)) {
-        const bool is_barrier = callee_name(*call) == "weft_intrinsic_sync";
+        const bool is_barrier = callee_name(*call) == "weft_intrinsic_sync" ||
+                                (is_matrix_call(*call) && !call->doesNotAccessMemory());
         if (is_barrier || is_users_exchange(*call)) {
             call->addFnAttr(llvm::Attribute::get(entry.getContext(), divergent_attribute));
         }

@@ -16,6 +16,11 @@ inline llvm::StringRef callee_name(const llvm::Value& value) {
     return call != nullptr && !call->isIndirectCall() ? call->getCalledOperand()->getName() : "";
 }
 
+/// Whether `value` calls one of the intrinsics of tile matrices.
+inline bool is_matrix_call(const llvm::Value& value) {
+    return callee_name(value).starts_with("weft_intrinsic_matrix_");
+}
+
 /// Whether `accepts` holds for each use of `pointer`, and of the pointers computed from it.
 bool all_uses_of(const llvm::Value& pointer, auto accepts) {
     llvm::SetVector<const llvm::Value*> pointers;

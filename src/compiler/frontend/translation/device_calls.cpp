@@ -95,7 +95,8 @@ std::optional<Parts> weft_intrinsic(ValueMapper& values, MemoryTranslator& memor
     if (name == "count") {
         return Parts{memory.count(number())};
     }
-    return name == "argument" ? std::optional(Parts{b.u64(0)}) : std::nullopt;
+    return name == "argument" ? std::optional(Parts{b.u64(0)})
+                              : translate_matrix_call(values, memory, call, name);
 }
 
 void print(ValueMapper& values, MemoryTranslator& memory, const llvm::CallInst& call,

@@ -43,13 +43,14 @@ public:
     Parts modify(const llvm::AtomicRMWInst& instruction);
     Parts exchange(const llvm::AtomicCmpXchgInst& instruction);
 
-private:
     using Access = std::function<ir::Value(const ir::Address&)>;
 
     /// Emits `access` for each root that the pointer may be in, behind a test of its tag if there
     /// are several. `result` is `Type::none` for a store.
     ir::Value dereference(const llvm::Value* pointer, std::uint64_t offset, llvm::Align alignment,
                           bool writes, ir::Type result, const Access& access);
+
+private:
     std::vector<std::uint32_t> reachable_roots(const PointsToSet& pointees, bool writes);
     /// An atomic operation on a value of `type`, with the fences that its ordering needs.
     ir::Value atomically(const llvm::Value* pointer, llvm::Type* type,

@@ -356,6 +356,7 @@ void translate(llvm::Function& function, ir::Kernel& kernel, ConstantGlobals& gl
     }
     Translator(function, context).emit_entry();
     ir::remove_dead_code(kernel);
+    type_matrices(kernel);
     // The first propagation finds the offsets from which a function makes the pointers that it
     // passes.
     ir::propagate_arguments(kernel);

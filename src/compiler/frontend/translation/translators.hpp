@@ -19,4 +19,11 @@ std::optional<Parts> translate_arithmetic_call(ValueMapper& values, const llvm::
 std::optional<Parts> translate_device_call(ValueMapper& values, MemoryTranslator& memory,
                                            const llvm::CallInst& call);
 
+/// `name` is what follows `weft_intrinsic_`.
+std::optional<Parts> translate_matrix_call(ValueMapper& values, MemoryTranslator& memory,
+                                           const llvm::CallInst& call, std::string_view name);
+
+/// Gives the tile matrices of a translated kernel their type. It refuses any other use of them.
+void type_matrices(ir::Kernel& kernel);
+
 }  // namespace weft::detail::frontend

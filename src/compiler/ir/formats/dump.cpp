@@ -4,6 +4,8 @@
 #include <bit>
 #include <utility>
 
+#include "compiler/ir/matrix.hpp"
+
 namespace weft::detail::ir {
 namespace {
 
@@ -24,9 +26,17 @@ std::string unless_zero(std::string_view key, std::uint32_t value) {
     return value == 0 ? "" : fmt::format(" {}={}", key, value);
 }
 
+std::string matrix_details(const Instruction& in) {
+    const MatrixAttributes matrix = attributes_of(in);
+    return fmt::format(" {} {} by {}{}{}{}{}", name(matrix.element), matrix.rows, matrix.columns,
+                       unless_zero("axis", matrix.axis), unless_zero("step", matrix.step),
+                       unless_zero("vetted", matrix.vetted),
+                       in.mode == may_diverge ? " divergent" : "");
+}
+
 /// What stands between an operation's name and its operands.
 std::string details(const Instruction& in) {
-    std::string text;
+    std::string text = is_matrix_op(in.op) ? matrix_details(in) : "";
     switch (in.op) {
     case Op::builtin: return fmt::format(" {}.{}", name(in.mode_as<Builtin>()), in.immediate);
     case Op::math: return fmt::format(" {}", info(in.mode_as<MathFunction>()).name);
@@ -38,6 +48,7 @@ std::string details(const Instruction& in) {
     case Op::input:
     case Op::result:
     case Op::extract:
+    case Op::wait_copies:
     case Op::print_argument: return fmt::format(" #{}", in.immediate);
     case Op::loop: return pick(in.mode, unroll_names);
     case Op::add:
@@ -47,13 +58,15 @@ std::string details(const Instruction& in) {
     case Op::barrier:
     case Op::shuffle:
     case Op::ballot: return in.mode == may_diverge ? " divergent" : "";
+    case Op::mma: return fmt::format(" {} #{}", name(in.mode_as<MatrixElement>()), in.immediate);
+    case Op::load_fragments: text = fmt::format(" #{}", in.immediate); break;
     case Op::atomic: text = fmt::format(" {}", name(in.mode_as<Atomic>())); break;
     default: break;
     }
     if (has_root(in.op)) {
         text += fmt::format(" root{}", in.root);
     }
-    if (is_access(in.op)) {
+    if (is_access(in.op) && !is_matrix_op(in.op)) {
         text += fmt::format(" bytes={} align={}", in.bytes, in.alignment);
     }
     return text;

@@ -7,6 +7,7 @@
 #include <tuple>
 
 #include "compiler/ir/formats/dump.hpp"
+#include "compiler/ir/matrix.hpp"
 #include "compiler/ir/verify.hpp"
 #include "support/errors.hpp"
 
@@ -113,7 +114,7 @@ public:
     }
 
     Type type() {
-        const Type found = named("a type", Type::results);
+        const Type found = named("a type", Type::axis);
         require(found != Type::none, "no value has the type none");
         return found;
     }
@@ -304,6 +305,21 @@ private:
         return append({.type = type, .immediate = bits_of_numeral(digits, type)});
     }
 
+    MatrixElement element() {
+        return line_.named("a matrix's element", MatrixElement::i32,
+                           [](MatrixElement each) { return name(each); });
+    }
+
+    MatrixAttributes matrix_attributes() {
+        MatrixAttributes matrix{.element = element()};
+        matrix.rows = line_.convert<std::uint16_t>(line_.word());
+        line_.read("by", matrix.columns);
+        line_.read_if_present("axis=", matrix.axis);
+        line_.read_if_present("step=", matrix.step);
+        line_.read_if_present("vetted=", matrix.vetted);
+        return matrix;
+    }
+
     /// Reads what stands between an operation's name and its operands.
     void attributes(Instruction& in) {
         const auto set_mode = [&](auto mode) { in.mode = static_cast<std::uint8_t>(mode); };
@@ -325,6 +341,8 @@ private:
         case Op::input:
         case Op::result:
         case Op::extract:
+        case Op::load_fragments:
+        case Op::wait_copies:
         case Op::print_argument: line_.read("#", in.immediate); break;
         case Op::loop:
             set_mode(line_.accept("unroll")     ? Unroll::fully
@@ -339,12 +357,20 @@ private:
         case Op::shuffle:
         case Op::ballot: set_mode(line_.accept("divergent") ? may_diverge : 0); break;
         case Op::has_faulted: set_mode(line_.accept("launch")); break;
+        case Op::mma:
+            set_mode(element());
+            line_.read("#", in.immediate);
+            break;
         default: break;
+        }
+        if (is_matrix_op(in.op)) {
+            in.immediate = matrix_attributes().bits();
+            set_mode(line_.accept("divergent") ? may_diverge : 0);
         }
         if (has_root(in.op)) {
             line_.read("root", in.root);
         }
-        if (is_access(in.op)) {
+        if (is_access(in.op) && !is_matrix_op(in.op)) {
             line_.read("bytes=", in.bytes);
             line_.read("align=", in.alignment);
         }

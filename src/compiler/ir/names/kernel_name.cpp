@@ -67,6 +67,16 @@ std::string without_template_parameters(std::string name) {
     return name;
 }
 
+/// In a template's signature, only clang keeps the `std::` of a name such as `std::is_same_v<T,
+/// U>`.
+std::string without_std_qualifiers(std::string name) {
+    constexpr std::string_view qualifier = "sr3stdE";
+    for (std::size_t at = 0; (at = name.find(qualifier, at)) != std::string::npos;) {
+        name.erase(at, qualifier.size());
+    }
+    return name;
+}
+
 /// A mangled name without the `variables` that hold its lambdas, its brackets, its marks of
 /// internal linkage and its references to earlier parts, all of which depend on those variables.
 std::string mangled_words(std::string name, std::span<const std::string> variables) {
@@ -93,7 +103,7 @@ std::string mangled_words(std::string name, std::span<const std::string> variabl
 }  // namespace
 
 std::string readable_name(std::string_view mangled) {
-    std::string name = without_template_parameters(std::string(mangled));
+    std::string name = without_std_qualifiers(without_template_parameters(std::string(mangled)));
     std::optional<std::string> text = try_to_demangle(name);
     text = text ? text : try_to_demangle(without_expansions(name));
     if (!text) {

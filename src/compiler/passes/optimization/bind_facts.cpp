@@ -58,7 +58,8 @@ void bind_facts(Kernel& kernel, const Specialization& facts, std::uint32_t subgr
             bind_root(root, parameter, argument);
         } else if (root.kind == RootKind::scratch) {
             root = {.kind = RootKind::tile,
-                    .size = scratch_bytes_per_subgroup * (tile_size / lanes),
+                    .size = root.size != 0 ? root.size
+                                           : scratch_bytes_per_subgroup * (tile_size / lanes),
                     .alignment = wide_bytes};
         }
     }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "compiler/ir/matrix.hpp"
 #include "compiler/passes/passes.hpp"
 #include "compiler/targets/cpu/gang_cost.hpp"
 #include "compiler/targets/cpu/lower_for_cpu.hpp"
@@ -42,12 +43,21 @@ struct PreparedKernel {
 };
 
 PreparedKernel prepare(ir::Kernel kernel, const CpuCodeOptions& options) {
+    const bool needs_gangs = has_matrices(kernel);
+    if (needs_gangs) {
+        const ir::MatrixTarget target{ir::MatrixMethod::gangs, 256 << 10};
+        kernel = lower_matrices(
+            kernel,
+            {.tile = {threads_for_matrices(kernel, target.method, ~0U), 1, 1}, .matrices = target},
+            1);
+    }
     contract(kernel);
     bind_cpu_facts(kernel);
     ir::Kernel unchecked = kernel;
     drop_guards(unchecked);
-    PreparedKernel prepared{.in_gangs = options.forces_gangs ? !needs_own_pace(unchecked)
-                                                             : suits_gangs(unchecked)};
+    PreparedKernel prepared{.in_gangs = options.forces_gangs || needs_gangs
+                                            ? !needs_own_pace(unchecked)
+                                            : suits_gangs(unchecked)};
     const auto faults = [](const ir::Kernel& version) {
         return std::ranges::count(version.code, ir::Op::fault, &ir::Instruction::op);
     };

@@ -6,6 +6,8 @@
 #include <map>
 #include <utility>
 
+#include <weft/detail/arithmetic.hpp>
+
 #include "compiler/ir/builder.hpp"
 #include "compiler/ir/formats/dump.hpp"
 #include "compiler/targets/cpu/lower_for_cpu.hpp"
@@ -96,7 +98,7 @@ void {name}_run(const CpuWork& work, CpuFault& fault) {{
     {name}_body(work, fault{arguments});
 }}
 
-constexpr CpuEntry {name}{{{name}_run, {lanes}, {state_bytes}}};
+constexpr CpuEntry {name}{{{name}_run, {lanes}, {state_bytes}, {scratch_bytes}}};
 )";
 
 // A function is given the names that a gang's code uses. The locals of all of them lie in `state`.
@@ -128,6 +130,16 @@ bool is_restricted(const ir::Kernel& kernel, const Parameter* parameter) {
                : std::ranges::none_of(kernel.parameters, may_coincide);
 }
 
+/// The bytes of `CpuWork::scratch` that the roots before `end` take. The collectives' come after
+/// all.
+std::uint64_t scratch_before(const ir::Kernel& kernel, std::size_t end) {
+    std::uint64_t bytes = 0;
+    for (const ir::Root& root : std::span(kernel.roots).first(end)) {
+        bytes += root.kind == ir::RootKind::scratch ? round_up(root.size, 64) : 0;
+    }
+    return bytes;
+}
+
 struct Pointers {
     std::string parameters;
     std::string arguments;
@@ -157,7 +169,9 @@ Pointers list_pointers(const ir::Kernel& kernel) {
         }
         const Parameter* parameter = kernel.parameter_of(number);
         const char* const type = root.kind == ir::RootKind::table ? "const u8*" : "u8*";
-        std::string source = "work.scratch";
+        std::string source =
+            fmt::format("static_cast<u8*>(work.scratch) + {}",
+                        scratch_before(kernel, root.size != 0 ? number : kernel.roots.size()));
         if (root.kind != ir::RootKind::scratch) {
             source = parameter != nullptr ? fmt::format("work.data[{}]", root.index)
                                           : fmt::format("work.tables[{}]", number);
@@ -262,6 +276,7 @@ std::string print_entry(ir::Kernel kernel, const std::string& name, unsigned lan
                        arg("run", run), arg("hints", lanes == 1 ? "WEFT_VECTORIZE_LOOPS " : ""),
                        arg("functions", functions), arg("barriers", barriers),
                        arg("resumptions", resumptions),
+                       arg("scratch_bytes", scratch_before(kernel, kernel.roots.size())),
                        arg("state_bytes", kernel.cooperative ? "sizeof(" + name + "_state)" : "0"));
 }
 

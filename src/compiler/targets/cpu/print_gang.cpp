@@ -428,7 +428,7 @@ std::string pointer_name(const ir::Kernel& kernel, std::uint32_t root) {
     switch (kernel.roots[root].kind) {
     case ir::RootKind::argument: return fmt::format("argument{}", kernel.roots[root].index);
     case ir::RootKind::table: return fmt::format("table{}", root);
-    case ir::RootKind::scratch: return "scratch";
+    case ir::RootKind::scratch: return fmt::format("scratch{}", root);
     default: return fmt::format("{}local{}", kernel.cooperative ? "state." : "", root);
     }
 }

@@ -116,10 +116,11 @@ private:
         for (const llvm::Instruction& instruction : llvm::instructions(function)) {
             ++summary.own_size;
             returns |= llvm::isa<llvm::ReturnInst>(instruction);
-            summary.is_convergent |= llvm::is_contained<llvm::StringRef>(
-                {"weft_intrinsic_sync", "weft_intrinsic_shuffle", "weft_intrinsic_ballot",
-                 "weft_intrinsic_tile_memory"},
-                callee_name(instruction));
+            summary.is_convergent |= is_matrix_call(instruction) ||
+                                     llvm::is_contained<llvm::StringRef>(
+                                         {"weft_intrinsic_sync", "weft_intrinsic_shuffle",
+                                          "weft_intrinsic_ballot", "weft_intrinsic_tile_memory"},
+                                         callee_name(instruction));
             const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
             const auto callee =
                 numbers_.find(call != nullptr ? call->getCalledFunction() : nullptr);

@@ -1,0 +1,96 @@
+#include "compiler/passes/matrices/fragments.hpp"
+
+namespace weft::detail::ir {
+
+Fragment FragmentBuilder::allocate(const MatrixAttributes& type) const {
+    const unsigned word = size_of(word_for(type.element));
+    return {b.add_root({.kind = RootKind::local,
+                        .index = word,
+                        .size = std::uint64_t{word} * slots(type, 0) * slots(type, 1),
+                        .alignment = word}),
+            type};
+}
+
+Place FragmentBuilder::position(const MatrixAttributes& type, const Place& slot) const {
+    return {index(type, 0, slot[0]), index(type, 1, slot[1])};
+}
+
+Address FragmentBuilder::word_at(std::uint32_t root, Value index, unsigned word_bytes) const {
+    return {root, b.op_with(Op::mul, b.resize(index, Type::u64), word_bytes), word_bytes};
+}
+
+Address FragmentBuilder::address(const Fragment& fragment, const Place& slot) const {
+    const Value number =
+        b.op(Op::add, b.op_with(Op::mul, slot[0], slots(fragment.type, 1)), slot[1]);
+    return word_at(fragment.root, number, size_of(word_for(fragment.type.element)));
+}
+
+Value FragmentBuilder::get(const Fragment& from, const Place& slot) const {
+    const Type word = word_for(from.type.element);
+    return b.load(word, size_of(word), address(from, slot));
+}
+
+void FragmentBuilder::set(const Fragment& to, const Place& slot, Value bits) const {
+    b.store(size_of(b.type(bits)), address(to, slot), bits);
+}
+
+void FragmentBuilder::copy(const Fragment& to, const Fragment& from) const {
+    if (to.root != from.root) {
+        for_slots(to.type, 1, [&](const Place& slot) { set(to, slot, get(from, slot)); });
+    }
+}
+
+void FragmentBuilder::count_to(unsigned count, unsigned step, Unroll unroll,
+                               const std::function<void(Value)>& body) const {
+    if (count <= step) {
+        body(b.u32(0));
+        return;
+    }
+    const Variable counter = b.variable_from(b.u32(0));
+    b.loop(
+        [&] {
+            const Value now = b.get(counter);
+            b.assume_at_most(now, count - step);
+            body(now);
+            const Value next = b.op_with(Op::add, now, step);
+            b.break_if(b.invert(b.op_with(Op::ult, next, count)));
+            b.set(counter, next);
+        },
+        unroll);
+}
+
+void FragmentBuilder::count_slots(unsigned count, unsigned step,
+                                  const std::function<void(Value)>& body) const {
+    count_to(count, step, plan.in_registers ? Unroll::fully : Unroll::automatic, body);
+}
+
+void FragmentBuilder::for_slots(const MatrixAttributes& type, unsigned width,
+                                const std::function<void(const Place&)>& body) const {
+    count_slots(slots(type, 0), 1, [&](Value row) {
+        count_slots(slots(type, 1), width, [&](Value column) { body({row, column}); });
+    });
+}
+
+void FragmentBuilder::in_one_holder(const MatrixAttributes& type,
+                                    const std::function<void()>& body) const {
+    Value start = b.u32(0);
+    for (unsigned which = 0; which < 2; ++which) {
+        start =
+            type.side(which) == 1 ? b.op(Op::bit_or, start, axis(which).thread_start(b)) : start;
+    }
+    b.constant_of(start) ? body() : b.when(b.op_with(Op::eq, start, 0), body);
+}
+
+void FragmentBuilder::barrier() const { b.emit({.op = Op::barrier, .mode = barrier_mode}); }
+
+std::uint32_t FragmentBuilder::exchange_memory(unsigned word_bytes, std::size_t bytes) {
+    const auto [found, is_new] = exchange_roots_.try_emplace(word_bytes);
+    if (is_new) {
+        found->second = b.add_root({.kind = RootKind::scratch, .alignment = wide_bytes});
+    }
+    std::uint64_t& size = b.kernel().roots[found->second].size;
+    size = std::max<std::uint64_t>(size, bytes);
+    return found->second;
+}
+
+}  // namespace weft::detail::ir

@@ -1,0 +1,68 @@
+#include "compiler/passes/matrices/layout.hpp"
+
+#include <numeric>
+
+namespace weft::detail::ir {
+namespace {
+
+Value bit_field(Builder& b, unsigned shift, unsigned count) {
+    return b.op_with(Op::bit_and, b.op_with(Op::lshr, b.builtin(Builtin::local_index), shift),
+                     count - 1);
+}
+
+}  // namespace
+
+unsigned AxisLayout::partner_bit(unsigned step) const {
+    const unsigned lane_bits = std::countr_zero(lanes);
+    return step < lane_bits ? lane_shift + step : group_shift + step - lane_bits;
+}
+
+Value AxisLayout::group_start(Builder& b) const {
+    return b.op_with(Op::mul, bit_field(b, group_shift, groups), std::uint64_t{block} * lanes);
+}
+
+Value AxisLayout::thread_start(Builder& b) const {
+    const Value in_group = b.op_with(Op::mul, bit_field(b, lane_shift, lanes), run);
+    return b.op(Op::add, in_group, group_start(b));
+}
+
+Value AxisLayout::index(Builder& b, unsigned side, Value slot) const {
+    if (side == 1) {
+        return b.u32(0);
+    }
+    const auto digit = [&](unsigned unit, unsigned count, unsigned weight) {
+        const Value units = b.op_with(Op::udiv, slot, unit);
+        return b.op_with(Op::mul, count == 0 ? units : b.op_with(Op::urem, units, count), weight);
+    };
+    Value own = digit(block, 0, period());
+    own = b.op(Op::add, own, digit(run, block / run, run * lanes));
+    own = b.op(Op::add, own, digit(1, run, 1));
+    return b.op(Op::add, thread_start(b), own);
+}
+
+MatrixLayout MatrixLayout::for_threads(unsigned threads, const std::array<unsigned, 2>& common,
+                                       unsigned longest_run) {
+    const auto axis = [&](unsigned lanes, unsigned side, unsigned shift) {
+        return AxisLayout{
+            .run = std::gcd(side / lanes, longest_run), .lanes = lanes, .lane_shift = shift};
+    };
+    return {{axis(threads / 16, common[0], 4), axis(16, common[1], 0)}};
+}
+
+MatrixLayout MatrixLayout::for_tensor_cores(const std::array<unsigned, 2>& subgroups) {
+    const unsigned row_shift = 5 + std::countr_zero(subgroups[1]);
+    return {{AxisLayout{.run = 1,
+                        .lanes = 8,
+                        .block = 2,
+                        .groups = subgroups[0],
+                        .lane_shift = 2,
+                        .group_shift = row_shift},
+             AxisLayout{.run = 2,
+                        .lanes = 4,
+                        .block = 4,
+                        .groups = subgroups[1],
+                        .lane_shift = 0,
+                        .group_shift = 5}}};
+}
+
+}  // namespace weft::detail::ir
