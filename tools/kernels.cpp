@@ -58,7 +58,7 @@ ir::DeviceProgram typical_program(ir::Kernel kernel, const ir::Target& target) {
     }
     if (has_matrices(kernel)) {
         if (target.max_static_tile_memory != SIZE_MAX) {
-            facts.matrices = {ir::MatrixMethod::tensor_cores, 227 << 10};
+            facts.matrices = {ir::MatrixMethod::wgmma, 227 << 10};
         }
         facts.tile[0] = threads_for_matrices(kernel, facts.matrices.method, facts.tile[0]);
         facts.rank = 3;

@@ -4,7 +4,9 @@
 #include <string>
 
 #include <weft/elementwise.hpp>
+#include <weft/launch.hpp>
 #include <weft/matmul.hpp>
+#include <weft/tile_matrix.hpp>
 
 #include "cuda/cublas.hpp"
 #include "data.hpp"
@@ -107,7 +109,31 @@ Product scaled(const Trial& trial, Product product) {
     return product;
 }
 
-void compare(Trial& trial, const Product& full) {
+using Multiply = void (*)(const Array& a, const Array& b, const Array& c);
+
+void by_library(const Array& a, const Array& b, const Array& c) { gemm_into(c, 1, a, b, 0, c); }
+
+using Batch = weft::View<const weft::bfloat16, 3>;
+
+/// The manual's kernel. It rounds its sums, as the peer does.
+template <std::size_t Columns>
+WEFT_GPU_KERNEL void tile_product(const weft::TileThread& t, Batch a, Batch b, weft::View<weft::bfloat16, 3> c) {
+    const std::size_t row = t.tile_y() * 128;
+    const std::size_t column = t.tile_x() * Columns;
+    weft::TileMatrix<float, 128, Columns> sum(t, 0.0F);
+    for (std::size_t k = 0; k < a.extent(2); k += 64) {
+        sum = multiply_add(t.load<128, 64>(a[0], row, k), t.load<64, Columns>(b[0], k, column), sum);
+    }
+    t.store(c[0], row, column, sum.template astype<weft::bfloat16>());
+}
+
+template <std::size_t Columns>
+void by_tile_matrices(const Array& a, const Array& b, const Array& c) {
+    const weft::Space space = weft::tiles((c.shape()[2] + Columns - 1) / Columns, (c.shape()[1] + 127) / 128);
+    weft::launch<tile_product<Columns>>(space, a, b, c);
+}
+
+void compare(Trial& trial, const Product& full, Multiply method = by_library) {
     const Product product = scaled(trial, full);
     const Operand a(product, product.m, product.k, product.transposes_a);
     const Operand b(product, product.k, product.n, product.transposes_b);
@@ -127,7 +153,7 @@ void compare(Trial& trial, const Product& full) {
     };
     const auto multiply = [&] {
         const bool before = weft::allow_tf32(product.in_tf32);
-        gemm_into(c.array, 1, a.array, b.array, 0, c.array);
+        method(a.array, b.array, c.array);
         weft::allow_tf32(before);
     };
     const Side<float> ours{{"Weft", multiply, [&] { c.array.device().wait(); }},
@@ -144,9 +170,9 @@ void compare(Trial& trial, const Product& full) {
                   }));
 }
 
-template <Product Full>
+template <Product Full, Multiply Method = by_library>
 void run(Trial& trial) {
-    compare(trial, Full);
+    compare(trial, Full, Method);
 }
 
 /// Sets `WEFT_MATMUL` while it lives. An empty variable counts as unset.
@@ -222,6 +248,8 @@ const std::array rows{
     Row("gemm-bf16-large", run<cube(bf16, 8192)>, on_cuda),
     Row("gemm-f16", run<cube(f16, 4096)>, on_cuda),
     Row("gemm-f16-large", run<cube(f16, 8192)>, on_cuda),
+    Row("gemm-user", run<cube(bf16, 4096), by_tile_matrices<128>>, on_cuda),
+    Row("gemm-user-wide", run<cube(bf16, 4096), by_tile_matrices<256>>, on_cuda),
     Row("gemm-mma-sync", run_mma_sync<cube(bf16, 4096)>, on_cuda),
     Row(
         "gemm-fused-bf16", [](Trial& trial) { compare_fused(trial, bf16); }, on_cuda),

@@ -132,6 +132,22 @@ TEST(TileMatrices, GuardAGather) {
     EXPECT_TRUE(throws<KernelFault>([&] { table.device().wait(); }, {"index 255", "table"}));
 }
 
+void negate_in_some_threads(const TileThread& t, Matrix<int> inout, std::span<const int> choices) {
+    auto m = t.load<16, 16>(inout, 0, 0);
+    if (choices[t.local_index() % 2] != 0) {
+        m = -m;
+    }
+    t.store(inout, 0, 0, m);
+}
+
+TEST(TileMatrices, NeedAllTheirThreads) {
+    const Array x = blank<int>(16, 16);
+    launch<negate_in_some_threads>(tiles(1), x, Vec<int>{1, 1});
+    EXPECT_TRUE(holds_each<int>(x, [](std::size_t, std::size_t) { return -99; }));
+    launch<negate_in_some_threads>(tiles(1), x, Vec<int>{1, 0});
+    EXPECT_TRUE(throws<KernelFault>([&] { x.device().wait(); }, {"matrix_elements_test.cpp"}));
+}
+
 void number_tiles(const TileThread& t, View<int, 3> numbers) {
     if (t.local_index() == 0) {
         numbers(t.tile_z(), t.tile_y(), t.tile_x()) = static_cast<int>(t.tile_index());

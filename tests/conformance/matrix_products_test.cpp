@@ -1,14 +1,34 @@
 // Products of tile matrices, element by element, at sizes that no tile divides.
 #include <cmath>
 #include <limits>
+#include <optional>
 
 #include "conformance/matrices.hpp"
+#include "harness/profile.hpp"
 
 namespace weft::test {
 namespace {
 
 using detail::divide_up;
 using detail::MatrixSum;
+
+/// The parameter says whether to keep from `wgmma`.
+class MatrixProducts : public testing::TestWithParam<bool> {
+protected:
+    void SetUp() override {
+        if (GetParam()) {
+            if (Device::current().info().profile.matrix_instructions != MatrixInstructions::wgmma) {
+                GTEST_SKIP() << "it needs a GPU with two kinds of tensor core instructions";
+            }
+            older_.emplace();
+        }
+    }
+
+private:
+    std::optional<OlderTensorCores> older_;
+};
+
+INSTANTIATE_TEST_SUITE_P(, MatrixProducts, testing::Bool());
 
 auto product_of(const Numbers& a, const Numbers& b) {
     return [&a, &b](std::size_t row, std::size_t column) {
@@ -45,13 +65,13 @@ void check_product(std::size_t m, std::size_t n, std::size_t k,
     EXPECT_TRUE(holds_each<MatrixSum<T>>(c, product_of(a, b)));
 }
 
-TEST(MatrixProducts, TakeAnySize) {
+TEST_P(MatrixProducts, TakeAnySize) {
     check_product<bfloat16, 128, 128, 64>(130, 136, 200);
     check_product<bfloat16, 128, 128, 64>(5, 131, 67);
     check_product<bfloat16, 128, 128, 64>(3, 8, 0);
 }
 
-TEST(MatrixProducts, TakeAnyStrides) {
+TEST_P(MatrixProducts, TakeAnyStrides) {
     const auto by_columns = [](const Array& x) { return x.transpose().contiguous().transpose(); };
     // Rows still start at multiples of 16 bytes, but end within a chunk. What follows must not be
     // read.
@@ -63,52 +83,54 @@ TEST(MatrixProducts, TakeAnyStrides) {
     };
     check_product<half, 48, 32, 16>(50, 40, 72, by_columns);
     check_product<half, 48, 32, 16>(50, 43, 69, in_wider);
+    check_product<half, 64, 80, 48>(70, 93, 109, in_wider);
 }
 
-TEST(MatrixProducts, TakeEveryElementType) {
+TEST_P(MatrixProducts, TakeEveryElementType) {
     check_product<float, 64, 32, 16>(70, 40, 37);
     check_product<double, 16, 48, 32>(20, 50, 37);
     check_product<std::int8_t, 32, 64, 32>(33, 68, 40);
     check_product<std::int32_t, 16, 16, 16>(17, 17, 17);
 }
 
-TEST(MatrixProducts, TakeSidesOfOne) {
+TEST_P(MatrixProducts, TakeSidesOfOne) {
     check_product<half, 1, 64, 32>(2, 70, 40);
     check_product<float, 32, 16, 1>(33, 17, 3);
 }
 
-TEST(MatrixProducts, TakeTheLargestSides) {
+TEST_P(MatrixProducts, TakeTheLargestSides) {
     if (Device::current().info().profile.max_loop_iterations != SIZE_MAX || checked_mode()) {
         GTEST_SKIP() << "it takes too many iterations for this device";
     }
     check_product<bfloat16, 256, 256, 256>(250, 256, 264);
+    check_product<half, 256, 256, 16>(256, 250, 40);
 }
 
 /// `a` and `b` hold the transposes of the factors, for each of a batch.
 void batched(const TileThread& t, View<const half, 3> a, View<const half, 3> b, View<float, 3> c) {
     const std::size_t item = t.tile_z();
-    TileMatrix<float, 32, 64> sum(t, 1);
+    TileMatrix<float, 128, 64> sum(t, 1);
     // It starts before the views do, and so with zeros.
     for (int k = -16; k < static_cast<int>(a.extent(1)); k += 32) {
-        sum = multiply_add(t.load<32, 32>(a[item], k, 0).transpose(),
+        sum = multiply_add(t.load<32, 128>(a[item], k, 0).transpose(),
                            t.load<64, 32>(b[item], 0, k).transpose(), sum);
     }
     t.store(c[item], 0, 0, sum);
 }
 
-TEST(MatrixProducts, TakeTransposesAndBatches) {
-    const Numbers a(2 * 88, 24);
+TEST_P(MatrixProducts, TakeTransposesAndBatches) {
+    const Numbers a(2 * 88, 120);
     const Numbers b(2 * 60, 88);
-    const Array c = blank<float>(2 * 24, 60);
+    const Array c = blank<float>(2 * 120, 60);
     const auto run = [&](int items) {
-        launch<batched>(tiles(1, 1, items), a.array<half>().reshape({2, 88, 24}),
-                        b.array<half>().reshape({2, 60, 88}), c.reshape({2, 24, 60}));
+        launch<batched>(tiles(1, 1, items), a.array<half>().reshape({2, 88, 120}),
+                        b.array<half>().reshape({2, 60, 88}), c.reshape({2, 120, 60}));
     };
     run(2);
     EXPECT_TRUE(holds_each<float>(c, [&](std::size_t row, std::size_t column) {
         double sum = 1;
         for (std::size_t k = 0; k < 88; ++k) {
-            sum += a(row / 24 * 88 + k, row % 24) * b(row / 24 * 60 + column, k);
+            sum += a(row / 120 * 88 + k, row % 120) * b(row / 120 * 60 + column, k);
         }
         return sum;
     }));
@@ -130,7 +152,7 @@ void powers(const TileThread& t, Matrix<bfloat16> x, Matrix<const bfloat16> step
     }
 }
 
-TEST(MatrixProducts, SeeTheirOwnStores) {
+TEST_P(MatrixProducts, SeeTheirOwnStores) {
     const Numbers start(4 * 32, 32);
     Numbers rotation(32, 32);
     for (std::size_t i = 0; i < rotation.values.size(); ++i) {
@@ -143,7 +165,7 @@ TEST(MatrixProducts, SeeTheirOwnStores) {
     }));
 }
 
-TEST(MatrixProducts, TakeFactorsThatWereComputed) {
+TEST_P(MatrixProducts, TakeFactorsThatWereComputed) {
     const Numbers a(64, 48);
     const Numbers b(48, 64);
     const Field<float, 2> c({64, 64});
@@ -191,7 +213,7 @@ void attend(const TileThread& t, Matrix<const half> q, Matrix<const half> k, Mat
     t.store(out, first, 0, sum / total);
 }
 
-TEST(MatrixProducts, MakeAttention) {
+TEST_P(MatrixProducts, MakeAttention) {
     const Numbers q(75, 24);
     const Numbers k(75, 24);
     const Numbers v(75, 24);

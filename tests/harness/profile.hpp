@@ -34,6 +34,24 @@ private:
     DeviceProfile original_;
 };
 
+/// While it lives, a GPU that has `wgmma` takes the tensor cores' older instructions.
+class OlderTensorCores {
+public:
+    OlderTensorCores()
+        : instructions_(
+              const_cast<DeviceProfile&>(Device::current().info().profile).matrix_instructions),
+          original_(std::exchange(
+              instructions_,
+              MatrixInstructions(std::min(instructions_, MatrixInstructions::mma_sync)))) {}
+    OlderTensorCores(const OlderTensorCores&) = delete;
+    OlderTensorCores& operator=(const OlderTensorCores&) = delete;
+    ~OlderTensorCores() { instructions_ = original_; }
+
+private:
+    MatrixInstructions& instructions_;
+    MatrixInstructions original_;
+};
+
 /// While it lives, algorithms divide their work as if the device had so many compute units.
 class ComputeUnits {
 public:

@@ -4,6 +4,7 @@ if(WEFT_SANITIZE OR NOT (WEFT_WITH_CUDA AND WEFT_WITH_OPENCL AND WEFT_WITH_VULKA
 endif()
 
 weft_add_test(opencl_device_test INTERNALS UNBUNDLED SOURCES opencl_device_test.cpp)
+weft_add_test(tensor_cores_test INTERNALS UNBUNDLED KERNELS SOURCES tensor_cores_test.cpp)
 weft_add_test(disguise_test UNBUNDLED SOURCES disguise_test.cpp LIBRARIES weft::weft)
 weft_add_test(compilers_test INTERNALS UNBUNDLED SOURCES compilers_test.cpp)
 # Only that script has their surroundings.

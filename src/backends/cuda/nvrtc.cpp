@@ -171,7 +171,7 @@ Architecture Nvrtc::architecture_for(int capability) const {
 }
 
 std::string Nvrtc::compile(const Source& source, Architecture architecture,
-                           std::string* ptx) const {
+                           std::string* ptx, std::string* log) const {
     const DriverScope scope;
     const NvrtcFunctions& api = *api_;
     NvrtcBuild attempt = attempt_build(api, source, architecture, {});
@@ -183,6 +183,9 @@ std::string Nvrtc::compile(const Source& source, Architecture architecture,
                            api.nvrtcGetErrorString(attempt.result), trim(attempt.log));
     }
     ProgramHandle program = attempt.program.get();
+    if (log != nullptr) {
+        *log = attempt.log;
+    }
     if (ptx != nullptr) {
         *ptx = api.fetch(program, api.nvrtcGetPTXSize, api.nvrtcGetPTX);
     }

@@ -36,9 +36,10 @@ public:
     std::array<int, 2> version() const;
     Architecture architecture_for(int capability) const;
 
-    /// A cubin or PTX. A `CompileError` carries the log. `ptx`, if given, gets the PTX either way.
+    /// A cubin or PTX. A `CompileError` carries the log. `ptx`, if given, gets the PTX either way,
+    /// and `log` the warnings.
     std::string compile(const Source& source, Architecture architecture,
-                        std::string* ptx = nullptr) const;
+                        std::string* ptx = nullptr, std::string* log = nullptr) const;
 
 private:
     const NvrtcFunctions* api_;

@@ -1,6 +1,7 @@
 #include "backends/interface/gpu_backend.hpp"
 
 #include "backends/interface/hardware.hpp"
+#include "compiler/ir/matrix.hpp"
 #include "compiler/targets/print.hpp"
 #include "support/errors.hpp"
 #include "support/float_modes.hpp"
@@ -22,14 +23,32 @@ Executable GpuBackend::build(const HostCode& /*code*/, const ir::Kernel& kernel,
             "allows {}",
             kernel.name, program.tile_memory_bytes, tile_memory_);
     }
-    const std::shared_ptr<Module> module =
-        compile_cached({.name = kernel.name,
-                        .text = codegen::print(program, target_),
-                        .float_mode = program.kernel.float_mode});
+    // The slots of tile matrices are local arrays that the launch could not count.
+    std::size_t local_bytes = 0;
+    for (const ir::Root& root : program.kernel.roots) {
+        local_bytes += root.kind == ir::RootKind::local ? root.size * program.tile_size : 0;
+    }
+    if (has_matrices(kernel) && local_bytes > traits_.max_tile_stack) {
+        fail<InvalidArgument>(
+            "launch of {}: its tile matrices take {} bytes, and this driver allows a tile {}; use "
+            "smaller ones",
+            kernel.name, local_bytes, traits_.max_tile_stack);
+    }
+    const std::shared_ptr<Module> module = compile_cached(source_of(program, target_));
     std::unique_ptr<DeviceKernel> compiled =
         module->kernel(program.entry, {program.tile_size, 1, 1});
     finish_kernel(program, *compiled);
     return {std::move(program), std::move(compiled)};
+}
+
+Source source_of(const ir::DeviceProgram& program, const ir::Target& target) {
+    Source source{.name = program.kernel.name,
+                  .text = codegen::print(program, target),
+                  .float_mode = program.kernel.float_mode};
+    if (program.kernel.contains(ir::Op::fence_copies)) {
+        source.options.emplace_back("-arch=sm_90a");
+    }
+    return source;
 }
 
 void describe_target(DeviceInfo& info, const ir::Target& target) {

@@ -39,6 +39,9 @@ private:
     bool probed_ = false;
 };
 
+/// What a driver compiles for a program.
+Source source_of(const ir::DeviceProgram& program, const ir::Target& target);
+
 /// Sets the features, the subgroup size, and the parts of the profile that no API changes. `info`
 /// has its limits already.
 void describe_target(DeviceInfo& info, const ir::Target& target);

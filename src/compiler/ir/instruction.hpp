@@ -225,9 +225,11 @@ constexpr bool writes_memory(Op op) {
 constexpr bool is_access(Op op) {
     return op == Op::load || op == Op::matrix_load || writes_memory(op);
 }
+constexpr bool needs_tensor_cores(Op op) { return op >= Op::mma && op <= Op::finish_wgmma; }
+constexpr bool is_wgmma(Op op) { return op >= Op::begin_wgmma && op <= Op::finish_wgmma; }
 constexpr bool has_root(Op op) {
     return is_access(op) || op == Op::count || op == Op::address || op == Op::load_fragments ||
-           op == Op::copy_async;
+           op == Op::copy_async || op == Op::shared_address || is_wgmma(op);
 }
 
 }  // namespace weft::detail::ir

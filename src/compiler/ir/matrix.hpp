@@ -34,6 +34,18 @@ constexpr bool is_short_float(MatrixElement element) {
     return element == MatrixElement::f16 || element == MatrixElement::bf16;
 }
 
+/// What a `wgmma` fixes, beside its 64 rows and its depth of 16.
+struct WgmmaForm {
+    std::uint16_t columns;
+    /// The word of the array at which the sums start. Those of a thread's two rows follow each
+    /// other.
+    std::uint16_t first_word;
+    MatrixElement element;
+    /// For each factor: 1 if a row in tile memory has one inner index.
+    std::array<std::uint8_t, 2> has_inner_rows;
+    std::uint8_t unused = 0;
+};
+
 bool has_matrices(const Kernel& kernel);
 
 /// The type of each value and variable that a matrix reaches.

@@ -41,7 +41,9 @@ enum class MatrixMethod : std::uint8_t {
     /// The same, by one gang of the cpu device.
     gangs,
     /// `mma` for the products that it can take, and multiply-adds for the rest.
-    tensor_cores,
+    mma,
+    /// The same, but `wgmma` where the rows come in multiples of 64.
+    wgmma,
 };
 
 struct MatrixTarget {
@@ -150,8 +152,8 @@ struct DeviceProgram {
     std::string tables;
     /// Whether it computes with `double` in software.
     bool emulates_doubles = false;
-    /// Whether it is faster with more registers than with more threads at once.
-    bool prefers_registers = false;
+    /// How many tiles a compute unit should have registers for; 0 leaves that to the driver.
+    std::uint32_t resident_tiles = 0;
     /// What a launch must meet to run this program; null if any may.
     std::shared_ptr<const Assumptions> assumptions;
 };

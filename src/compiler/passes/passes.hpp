@@ -86,8 +86,15 @@ void protect_control_flow(DeviceProgram& program, const Workarounds& faults);
 /// The size of the one-dimensional tile that a kernel with tile matrices runs in.
 unsigned threads_for_matrices(const Kernel& kernel, MatrixMethod method, unsigned max_threads);
 
-/// Returns a portable kernel that does the same without tile matrices, in such a tile.
-Kernel lower_matrices(const Kernel& kernel, const Specialization& facts, unsigned subgroup_size);
+struct LoweredMatrices {
+    /// A portable kernel that does the same without tile matrices, in such a tile.
+    Kernel kernel;
+    /// For `DeviceProgram::resident_tiles`.
+    std::uint32_t resident_tiles = 0;
+};
+
+LoweredMatrices lower_matrices(const Kernel& kernel, const Specialization& facts,
+                               unsigned subgroup_size);
 
 // The rest are not passes, but parts of one that others use too.
 

@@ -136,7 +136,10 @@ bool uses_subgroups(const Kernel& kernel) {
 
 DeviceProgram specialize(const Kernel& kernel, const Specialization& facts, const Target& target) {
     if (has_matrices(kernel)) {
-        return specialize(lower_matrices(kernel, facts, target.subgroup_size), facts, target);
+        const LoweredMatrices lowered = lower_matrices(kernel, facts, target.subgroup_size);
+        DeviceProgram program = specialize(lowered.kernel, facts, target);
+        program.resident_tiles = lowered.resident_tiles;
+        return program;
     }
     const std::vector<std::string> dumped = passes_to_dump();
     Compilation compilation{kernel, facts, target};
@@ -152,11 +155,18 @@ DeviceProgram specialize(const Kernel& kernel, const Specialization& facts, cons
     verify(program.kernel);
     require_features(program.kernel, target);
     // Such a thread must load many neighbours together, before other threads evict their line.
-    program.prefers_registers = !kernel.cooperative && walks_segments(kernel);
+    // Told that one tile at a time will do, NVIDIA's compiler spends registers on that.
+    program.resident_tiles = !kernel.cooperative && walks_segments(kernel) ? 1 : 0;
     const char* const fixed_entry = target.language.fixed_entry;
     program.entry = fixed_entry != nullptr ? fixed_entry : entry_name(kernel.name);
     program.tile_memory_bytes = tile_memory_bytes(program.kernel);
-    program.dynamic_tile_memory = program.tile_memory_bytes > target.max_static_tile_memory;
+    // A compiler may pad the arrays that a source declares, by up to their alignment.
+    std::size_t padded = program.tile_memory_bytes;
+    for (const Root& root : program.kernel.roots) {
+        padded += root.kind == RootKind::tile && root.alignment > wide_bytes ? root.alignment : 0;
+    }
+    program.dynamic_tile_memory =
+        program.tile_memory_bytes != 0 && padded > target.max_static_tile_memory;
     return std::move(program);
 }
 

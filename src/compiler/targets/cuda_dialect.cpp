@@ -21,7 +21,7 @@ public:
 
     std::string opening(const PrintedFunctions& functions) const override {
         std::string text(embedded::cuda_preamble());
-        if (kernel().contains(ir::Op::mma) || kernel().contains(ir::Op::copy_async)) {
+        if (std::ranges::any_of(kernel().code, ir::needs_tensor_cores, &ir::Instruction::op)) {
             text += embedded::cuda_mma_preamble();
         }
         std::string parameters;
@@ -37,10 +37,9 @@ public:
         text += define_functions(functions, [&](std::uint32_t root) {
             return kernel().roots[root].kind == RootKind::local ? array(root) : pointer(root, "");
         });
-        // Told that one tile at a time will do, NVIDIA's compiler spends registers on batching
-        // loads.
+        const std::uint32_t tiles = program().resident_tiles;
         text += fmt::format("\nextern \"C\" __global__ void __launch_bounds__({}{}) {}({}) {{\n",
-                            program().tile_size, program().prefers_registers ? ", 1" : "",
+                            program().tile_size, tiles == 0 ? "" : fmt::format(", {}", tiles),
                             program().entry, parameters);
         text += program().dynamic_tile_memory ? dynamic_tile_arrays()
                                               : arrays(RootKind::tile, "__shared__ ");

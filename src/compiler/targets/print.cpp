@@ -8,6 +8,7 @@
 #include "compiler/ir/formats/serialize.hpp"
 #include "compiler/ir/functions.hpp"
 #include "compiler/ir/matrix.hpp"
+#include "compiler/targets/print_wgmma.hpp"
 #include "embedded/math_library.hpp"
 #include "support/errors.hpp"
 #include "support/text.hpp"
@@ -246,6 +247,7 @@ private:
         case Op::builtin:
             return fmt::format("{}({})", name(in.mode_as<ir::Builtin>()), in.immediate);
         case Op::address: return fmt::format("u64({})", root_name(in));
+        case Op::shared_address: return fmt::format("SHARED_ADDRESS({}, 0)", root_name(in));
         case Op::extract: return fmt::format("{}.{}", operand(in, 0), "xyzw"[in.immediate]);
         case Op::math:
             return fmt::format("math_{}({})({})", type, info(in.mode_as<ir::MathFunction>()).name,
@@ -367,6 +369,14 @@ private:
         case Op::copy_async:
             line(fmt::format("copy_async({}, {});", root_name(in), arguments(in)));
             break;
+        case Op::begin_wgmma:
+        case Op::wgmma:
+        case Op::commit_wgmma:
+        case Op::finish_wgmma:
+            line(print_wgmma(*kernel_, in, root_name(in),
+                             std::array{operand(in, 0), operand(in, 1)}));
+            break;
+        case Op::fence_copies:
         case Op::commit_copies:
         case Op::wait_copies: line(fmt::format("{}({});", info(in.op).name, in.immediate)); break;
         case Op::set: line(fmt::format("var{} = {};", in.immediate, operand(in, 0))); break;

@@ -199,7 +199,6 @@ std::shared_ptr<const CompiledKernel> build(DeviceState& device, const KernelSta
     for (std::uint32_t i = 0; i < call.parameters.size(); ++i) {
         facts.arguments.push_back(argument_facts(call, i, threads));
     }
-    facts.matrices = matrix_target(device.info(), facts.checked);
     Executable executable = device.context().backend->build(state.host_code, kernel, facts);
     const TileExtents tile{executable.program.tile_size, 1, 1};
     auto compiled = std::make_shared<CompiledKernel>(
@@ -278,6 +277,10 @@ struct Request {
             traits.host && !state.kernel->captures.empty() && Recorder::current() != nullptr;
         CacheKey key(scratch);
         key.add(&device);
+        if (site.cooperative) {
+            facts.matrices = matrix_target(device.info(), checked);
+            key.add(facts.matrices.method);
+        }
         write_key(key, call, facts, aliased, element_threads());
         const ValuesOfCall values(call, shape.extents);
         for (std::uint8_t tried = 0;; ++tried) {

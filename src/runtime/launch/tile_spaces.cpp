@@ -13,7 +13,9 @@ ir::MatrixTarget matrix_target(const DeviceInfo& info, bool checked) {
     // Checked mode can't guard what tensor cores read.
     const bool has_units = info.matrix_units.active &&
                            info.profile.matrix_instructions != MatrixInstructions::none && !checked;
-    const ir::MatrixMethod on_gpu = has_units ? tensor_cores : multiply_adds;
+    const ir::MatrixMethod units =
+        info.profile.matrix_instructions == MatrixInstructions::wgmma ? wgmma : mma;
+    const ir::MatrixMethod on_gpu = has_units ? units : multiply_adds;
     return {info.profile.host ? gangs : on_gpu, info.tile_memory};
 }
 

@@ -30,7 +30,7 @@ private:
     const ir::Kernel* kernel_;
     bool has_matrices_;
     /// For each `MatrixMethod`, on a device with no limit.
-    std::array<unsigned, 3> threads_{256, 256, 256};
+    std::array<unsigned, 4> threads_{256, 256, 256, 256};
 };
 
 }  // namespace weft::detail

@@ -303,6 +303,23 @@ void add_pack(weft::Vec<int>& x, Terms... terms) {
 }
 template void add_pack(weft::Vec<int>&, int, int);
 
+void pick_matrix(const weft::TileThread& t, weft::View<float, 2> out, int which) {
+    using Matrix = weft::TileMatrix<float, 16, 16>;
+    const std::array<Matrix, 2> all{Matrix(t, 1), Matrix(t, 2)};  // E022 in memory
+    t.store(out, 0, 0, all[which]);
+}
+
+void load_from_local(const weft::TileThread& t, weft::View<float, 2> out) {
+    const std::array<float, 4> own{1, 2, 3, static_cast<float>(t.tile_x())};
+    const weft::View<const float, 2> view(own.data(), {2, 2}, {2, 1});
+    t.store(out, 0, 0, t.load<16, 16>(view, 0, 0));  // E022 neither a buffer
+}
+
+void misuse_matrices(const weft::Array& out) {
+    weft::launch<pick_matrix>(weft::tiles(1), out, 1);
+    weft::launch<load_from_local>(weft::tiles(1), out);
+}
+
 struct Shape {
     int sides;
 };

@@ -69,7 +69,7 @@ TEST(Specializing, GivesRegistersToAThreadThatWalksASegment) {
             set var0 %next
             end_loop
             )");
-        return specialize(kernel, line_of_threads(true), {codegen::cuda_cpp}).prefers_registers;
+        return specialize(kernel, line_of_threads(true), {codegen::cuda_cpp}).resident_tiles == 1;
     };
     EXPECT_TRUE(prefers_registers("%first"));
     EXPECT_FALSE(prefers_registers("1"));

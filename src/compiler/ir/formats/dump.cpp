@@ -59,6 +59,7 @@ std::string details(const Instruction& in) {
     case Op::shuffle:
     case Op::ballot: return in.mode == may_diverge ? " divergent" : "";
     case Op::mma: return fmt::format(" {} #{}", name(in.mode_as<MatrixElement>()), in.immediate);
+    case Op::wgmma:
     case Op::load_fragments: text = fmt::format(" #{}", in.immediate); break;
     case Op::atomic: text = fmt::format(" {}", name(in.mode_as<Atomic>())); break;
     default: break;

@@ -341,6 +341,7 @@ private:
         case Op::input:
         case Op::result:
         case Op::extract:
+        case Op::wgmma:
         case Op::load_fragments:
         case Op::wait_copies:
         case Op::print_argument: line_.read("#", in.immediate); break;

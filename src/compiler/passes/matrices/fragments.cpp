@@ -86,7 +86,8 @@ void FragmentBuilder::barrier() const { b.emit({.op = Op::barrier, .mode = barri
 std::uint32_t FragmentBuilder::exchange_memory(unsigned word_bytes, std::size_t bytes) {
     const auto [found, is_new] = exchange_roots_.try_emplace(word_bytes);
     if (is_new) {
-        found->second = b.add_root({.kind = RootKind::scratch, .alignment = wide_bytes});
+        found->second = b.add_root({.kind = RootKind::scratch,
+                                    .alignment = word_bytes == 2 ? factor_alignment : wide_bytes});
     }
     std::uint64_t& size = b.kernel().roots[found->second].size;
     size = std::max<std::uint64_t>(size, bytes);

@@ -22,7 +22,11 @@ Value AxisLayout::group_start(Builder& b) const {
 }
 
 Value AxisLayout::thread_start(Builder& b) const {
-    const Value in_group = b.op_with(Op::mul, bit_field(b, lane_shift, lanes), run);
+    // Where the lanes are the whole tile, a mask would only hide from the cpu device that they are
+    // neighbours.
+    const Value lane =
+        is_whole_tile ? b.builtin(Builtin::local_index) : bit_field(b, lane_shift, lanes);
+    const Value in_group = b.op_with(Op::mul, lane, run);
     return b.op(Op::add, in_group, group_start(b));
 }
 
@@ -43,8 +47,10 @@ Value AxisLayout::index(Builder& b, unsigned side, Value slot) const {
 MatrixLayout MatrixLayout::for_threads(unsigned threads, const std::array<unsigned, 2>& common,
                                        unsigned longest_run) {
     const auto axis = [&](unsigned lanes, unsigned side, unsigned shift) {
-        return AxisLayout{
-            .run = std::gcd(side / lanes, longest_run), .lanes = lanes, .lane_shift = shift};
+        return AxisLayout{.run = std::gcd(side / lanes, longest_run),
+                          .lanes = lanes,
+                          .lane_shift = shift,
+                          .is_whole_tile = lanes == threads};
     };
     return {{axis(threads / 16, common[0], 4), axis(16, common[1], 0)}};
 }

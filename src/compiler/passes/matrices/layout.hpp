@@ -20,6 +20,7 @@ struct AxisLayout {
     /// Where the numbers of its lane and its group start, among the bits of a thread's index.
     unsigned lane_shift = 0;
     unsigned group_shift = 0;
+    bool is_whole_tile = false;
 
     /// Every side but 1 is a multiple of this.
     unsigned period() const { return block * lanes * groups; }

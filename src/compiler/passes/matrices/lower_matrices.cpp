@@ -49,6 +49,8 @@ public:
     }
 
 private:
+    using Copies = std::vector<std::pair<ViewWindow, StagedFactor>>;
+
     /// The accesses that this pass makes keep within their memory, unless a view is the user's own.
     void locate(bool is_users) {
         Location location = source_.locations[location_];
@@ -109,7 +111,8 @@ private:
         case Op::matrix_multiply:
             f_.copy(fragment(original), fragment(third));
             plan_.on_tensor_cores.contains(original)
-                ? multiply_on_tensor_cores(f_, fragment(original), factor(first), factor(second))
+                ? multiply_on_tensor_cores(f_, fragment(original), factor(first), factor(second),
+                                           [&] { start_late_copies(original); })
                 : multiply_slots(f_, fragment(original), fragment(first), fragment(second));
             break;
         case Op::matrix_load: load(original); break;
@@ -150,7 +153,7 @@ private:
             start_copy(f_, window(load), staged_.at(load));
             b_.emit({.op = Op::commit_copies});
             wait_for_copies(0);
-            f_.barrier();
+            publish_factors(f_);
         }
     }
 
@@ -158,7 +161,7 @@ private:
         const MatrixAttributes type = attributes_of(source_.code[load]);
         const Root ring{.kind = RootKind::scratch,
                         .size = std::uint64_t{stages} * factor_bytes(type),
-                        .alignment = wide_bytes};
+                        .alignment = factor_alignment};
         staged_[load] = {b_.add_root(ring), b_.u32(0), type};
     }
 
@@ -166,20 +169,45 @@ private:
         b_.emit({.op = Op::wait_copies, .immediate = pending});
     }
 
-    void select_stage(Value load, Value stage) {
-        StagedFactor& factor = staged_.at(load);
-        factor.offset = b_.op_with(Op::mul, stage, factor_bytes(factor.stored));
+    StagedFactor in_stage(Value load, Value stage) const {
+        StagedFactor factor = staged_.at(load);
+        factor.start = b_.op_with(Op::mul, stage, factor_bytes(factor.stored));
+        return factor;
     }
 
-    /// Starts the copies for the iteration that comes `ahead` after this one.
-    void prefetch(Value loop, unsigned ahead, Value stage) {
+    /// The copies for the iteration that comes `ahead` after this one.
+    Copies plan_copies(Value loop, unsigned ahead, Value stage) {
         Lookahead lookahead(b_, source_, emitted_, loop, ahead);
+        Copies copies;
         for (const Value load : plan_.prefetched.at(loop)) {
-            select_stage(load, stage);
-            start_copy(f_, {b_, source_, source_.code[load], std::ref(lookahead)},
-                       staged_.at(load));
+            const ViewWindow from(b_, source_, source_.code[load], std::ref(lookahead));
+            copies.emplace_back(from, in_stage(load, stage));
+        }
+        return copies;
+    }
+
+    void start_copies(const Copies& copies) {
+        for (const auto& [from, to] : copies) {
+            start_copy(f_, from, to);
         }
         b_.emit({.op = Op::commit_copies});
+    }
+
+    void start_late_copies(Value product) {
+        if (late_copies_.contains(product)) {
+            start_copies(late_copies_.at(product));
+        }
+    }
+
+    /// The first product on tensor cores that each iteration of a loop runs, if there is one.
+    std::optional<Value> first_product(Value loop) const {
+        for (Value i = loop + 1; i < ends_[loop];
+             i = opens_block(source_.code[i].op) ? ends_[i] : i + 1) {
+            if (plan_.on_tensor_cores.contains(i)) {
+                return i;
+            }
+        }
+        return std::nullopt;
     }
 
     void begin_loop(Instruction in, Value loop) {
@@ -200,22 +228,27 @@ private:
         }
         f_.barrier();
         for (unsigned stage = 0; stage < last; ++stage) {
-            prefetch(loop, stage, b_.u32(stage));
+            start_copies(plan_copies(loop, stage, b_.u32(stage)));
         }
         const Variable previous = b_.variable_from(b_.u32(last));
 
         b_.emit(in);
         wait_for_copies(last - 1);
         // Past this barrier, no thread still reads the previous iteration's stage.
-        f_.barrier();
+        publish_factors(f_);
         const Value free = b_.get(previous);
-        prefetch(loop, last, free);
+        const Copies copies = plan_copies(loop, last, free);
+        if (const std::optional<Value> product = first_product(loop)) {
+            late_copies_[*product] = copies;
+        } else {
+            start_copies(copies);
+        }
         const Value next = b_.op_with(Op::add, free, 1);
         const Value wraps = b_.op_with(Op::eq, free, last);
         const Value stage = b_.select(wraps, b_.u32(0), next);
         b_.set(previous, stage);
         for (const Value load : loads) {
-            select_stage(load, stage);
+            staged_[load] = in_stage(load, stage);
         }
     }
 
@@ -247,6 +280,8 @@ private:
     std::vector<std::size_t> ends_ = match_blocks(source_.code);
     std::map<std::uint32_t, Fragment> fragments_;
     std::map<Value, StagedFactor> staged_;
+    /// For a product, the copies that start while it runs.
+    std::map<Value, Copies> late_copies_;
     std::vector<Value> open_loops_;
     std::uint32_t location_ = 0;
 };
@@ -268,7 +303,8 @@ unsigned threads_for_matrices(const Kernel& kernel, MatrixMethod method, unsigne
     return MatrixPlan(kernel, method, max_threads, 0).layout.threads();
 }
 
-Kernel lower_matrices(const Kernel& kernel, const Specialization& facts, unsigned subgroup_size) {
+LoweredMatrices lower_matrices(const Kernel& kernel, const Specialization& facts,
+                               unsigned subgroup_size) {
     const MatrixPlan plan(kernel, facts.matrices.method, facts.tile[0],
                           spare_memory(kernel, facts));
     Kernel lowered = kernel;
@@ -279,7 +315,7 @@ Kernel lower_matrices(const Kernel& kernel, const Specialization& facts, unsigne
         return lowering.lower(in, original);
     });
     remove_dead_code(lowered);
-    return lowered;
+    return {std::move(lowered), plan.wants_two_tiles ? 2U : 0U};
 }
 
 }  // namespace weft::detail::ir

@@ -94,6 +94,23 @@ std::array<unsigned, 2> choose_subgroups(const Kernel& kernel, const MatrixPlan&
     return subgroups;
 }
 
+unsigned words_of(const MatrixPlan& plan, const MatrixAttributes& type) {
+    const unsigned slots =
+        plan.layout.axes[0].slots(type.rows) * plan.layout.axes[1].slots(type.columns);
+    return slots * size_of(word_for(type.element)) / 4;
+}
+
+/// Whether each matrix by itself leaves a thread some of its registers.
+bool fits_registers(const MatrixPlan& plan) {
+    for (Value i = 0; const std::optional<MatrixAttributes>& type : plan.types.values) {
+        if (type && !plan.staged.contains(i) && words_of(plan, *type) > 192) {
+            return false;
+        }
+        ++i;
+    }
+    return true;
+}
+
 /// The tile memory that the tensor cores' factors take.
 std::size_t factor_memory(const Kernel& kernel, const MatrixPlan& plan) {
     const auto bytes = [&](Value matrix) {
@@ -116,6 +133,16 @@ std::size_t factor_memory(const Kernel& kernel, const MatrixPlan& plan) {
             from_slots, (passes_a ? bytes(a) : 0) + (plan.staged.contains(b) ? 0 : bytes(b)));
     }
     return total + from_slots;
+}
+
+/// While one tile waits at a barrier, another can keep the tensor cores busy. Two tiles of 256
+/// threads leave each thread 128 registers, of which the sums may take half.
+bool suits_two_tiles(const Kernel& kernel, const MatrixPlan& plan, std::size_t memory) {
+    unsigned sums = 0;
+    for (const Value product : plan.on_tensor_cores) {
+        sums += words_of(plan, attributes_of(kernel.code[product]));
+    }
+    return plan.layout.threads() == 256 && sums <= 64 && 2 * factor_memory(kernel, plan) <= memory;
 }
 
 /// Takes as many stages as fit, and returns whether even one does.
@@ -147,18 +174,27 @@ MatrixPlan::MatrixPlan(const Kernel& kernel, MatrixMethod method, unsigned max_t
 
     unsigned threads =
         method == MatrixMethod::gangs ? 16 : std::min(std::bit_floor(max_threads), 256U);
-    if (method == MatrixMethod::tensor_cores) {
+    if (method == MatrixMethod::mma || method == MatrixMethod::wgmma) {
         on_tensor_cores = find_tensor_products(kernel, types);
     }
     if (!on_tensor_cores.empty()) {
         staged = find_staged(kernel, on_tensor_cores);
-        layout = MatrixLayout::for_tensor_cores(choose_subgroups(kernel, *this));
+        if (method == MatrixMethod::wgmma && common_sides(*this)[0] % 64 == 0) {
+            layout =
+                MatrixLayout::for_tensor_cores({common_sides(*this)[0] % 128 == 0 ? 8U : 4U, 1});
+            uses_wgmma = fits_registers(*this);
+        }
+        if (!uses_wgmma) {
+            layout = MatrixLayout::for_tensor_cores(choose_subgroups(kernel, *this));
+        }
         threads = layout.threads();
         if (fit_factors(kernel, *this, memory - std::min(memory, arrays * least_exchange_bytes))) {
+            wants_two_tiles = suits_two_tiles(kernel, *this, memory);
             memory -= factor_memory(kernel, *this);
         } else {
             on_tensor_cores.clear();
             staged.clear();
+            uses_wgmma = false;
         }
     }
     if (on_tensor_cores.empty()) {
@@ -167,15 +203,7 @@ MatrixPlan::MatrixPlan(const Kernel& kernel, MatrixMethod method, unsigned max_t
     }
     exchange_bytes = std::clamp(memory / arrays, least_exchange_bytes, ample_exchange_bytes);
 
-    in_registers = method != MatrixMethod::gangs;
-    for (Value i = 0; const std::optional<MatrixAttributes>& type : types.values) {
-        if (type && !staged.contains(i)) {
-            const unsigned slots =
-                layout.axes[0].slots(type->rows) * layout.axes[1].slots(type->columns);
-            in_registers &= slots * size_of(word_for(type->element)) <= 192 * 4;
-        }
-        ++i;
-    }
+    in_registers = method != MatrixMethod::gangs && fits_registers(*this);
 }
 
 }  // namespace weft::detail::ir

@@ -4,19 +4,19 @@
 #include <map>
 #include <set>
 
+#include <weft/detail/arithmetic.hpp>
+
 #include "compiler/ir/matrix.hpp"
 #include "compiler/passes/device_program.hpp"
 #include "compiler/passes/matrices/layout.hpp"
 
 namespace weft::detail::ir {
 
-/// The bytes from row to row of a factor of `mma` in tile memory. The padding puts the eight rows
-/// that `load_fragments` reads together in different banks.
-inline unsigned factor_pitch(const MatrixAttributes& type) {
-    return 2U * type.columns + wide_bytes;
-}
+/// Where a factor starts in tile memory, so that its swizzle starts afresh.
+inline constexpr unsigned factor_alignment = 1024;
+
 inline unsigned factor_bytes(const MatrixAttributes& type) {
-    return type.rows * factor_pitch(type);
+    return round_up(2U * type.rows * type.columns, factor_alignment);
 }
 
 struct MatrixPlan {
@@ -32,6 +32,8 @@ struct MatrixPlan {
     MatrixLayout layout;
     /// The products that run on tensor cores.
     std::set<Value> on_tensor_cores;
+    /// Whether those are `wgmma`, for which each four subgroups hold 64 whole rows of the sums.
+    bool uses_wgmma = false;
     /// The loads that only those products read, and the transposes in between. Such a matrix goes
     /// from its buffer to tile memory, and never to a thread's slots.
     std::set<Value> staged;
@@ -39,6 +41,8 @@ struct MatrixPlan {
     std::map<Value, std::vector<Value>> prefetched;
     /// How many iterations' worth of those loads tile memory holds.
     unsigned stages = 1;
+    /// Whether to hold a thread to the registers that let two tiles share a compute unit.
+    bool wants_two_tiles = false;
     /// The most tile memory that one exchange between threads may use.
     std::size_t exchange_bytes = 0;
     /// Whether the slots are few enough for registers, which takes unrolling the loops over them.

@@ -7,39 +7,6 @@
 namespace weft::detail::ir {
 namespace {
 
-constexpr unsigned chunk_elements = wide_bytes / 2;
-
-Value offset_in(Builder& b, const StagedFactor& factor, const Place& position) {
-    const Value row = b.op_with(Op::mul, position[0], factor_pitch(factor.stored));
-    const Value within = b.op(Op::add, row, b.op_with(Op::mul, position[1], 2));
-    return b.op(Op::add, factor.offset, within);
-}
-
-Address address_in(Builder& b, const StagedFactor& factor, const Place& position,
-                   unsigned alignment) {
-    return {factor.root, b.resize(offset_in(b, factor, position), Type::u64), alignment};
-}
-
-/// Deals out a matrix's chunks of 16 bytes, and calls `body` with the start of each of this
-/// thread's.
-void for_chunks(const FragmentBuilder& f, const MatrixAttributes& type,
-                const std::function<void(const Place&)>& body) {
-    Builder& b = f.b;
-    const unsigned threads = f.plan.layout.threads();
-    const unsigned per_row = type.columns / chunk_elements;
-    const unsigned count = type.rows * per_row;
-    const Value self = b.builtin(Builtin::local_index);
-    for (unsigned first = 0; first < count; first += threads) {
-        const auto visit = [&] {
-            // Whole rows are added last, so that a thread's chunks lie at fixed distances.
-            const Value n = b.op_with(Op::add, self, first % per_row);
-            const Value row = b.op_with(Op::add, b.op_with(Op::udiv, n, per_row), first / per_row);
-            body({row, b.op_with(Op::mul, b.op_with(Op::urem, n, per_row), chunk_elements)});
-        };
-        first + threads <= count ? visit() : b.when(b.op_with(Op::ult, self, count - first), visit);
-    }
-}
-
 /// Two neighbouring slots of a row, in one word.
 Value pair_at(const FragmentBuilder& f, const Fragment& from, const Place& slot) {
     const Value high = f.get(from, {slot[0], f.b.op_with(Op::add, slot[1], 1)});
@@ -72,12 +39,12 @@ void stage_from_slots(FragmentBuilder& f, Factor& a, Factor& b) {
         const StagedFactor to{root, f.b.u32(offset), from.type};
         f.for_slots(from.type, 2, [&](const Place& slot) {
             const Value pair = pair_at(f, from, slot);
-            f.b.store(4, address_in(f.b, to, f.position(from.type, slot), 4), pair);
+            f.b.store(4, to.address_of(f.b, f.position(from.type, slot), 4), pair);
         });
         *factor = to;
         offset += factor_bytes(from.type);
     }
-    f.barrier();
+    publish_factors(f);
 }
 
 /// A 16 x 16 block of factor `axis`, as `mma` takes it. `block` counts the subgroup's own blocks
@@ -99,63 +66,29 @@ Value load_block(const FragmentBuilder& f, const Factor& factor, unsigned axis, 
         return b.op_with(Op::bit_and, b.op_with(Op::lshr, self, bit), 8);
     };
     const Value start = f.axis(axis).group_start(b);
-    const Value outer = b.op(Op::add, start, half(axis));
-    const Value inner = half(1 - axis);
-    const bool has_inner_rows = (axis == 1) != staged.is_transposed;
-    const Value row =
-        b.op(Op::add, has_inner_rows ? inner : outer, b.op_with(Op::bit_and, self, 7));
-    const Value first = offset_in(b, staged, {row, has_inner_rows ? outer : inner});
-    const unsigned further = block * f.axis(axis).period();
-    const unsigned pitch = factor_pitch(staged.stored);
-    const unsigned distance = has_inner_rows ? k * pitch + 2 * further : further * pitch + 2 * k;
-    return b.emit({.op = Op::load_fragments,
-                   .type = Type::u32x4,
-                   .root = staged.root,
-                   .operands = operands_of(b.op_with(Op::add, first, distance)),
-                   .immediate = has_inner_rows ? 1U : 0U});
+    Place place{b.op(Op::add, start, half(axis)), half(1 - axis)};
+    std::array further{block * f.axis(axis).period(), k};
+    if (staged.has_inner_rows(axis)) {
+        std::swap(place[0], place[1]);
+        std::swap(further[0], further[1]);
+    }
+    // Further rows and whole panels leave the swizzle as it is, so they are added last.
+    const unsigned panel = staged.pitch() / 2;
+    place = {b.op(Op::add, place[0], b.op_with(Op::bit_and, self, 7)),
+             b.op_with(Op::add, place[1], further[1] % panel)};
+    const unsigned distance =
+        further[0] * staged.pitch() + further[1] / panel * staged.panel_bytes();
+    return b.emit(
+        {.op = Op::load_fragments,
+         .type = Type::u32x4,
+         .root = staged.root,
+         .operands = operands_of(b.op_with(Op::add, staged.offset_of(b, place), distance)),
+         .immediate = staged.has_inner_rows(axis) ? 1U : 0U});
 }
 
-}  // namespace
-
-void start_copy(const FragmentBuilder& f, const ViewWindow& from, const StagedFactor& to) {
-    Builder& b = f.b;
-    const auto copy_chunks = [&](bool is_whole) {
-        const Value buffer = b.emit({.op = Op::address, .type = Type::u64, .root = from.root});
-        for_chunks(f, from.type, [&](const Place& position) {
-            Value bytes = b.u32(wide_bytes);
-            if (!is_whole) {
-                const Value left =
-                    b.op_with(Op::umin, from.lines_from(1, position[1]), chunk_elements);
-                bytes = b.op_with(Op::mul, b.resize(left, Type::u32), 2);
-                bytes = b.op(Op::mul, bytes, b.resize(from.has_line(0, position[0]), Type::u32));
-            }
-            const Value source = b.op(Op::add, buffer, from.offset_of(position, true));
-            b.emit({.op = Op::copy_async,
-                    .root = to.root,
-                    .operands = operands_of(offset_in(b, to, position), source, bytes)});
-        });
-    };
-    const auto copy_elements = [&] {
-        const unsigned columns = from.type.columns;
-        f.count_to(from.type.rows * columns, f.plan.layout.threads(), Unroll::never,
-                   [&](Value first) {
-                       const Value n = b.op(Op::add, first, b.builtin(Builtin::local_index));
-                       const Place position{b.op_with(Op::udiv, n, columns),
-                                            b.op_with(Op::urem, n, columns)};
-                       const Value bits = from.read(position);
-                       b.store(2, address_in(b, to, position, 2), bits);
-                   });
-    };
-    b.branch(
-        from.has_dense_rows(wide_bytes),
-        [&] { b.branch(from.is_whole(), [&] { copy_chunks(true); }, [&] { copy_chunks(false); }); },
-        copy_elements);
-}
-
-void multiply_on_tensor_cores(FragmentBuilder& f, const Fragment& sums, Factor a, Factor b) {
-    stage_from_slots(f, a, b);
-    const auto& second = std::get<StagedFactor>(b);
-    const unsigned depth = second.stored.side(second.is_transposed ? 1 : 0);
+void multiply_by_mma(const FragmentBuilder& f, const Fragment& sums, const Factor& a,
+                     const StagedFactor& b, unsigned depth) {
+    const MatrixElement element = b.stored.element;
     const unsigned rows = f.slots(sums.type, 0) / 2;
     const unsigned columns = f.slots(sums.type, 1) / 2;
 
@@ -182,7 +115,7 @@ void multiply_on_tensor_cores(FragmentBuilder& f, const Fragment& sums, Factor a
                 Value& quad = quads[n / 2 * columns + column + n % 2];
                 quad = f.b.emit({.op = Op::mma,
                                  .type = Type::u32x4,
-                                 .mode = static_cast<std::uint8_t>(second.stored.element),
+                                 .mode = static_cast<std::uint8_t>(element),
                                  .operands = operands_of(firsts[n / 2], block, quad),
                                  .immediate = n % 2});
             }
@@ -193,6 +126,78 @@ void multiply_on_tensor_cores(FragmentBuilder& f, const Fragment& sums, Factor a
             const Value bits = take_bytes(f.b, quads[quad], 4 * i, 4);
             f.set(sums, slot_of(quad, i), bits);
         }
+    }
+}
+
+/// How `wgmma` finds a part of factor `axis`: from `outer` on along that axis of the sums, and from
+/// the inner index `k`. Both are multiples of 16, and where `outer` counts columns, of a panel's.
+Value describe(Builder& b, const StagedFactor& factor, unsigned axis, Value outer, unsigned k) {
+    const unsigned pitch = factor.pitch();
+    const unsigned panel = pitch / 2;
+    const bool has_inner_rows = factor.has_inner_rows(axis);
+    const unsigned outer_bytes = has_inner_rows ? factor.panel_bytes() / panel : pitch;
+    const unsigned k_bytes =
+        has_inner_rows ? k * pitch : k / panel * factor.panel_bytes() + k % panel * 2;
+    Value start = b.emit({.op = Op::shared_address, .type = Type::u32, .root = factor.root});
+    start =
+        b.op(Op::add, b.op(Op::add, start, factor.start), b.op_with(Op::mul, outer, outer_bytes));
+    // The fields count 16 bytes. They are the start, the step to the next panel, that to the next
+    // eight rows, and the swizzle, which is 1 for the widest.
+    const Value place = b.op_with(Op::lshr, b.op_with(Op::bit_and, start, low_bits(18)), 4);
+    const Value low = b.op_with(Op::add, place, k_bytes / 16 + (factor.panel_bytes() / 16 << 16));
+    const unsigned swizzle = 8 - std::countr_zero(pitch);
+    return join_halves(b, low, b.u32(8 * pitch / 16 | swizzle << 30));
+}
+
+void multiply_by_wgmma(const FragmentBuilder& f, const Fragment& sums, const Factor& a,
+                       const StagedFactor& b, unsigned depth,
+                       const std::function<void()>& meanwhile) {
+    const auto* const staged_a = std::get_if<StagedFactor>(&a);
+    // The shuffle tells the compiler that a subgroup's threads agree, so that a descriptor can stay
+    // in their common registers.
+    const Value own_rows = f.b.op_with(Op::bit_and, f.axis(0).group_start(f.b), 64);
+    const Value first_row = f.b.emit(
+        {.op = Op::shuffle, .type = Type::u32, .operands = operands_of(own_rows, f.b.u32(0))});
+    std::vector<Instruction> products;
+    for (unsigned k = 0; k < depth; k += 16) {
+        const Value second = describe(f.b, b, 1, f.b.u32(0), k);
+        for (unsigned block = 0; block < f.slots(sums.type, 0) / 2; ++block) {
+            const Value row =
+                f.b.op_with(Op::add, first_row, std::uint64_t{block} * f.axis(0).period());
+            const Value first = staged_a != nullptr ? describe(f.b, *staged_a, 0, row, k)
+                                                    : load_block(f, a, 0, block, k);
+            const WgmmaForm form{
+                sums.type.columns,
+                static_cast<std::uint16_t>(2 * block * f.slots(sums.type, 1)),
+                b.stored.element,
+                {staged_a != nullptr && staged_a->has_inner_rows(0), b.has_inner_rows(1)}};
+            products.push_back({.op = Op::wgmma,
+                                .root = sums.root,
+                                .operands = operands_of(first, second),
+                                .immediate = std::bit_cast<std::uint64_t>(form)});
+        }
+    }
+    f.b.emit({.op = Op::begin_wgmma, .root = sums.root});
+    for (const Instruction& product : products) {
+        f.b.emit(product);
+    }
+    f.b.emit({.op = Op::commit_wgmma, .root = sums.root});
+    meanwhile();
+    f.b.emit({.op = Op::finish_wgmma, .root = sums.root});
+}
+
+}  // namespace
+
+void multiply_on_tensor_cores(FragmentBuilder& f, const Fragment& sums, Factor a, Factor b,
+                              const std::function<void()>& meanwhile) {
+    stage_from_slots(f, a, b);
+    const auto& second = std::get<StagedFactor>(b);
+    const unsigned depth = second.stored.side(second.is_transposed ? 1 : 0);
+    if (f.plan.uses_wgmma) {
+        multiply_by_wgmma(f, sums, a, second, depth, meanwhile);
+    } else {
+        meanwhile();
+        multiply_by_mma(f, sums, a, second, depth);
     }
 }
 

@@ -76,11 +76,10 @@ Value ViewWindow::has_dense_rows(unsigned bytes) const {
         return is_dense;
     }
     // The corner's row is left out, since a multiple of the pitch changes nothing.
-    const Value pitch = b_->op_with(Op::mul, axes_[0].stride, size);
     Value start = b_->emit({.op = Op::address, .type = Type::u64, .root = root});
     start = b_->op(Op::add, start, origin_);
     start = b_->op(Op::add, start, b_->op_with(Op::mul, axes_[1].corner, size));
-    const Value excess = b_->op_with(Op::bit_and, b_->op(Op::bit_or, start, pitch), bytes - 1);
+    const Value excess = b_->op_with(Op::bit_and, b_->op(Op::bit_or, start, pitch()), bytes - 1);
     return b_->op(Op::bit_and, is_dense, b_->op_with(Op::eq, excess, 0));
 }
 

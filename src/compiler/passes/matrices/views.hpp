@@ -21,6 +21,9 @@ public:
     /// Whether each row's elements are neighbours, and start at a multiple of `bytes`.
     Value has_dense_rows(unsigned bytes) const;
 
+    /// The bytes from row to row.
+    Value pitch() const { return b_->op_with(Op::mul, axes_[0].stride, size_of(type.element)); }
+
     /// An element's offset in the root. With `dense`, the rows are known to be so.
     Value offset_of(const Place& position, bool dense) const;
 

@@ -60,7 +60,7 @@ void bind_facts(Kernel& kernel, const Specialization& facts, std::uint32_t subgr
             root = {.kind = RootKind::tile,
                     .size = root.size != 0 ? root.size
                                            : scratch_bytes_per_subgroup * (tile_size / lanes),
-                    .alignment = wide_bytes};
+                    .alignment = std::max(root.alignment, wide_bytes)};
         }
     }
 

@@ -46,10 +46,8 @@ PreparedKernel prepare(ir::Kernel kernel, const CpuCodeOptions& options) {
     const bool needs_gangs = has_matrices(kernel);
     if (needs_gangs) {
         const ir::MatrixTarget target{ir::MatrixMethod::gangs, 256 << 10};
-        kernel = lower_matrices(
-            kernel,
-            {.tile = {threads_for_matrices(kernel, target.method, ~0U), 1, 1}, .matrices = target},
-            1);
+        const unsigned threads = threads_for_matrices(kernel, target.method, ~0U);
+        kernel = lower_matrices(kernel, {.tile = {threads, 1, 1}, .matrices = target}, 1).kernel;
     }
     contract(kernel);
     bind_cpu_facts(kernel);

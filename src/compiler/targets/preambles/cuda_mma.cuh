@@ -43,3 +43,32 @@ inline __device__ void copy_async(u8* root, u32 offset, u64 from, u32 bytes) {
 
 #define commit_copies(unused) asm volatile("cp.async.commit_group;" ::: "memory")
 #define wait_copies(pending) asm volatile("cp.async.wait_group " #pending ";" ::: "memory")
+
+// The rest need sm_90a.
+#define fence_copies(unused) asm volatile("fence.proxy.async.shared::cta;" ::: "memory")
+
+// Keeps the compiler from moving an access to the sums across this place.
+template <int Words>
+inline __device__ void pin_sums(u8* sums) {
+    UNROLLED
+    for (int word = 0; word < Words; ++word) {
+        asm volatile("" : "+r"(AT(u32, sums, 4 * word))::"memory");
+    }
+}
+
+template <int Words>
+inline __device__ void begin_wgmma(u8* sums) {
+    pin_sums<Words>(sums);
+    asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
+}
+
+template <int Words>
+inline __device__ void commit_wgmma(u8*) {
+    asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory");
+}
+
+template <int Words>
+inline __device__ void finish_wgmma(u8* sums) {
+    asm volatile("wgmma.wait_group.sync.aligned 0;" ::: "memory");
+    pin_sums<Words>(sums);
+}
