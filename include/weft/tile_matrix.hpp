@@ -16,6 +16,11 @@
 namespace weft {
 namespace detail {
 
+template <class T>
+inline constexpr bool is_tile_matrix = false;
+template <class T, std::size_t Rows, std::size_t Columns>
+inline constexpr bool is_tile_matrix<TileMatrix<T, Rows, Columns>> = true;
+
 /// The loops over a thread's slots, from which all element-wise work is made.
 struct MatrixLoops {
     template <class Shape, unsigned Axis, class Visit>
@@ -107,7 +112,9 @@ public:
 
     /// Every element is `value`.
     TileMatrix(const TileThread& /*thread*/, T value)
-        : TileMatrix(Loops::generate<Rows, Columns>([&](unsigned, unsigned) { return value; })) {}
+        : TileMatrix(Loops::generate<Rows, Columns>([&](unsigned, unsigned) { return value; })) {
+        detail::require_uniform(value);
+    }
 
     TileMatrix<T, Columns, Rows> transpose() const {
         return Loops::matrix(detail::Fragment<T, Columns, Rows>::transpose(fragment_));
@@ -126,6 +133,8 @@ public:
     /// The matrix of `function(value, row, column)`, where those count from this matrix's corner.
     template <class Function>
     auto map_indexed(const Function& function) const {
+        static_assert(std::is_invocable_v<const Function&, T, int, int>,
+                      "weft: the function of map_indexed takes a value, a row and a column");
         return Loops::generate_indexed<Rows, Columns>(
             [&](unsigned row_slot, unsigned column_slot, int row, int column) {
                 return function(fragment_.get(row_slot, column_slot), row, column);
@@ -191,17 +200,27 @@ private:
 
 /// `a * b + c`. 16-bit floats are summed in `float`, and `std::int8_t` in `std::int32_t`, which
 /// wraps around. The order of a sum depends on the device.
-template <class A, class B, class C, std::size_t Rows, std::size_t Depth, std::size_t Columns>
-TileMatrix<C, Rows, Columns> multiply_add(const TileMatrix<A, Rows, Depth>& a,
-                                          const TileMatrix<B, Depth, Columns>& b,
-                                          const TileMatrix<C, Rows, Columns>& c) {
-    static_assert(std::is_same_v<A, B>,
+template <class A, class B, class Sums>
+    requires(detail::is_tile_matrix<A> && detail::is_tile_matrix<B> && detail::is_tile_matrix<Sums>)
+Sums multiply_add(const A& a, const B& b, const Sums& c) {
+    constexpr bool factors_match = std::is_same_v<typename A::value_type, typename B::value_type>;
+    constexpr bool sides_match =
+        A::columns() == B::rows() && Sums::rows() == A::rows() && Sums::columns() == B::columns();
+    static_assert(factors_match,
                   "weft: the factors of multiply_add need one element type; use astype");
-    static_assert(std::is_same_v<C, detail::MatrixSum<A>>,
-                  "weft: multiply_add sums doubles in double, other floats in float, and integers "
-                  "in std::int32_t");
+    static_assert(sides_match, "weft: multiply_add takes matrices of M x K, K x N and M x N");
+    static_assert(
+        std::is_same_v<typename Sums::value_type, detail::MatrixSum<typename A::value_type>>,
+        "weft: multiply_add sums doubles in double, other floats in float, and integers in "
+        "std::int32_t");
     using Loops = detail::MatrixLoops;
-    return Loops::matrix(Loops::fragment(c).plus_product(Loops::fragment(a), Loops::fragment(b)));
+    // Otherwise a second error would follow those.
+    if constexpr (factors_match && sides_match) {
+        return Loops::matrix(
+            Loops::fragment(c).plus_product(Loops::fragment(a), Loops::fragment(b)));
+    } else {
+        return c;
+    }
 }
 
 template <std::size_t Rows, std::size_t Columns, class Source>
@@ -222,17 +241,17 @@ template <class Target, class T, std::size_t Rows, std::size_t Columns>
 void TileThread::store(const Target& view, std::ptrdiff_t row, std::ptrdiff_t column,
                        const TileMatrix<T, Rows, Columns>& matrix) const {
     const auto window = detail::ViewAccess::window(view);
-    static_assert(std::is_same_v<decltype(window.origin), T*>,
-                  "weft: store needs a writable view of the matrix's own element type; use astype");
-    detail::MatrixLoops::fragment(matrix).store(*this, window, row, column);
+    using Stored = std::remove_reference_t<decltype(*window.origin)>;
+    static_assert(!std::is_const_v<Stored>,
+                  "weft: store needs a View whose elements are not const");
+    static_assert(std::is_same_v<const Stored, const T>,
+                  "weft: store needs a matrix of the view's element type; use astype");
+    if constexpr (std::is_same_v<Stored, T>) {
+        detail::MatrixLoops::fragment(matrix).store(*this, window, row, column);
+    }
 }
 
 namespace detail {
-
-template <class T>
-inline constexpr bool is_tile_matrix = false;
-template <class T, std::size_t Rows, std::size_t Columns>
-inline constexpr bool is_tile_matrix<TileMatrix<T, Rows, Columns>> = true;
 
 template <class T>
 concept MatrixOperand = is_tile_matrix<T> || std::is_arithmetic_v<T> || ShortFloat<T>;
@@ -241,29 +260,33 @@ template <class A, class B>
 concept MatrixOperands =
     MatrixOperand<A> && MatrixOperand<B> && (is_tile_matrix<A> || is_tile_matrix<B>);
 
-/// Computes in `float`, `double` or `std::int32_t`, and rounds once. Integers wrap around.
+/// Computes in the type of a product's sums, and rounds once. Integers wrap around.
 template <class T, class Operation>
-T compute_element(auto a, auto b) {
-    using Sum = MatrixSum<T>;
-    static_assert(!std::is_integral_v<T> ||
-                      (std::is_integral_v<decltype(a)> && std::is_integral_v<decltype(b)>),
-                  "weft: a tile matrix of integers takes no floating number; use astype");
+T compute_element(MatrixSum<T> a, MatrixSum<T> b) {
     constexpr bool wraps = std::is_integral_v<T> && !std::is_same_v<Operation, std::divides<>>;
-    using Wide = std::conditional_t<wraps, std::uint32_t, Sum>;
+    using Wide = std::conditional_t<wraps, std::uint32_t, MatrixSum<T>>;
     return static_cast<T>(Operation{}(static_cast<Wide>(a), static_cast<Wide>(b)));
 }
 
 template <class Operation, class A, class B>
 auto compute_matrix(const A& a, const B& b) {
     using T = typename std::conditional_t<is_tile_matrix<A>, A, B>::value_type;
-    if constexpr (!is_tile_matrix<A>) {
-        return map([&](T y) { return compute_element<T, Operation>(a, y); }, b);
-    } else if constexpr (!is_tile_matrix<B>) {
-        return map([&](T x) { return compute_element<T, Operation>(x, b); }, a);
-    } else {
+    if constexpr (is_tile_matrix<A> && is_tile_matrix<B>) {
         static_assert(std::is_same_v<T, typename B::value_type>,
                       "weft: these tile matrices have different element types; use astype");
         return map([](T x, T y) { return compute_element<T, Operation>(x, y); }, a, b);
+    } else {
+        static_assert(!std::is_integral_v<T> || std::is_integral_v<A> || std::is_integral_v<B>,
+                      "weft: a tile matrix of integers takes no floating number; use astype");
+        if constexpr (is_tile_matrix<A>) {
+            const auto y = static_cast<MatrixSum<T>>(b);
+            require_uniform(y);
+            return map([&](T x) { return compute_element<T, Operation>(x, y); }, a);
+        } else {
+            const auto x = static_cast<MatrixSum<T>>(a);
+            require_uniform(x);
+            return map([&](T y) { return compute_element<T, Operation>(x, y); }, b);
+        }
     }
 }
 

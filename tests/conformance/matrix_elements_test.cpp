@@ -148,6 +148,24 @@ TEST(TileMatrices, NeedAllTheirThreads) {
     EXPECT_TRUE(throws<KernelFault>([&] { x.device().wait(); }, {"matrix_elements_test.cpp"}));
 }
 
+void use_own_numbers(const TileThread& t, Matrix<int> inout, int row_step, int value_step) {
+    const auto self = static_cast<int>(t.local_index());
+    t.store(inout, 0, 0,
+            t.load<16, 16>(inout, std::ptrdiff_t{self} * row_step, 0) + (1 + self * value_step));
+}
+
+TEST(TileMatrices, NeedTheSameArgumentsInAllThreads) {
+    const Array x = blank<int>(16, 16);
+    const auto run = [&](int row_step, int value_step) {
+        launch<use_own_numbers>(tiles(1), x, row_step, value_step);
+        x.device().wait();
+    };
+    run(0, 0);
+    EXPECT_TRUE(holds_each<int>(x, [](std::size_t, std::size_t) { return 100; }));
+    EXPECT_TRUE(throws<KernelFault>([&] { run(1, 0); }, {"matrix_elements_test.cpp", "differs"}));
+    EXPECT_TRUE(throws<KernelFault>([&] { run(0, 1); }, {"matrix_elements_test.cpp", "differs"}));
+}
+
 void number_tiles(const TileThread& t, View<int, 3> numbers) {
     if (t.local_index() == 0) {
         numbers(t.tile_z(), t.tile_y(), t.tile_x()) = static_cast<int>(t.tile_index());

@@ -186,6 +186,33 @@ TEST_P(MatrixProducts, TakeFactorsThatWereComputed) {
     }));
 }
 
+/// `weftc` can't tell that a tile's threads agree.
+void product_if(const TileThread& t, Matrix<const half> a, Matrix<const half> b, Matrix<float> c,
+                std::span<const int> wanted) {
+    const auto left = t.load<64, 32>(a, 0, 0);
+    const auto right = t.load<32, 32>(b, 0, 0);
+    TileMatrix<float, 64, 32> sum(t, 0);
+    if (wanted[t.local_index() % 2] != 0) {
+        sum = multiply_add(left, right, sum);
+    }
+    t.store(c, 0, 0, sum);
+}
+
+TEST_P(MatrixProducts, NeedAllTheirThreads) {
+    const Numbers a(64, 32);
+    const Numbers b(32, 32);
+    const Array c = blank<float>(64, 32);
+    const auto run = [&](int even, int odd) {
+        launch<product_if>(tiles(1), a.array<half>(), b.array<half>(), c, Vec<int>{even, odd});
+        c.device().wait();
+    };
+    run(1, 1);
+    EXPECT_TRUE(holds_each<float>(c, product_of(a, b)));
+    run(0, 0);
+    EXPECT_TRUE(holds_each<float>(c, [](std::size_t, std::size_t) { return 0; }));
+    EXPECT_TRUE(throws<KernelFault>([&] { run(0, 1); }, {"matrix_products_test.cpp"}));
+}
+
 /// Causal attention, with the online softmax.
 void attend(const TileThread& t, Matrix<const half> q, Matrix<const half> k, Matrix<const half> v,
             Matrix<float> out) {

@@ -75,6 +75,7 @@ std::uint64_t weft_intrinsic_matrix_exchange(std::uint64_t attributes, std::uint
 std::uint64_t weft_intrinsic_matrix_transpose(std::uint64_t attributes, std::uint64_t matrix);
 std::uint64_t weft_intrinsic_matrix_multiply(std::uint64_t attributes, std::uint64_t a,
                                              std::uint64_t b, std::uint64_t c);
+void weft_intrinsic_matrix_agree(std::uint64_t attributes, std::uint64_t bits);
 /// After the origin come the stride, the extent and the corner of each axis, and for a store the
 /// matrix.
 std::uint64_t weft_intrinsic_matrix_load(std::uint64_t attributes, bool vetted, const void* origin,

@@ -32,8 +32,23 @@ template <class T>
 using MatrixSum = std::conditional_t<std::is_integral_v<T>, std::int32_t,
                                      std::conditional_t<std::is_same_v<T, double>, double, float>>;
 
+template <class T>
+using UnsignedLike =
+    std::tuple_element_t<std::countr_zero(sizeof(T)),
+                         std::tuple<std::uint8_t, std::uint16_t, std::uint32_t, std::uint64_t>>;
+
 /// The most exchanges that a reduction may need.
 inline constexpr unsigned max_exchanges = 6;
+
+/// Raises a fault if the tile's threads give different numbers. It costs nothing where `weftc` sees
+/// that they can't.
+template <class T>
+void require_uniform([[maybe_unused]] T number) {
+#ifdef WEFT_DEVICE_PASS
+    constexpr std::uint64_t attributes = MatrixAttributes{}.bits();
+    weft_intrinsic_matrix_agree(attributes, std::bit_cast<UnsignedLike<T>>(number));
+#endif
+}
 
 #ifdef WEFT_DEVICE_PASS
 
@@ -104,9 +119,7 @@ public:
     std::uint64_t handle;
 
 private:
-    using Bits =
-        std::tuple_element_t<std::countr_zero(sizeof(T)),
-                             std::tuple<std::uint8_t, std::uint16_t, std::uint32_t, std::uint64_t>>;
+    using Bits = UnsignedLike<T>;
 
     static constexpr MatrixElement element() {
         if constexpr (ShortFloat<T>) {

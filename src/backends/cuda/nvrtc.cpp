@@ -112,7 +112,6 @@ std::vector<std::string> options_for(const Source& source, Architecture architec
 struct NvrtcBuild {
     std::unique_ptr<OpaqueProgram, DestroyProgram> program;
     int result = 0;
-    /// Empty unless it failed.
     std::string log;
 };
 
@@ -137,9 +136,7 @@ NvrtcBuild attempt_build(const NvrtcFunctions& api, const Source& source, Archit
     std::vector<const char*> texts(options.size());
     std::ranges::transform(options, texts.begin(), &std::string::c_str);
     attempt.result = api.nvrtcCompileProgram(program, static_cast<int>(texts.size()), texts.data());
-    if (attempt.result != 0) {
-        attempt.log = api.fetch(program, api.nvrtcGetProgramLogSize, api.nvrtcGetProgramLog);
-    }
+    attempt.log = api.fetch(program, api.nvrtcGetProgramLogSize, api.nvrtcGetProgramLog);
     return attempt;
 }
 
@@ -170,12 +167,13 @@ Architecture Nvrtc::architecture_for(int capability) const {
     return choose_architecture(capability, known);
 }
 
-std::string Nvrtc::compile(const Source& source, Architecture architecture,
-                           std::string* ptx, std::string* log) const {
+std::string Nvrtc::compile(const Source& source, Architecture architecture, std::string* ptx,
+                           std::string* log) const {
     const DriverScope scope;
     const NvrtcFunctions& api = *api_;
     NvrtcBuild attempt = attempt_build(api, source, architecture, {});
-    if (source.raw && attempt.log.find(byte_order_mark) != std::string::npos) {
+    if (attempt.result != 0 && source.raw &&
+        attempt.log.find(byte_order_mark) != std::string::npos) {
         attempt = attempt_build(api, source, architecture, replace_marked_headers(source));
     }
     if (attempt.result != 0) {

@@ -211,9 +211,13 @@ constexpr bool is_division(Op op) {
     return op == Op::udiv || op == Op::sdiv || op == Op::urem || op == Op::srem;
 }
 
+constexpr bool needs_tensor_cores(Op op) { return op >= Op::mma_f16 && op <= Op::finish_wgmma; }
+constexpr bool is_wgmma(Op op) { return op >= Op::begin_wgmma && op <= Op::finish_wgmma; }
+
 /// Whether the threads of a tile, or of a subgroup, must all run the operation together.
 constexpr bool is_convergent(Op op) {
-    return op == Op::barrier || op == Op::shuffle || op == Op::ballot;
+    return op == Op::barrier || op == Op::shuffle || op == Op::ballot ||
+           (op >= Op::mma_f16 && op <= Op::load_fragments) || is_wgmma(op);
 }
 
 constexpr bool is_matrix_op(Op op) { return op >= Op::matrix_new && op <= Op::matrix_store; }
@@ -225,8 +229,6 @@ constexpr bool writes_memory(Op op) {
 constexpr bool is_access(Op op) {
     return op == Op::load || op == Op::matrix_load || writes_memory(op);
 }
-constexpr bool needs_tensor_cores(Op op) { return op >= Op::mma && op <= Op::finish_wgmma; }
-constexpr bool is_wgmma(Op op) { return op >= Op::begin_wgmma && op <= Op::finish_wgmma; }
 constexpr bool has_root(Op op) {
     return is_access(op) || op == Op::count || op == Op::address || op == Op::load_fragments ||
            op == Op::copy_async || op == Op::shared_address || is_wgmma(op);

@@ -176,10 +176,6 @@ private:
         case Op::from_bits:
             require(size_of(in.type) == size_of(type(in.operands[0])), "the widths differ");
             break;
-        case Op::mma:
-            require(is_short_float(in.mode_as<MatrixElement>()) && in.immediate < 2,
-                    "no such product");
-            break;
         case Op::pack: require(4 * in.inputs().size() == size_of(in.type), "wrong lanes"); break;
         case Op::extract:
             require(in.immediate < size_of(type(in.operands[0])) / 4, "no such lane");

@@ -7,7 +7,6 @@
 #include "compiler/ir/formats/dump.hpp"
 #include "compiler/ir/formats/serialize.hpp"
 #include "compiler/ir/functions.hpp"
-#include "compiler/ir/matrix.hpp"
 #include "compiler/targets/print_wgmma.hpp"
 #include "embedded/math_library.hpp"
 #include "support/errors.hpp"
@@ -256,9 +255,9 @@ private:
             const std::string from = place(in, memory_type(*kernel_, in));
             return in.bytes < 4 ? fmt::format("u32({})", from) : from;
         }
-        case Op::mma:
-            return fmt::format("mma_{}<{}>({})", ir::name(in.mode_as<MatrixElement>()),
-                               in.immediate, arguments(in));
+        case Op::mma_f16:
+        case Op::mma_bf16:
+            return fmt::format("{}<{}>({})", info(in.op).name, in.immediate, arguments(in));
         case Op::load_fragments:
             return fmt::format("load_fragments<{}>({}, {})", in.immediate, root_name(in),
                                arguments(in));

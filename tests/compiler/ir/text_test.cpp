@@ -53,6 +53,22 @@ TEST(TextForm, ReadsEachFieldAndWritesItBack) {
     EXPECT_EQ(kernel.code[2].mode, no_signed_wrap);
 }
 
+TEST(TextForm, HoldsTileMatrices) {
+    constexpr std::string_view text = R"ir(kernel k (floats: exact, cooperative)
+  parameter0: span, written, size=2 align=2
+  root0: parameter0, size=0 align=2
+  var0: matrix
+code
+  %0: axis = matrix_axis bf16 16 by 32 1:u64, 20:u64, 0:u64
+  %1: matrix = matrix_load bf16 16 by 32 vetted=1 root0 0:u64, %0, %0
+  %2: matrix = matrix_exchange bf16 16 by 32 axis=1 step=2 divergent %1
+  set var0 %2
+  matrix_store bf16 16 by 32 root0 0:u64, %0, %0, %2
+)ir";
+    EXPECT_EQ(dump(parse(text)), text);
+    EXPECT_THROW(parse(std::string(text) + "%3: matrix = matrix_new f32 16 by 24"), CompileError);
+}
+
 /// Each instruction but the constants, with the constants that it uses in place of its operands.
 std::vector<Instruction> without_numbering(const Kernel& kernel) {
     std::vector<Instruction> flat;

@@ -121,6 +121,9 @@ TEST(Process, AFaultThatNothingThrewFailsTheExitAfterOtherHandlers) {
 }
 
 TEST(Process, TheChildOfAForkUsesTheCpuDeviceThoughOtherThreadsWere) {
+#ifdef __SANITIZE_ADDRESS__
+    GTEST_SKIP() << "g++'s AddressSanitizer may hold its own list of threads locked across a fork";
+#endif
     EXPECT_EXIT(fork_beside_busy_threads(), testing::ExitedWithCode(0), "");
 }
 

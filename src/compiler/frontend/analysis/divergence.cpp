@@ -46,6 +46,11 @@ public:
         return divergent_blocks_.contains(block);
     }
 
+    bool differs(const llvm::Value* value) const {
+        const auto* instruction = llvm::dyn_cast<llvm::Instruction>(value);
+        return instruction != nullptr && divergent_values_.contains(instruction);
+    }
+
 private:
     void mark(const llvm::Value* value) {
         const auto* instruction = llvm::dyn_cast_if_present<llvm::Instruction>(value);
@@ -176,9 +181,21 @@ const llvm::Instruction* mark_divergent_calls(llvm::Function& entry) {
         }
         first = first == nullptr && is_barrier ? call : first;
     }
+    for (llvm::CallBase* call : find_all<llvm::CallBase>(entry, is_matrix_call)) {
+        for (unsigned i = 0; i < call->arg_size(); ++i) {
+            if (divergence.differs(call->getArgOperand(i))) {
+                call->addParamAttr(i,
+                                   llvm::Attribute::get(entry.getContext(), divergent_attribute));
+            }
+        }
+    }
     return first;
 }
 
 bool is_marked_divergent(const llvm::CallBase& call) { return call.hasFnAttr(divergent_attribute); }
+
+bool is_marked_divergent(const llvm::CallBase& call, unsigned argument) {
+    return call.getAttributes().hasParamAttr(argument, divergent_attribute);
+}
 
 }  // namespace weft::detail::frontend

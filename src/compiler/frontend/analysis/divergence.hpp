@@ -18,4 +18,7 @@ const llvm::Instruction* mark_divergent_calls(llvm::Function& entry);
 
 bool is_marked_divergent(const llvm::CallBase& call);
 
+/// For a call on tile matrices: whether threads may give it different values for that argument.
+bool is_marked_divergent(const llvm::CallBase& call, unsigned argument);
+
 }  // namespace weft::detail::frontend

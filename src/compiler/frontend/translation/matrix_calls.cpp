@@ -13,6 +13,17 @@ using ir::Op;
 using ir::Type;
 using ir::Value;
 
+void require_agreement(ValueMapper& values, const llvm::CallInst& call, unsigned argument,
+                       std::uint8_t mode) {
+    if (is_marked_divergent(call, argument)) {
+        values.builder().emit(
+            {.op = Op::matrix_agree,
+             .mode = mode,
+             .operands = ir::operands_of(values.scalar(call.getArgOperand(argument))),
+             .immediate = MatrixAttributes{}.bits()});
+    }
+}
+
 Value translate_access(ValueMapper& values, MemoryTranslator& memory, const llvm::CallInst& call,
                        ir::Instruction access) {
     ir::Builder& b = values.builder();
@@ -79,7 +90,14 @@ std::optional<Parts> translate_matrix_call(ValueMapper& values, MemoryTranslator
         .type = call.getType()->isVoidTy() ? Type::none : values.types_of(call.getType()).front(),
         .mode = is_marked_divergent(call) ? ir::may_diverge : std::uint8_t{0},
         .immediate = attributes->getZExtValue()};
+    if (op == Op::matrix_agree) {
+        require_agreement(values, call, 1, in.mode);
+        return Parts{};
+    }
     if (is_access(op)) {
+        for (unsigned argument = 2; argument < 9; ++argument) {
+            require_agreement(values, call, argument, in.mode);
+        }
         const Value result = translate_access(values, memory, call, in);
         return op == Op::matrix_store ? Parts{} : Parts{result};
     }

@@ -48,6 +48,8 @@ std::string details(const Instruction& in) {
     case Op::input:
     case Op::result:
     case Op::extract:
+    case Op::mma_f16:
+    case Op::mma_bf16:
     case Op::wait_copies:
     case Op::print_argument: return fmt::format(" #{}", in.immediate);
     case Op::loop: return pick(in.mode, unroll_names);
@@ -58,7 +60,6 @@ std::string details(const Instruction& in) {
     case Op::barrier:
     case Op::shuffle:
     case Op::ballot: return in.mode == may_diverge ? " divergent" : "";
-    case Op::mma: return fmt::format(" {} #{}", name(in.mode_as<MatrixElement>()), in.immediate);
     case Op::wgmma:
     case Op::load_fragments: text = fmt::format(" #{}", in.immediate); break;
     case Op::atomic: text = fmt::format(" {}", name(in.mode_as<Atomic>())); break;

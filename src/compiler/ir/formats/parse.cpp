@@ -305,13 +305,10 @@ private:
         return append({.type = type, .immediate = bits_of_numeral(digits, type)});
     }
 
-    MatrixElement element() {
-        return line_.named("a matrix's element", MatrixElement::i32,
-                           [](MatrixElement each) { return name(each); });
-    }
-
     MatrixAttributes matrix_attributes() {
-        MatrixAttributes matrix{.element = element()};
+        MatrixAttributes matrix;
+        matrix.element = line_.named("a matrix's element", MatrixElement::i32,
+                                     [](MatrixElement each) { return name(each); });
         matrix.rows = line_.convert<std::uint16_t>(line_.word());
         line_.read("by", matrix.columns);
         line_.read_if_present("axis=", matrix.axis);
@@ -343,6 +340,8 @@ private:
         case Op::extract:
         case Op::wgmma:
         case Op::load_fragments:
+        case Op::mma_f16:
+        case Op::mma_bf16:
         case Op::wait_copies:
         case Op::print_argument: line_.read("#", in.immediate); break;
         case Op::loop:
@@ -358,10 +357,6 @@ private:
         case Op::shuffle:
         case Op::ballot: set_mode(line_.accept("divergent") ? may_diverge : 0); break;
         case Op::has_faulted: set_mode(line_.accept("launch")); break;
-        case Op::mma:
-            set_mode(element());
-            line_.read("#", in.immediate);
-            break;
         default: break;
         }
         if (is_matrix_op(in.op)) {

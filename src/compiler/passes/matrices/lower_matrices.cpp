@@ -44,6 +44,10 @@ public:
             move(source_.code[original], original);
             return no_value;
         }
+        // This barrier's guard finds the threads that skip an operation which has none of its own.
+        if (in.mode == may_diverge) {
+            b_.emit({.op = Op::barrier, .mode = may_diverge});
+        }
         f_.barrier_mode = in.mode;
         return emitted_[original] = lower_matrix_op(in, original);
     }
@@ -96,13 +100,6 @@ private:
             f_.copy(fragment(original), fragment(first));
             f_.set(fragment(original), slot, in.operands[3]);
             break;
-        case Op::matrix_new:
-            // Element-wise work needs no barrier, but this one's guard finds the threads that skip
-            // it.
-            if (in.mode == may_diverge) {
-                f_.barrier();
-            }
-            break;
         case Op::matrix_exchange:
             exchange_slots(f_, fragment(original), fragment(first),
                            f_.axis(type.axis).partner_bit(type.step), subgroup_size_);
@@ -115,6 +112,7 @@ private:
                                            [&] { start_late_copies(original); })
                 : multiply_slots(f_, fragment(original), fragment(first), fragment(second));
             break;
+        case Op::matrix_agree: require_agreement(in.operands[0]); break;
         case Op::matrix_load: load(original); break;
         case Op::matrix_store:
             store_slots(f_, window(original), fragment(fourth), locator(type));
@@ -122,6 +120,21 @@ private:
         default: break;
         }
         return no_value;
+    }
+
+    void require_agreement(Value number) {
+        const Address first{f_.exchange_memory(8, 8), b_.u64(0), 8};
+        f_.barrier();
+        b_.when(b_.op_with(Op::eq, b_.builtin(Builtin::local_index), 0),
+                [&] { b_.store(8, first, number); });
+        f_.barrier();
+        const Value differs = b_.invert(b_.op(Op::eq, b_.load(Type::u64, 8, first), number));
+        locate(true);
+        b_.when(differs, [&] {
+            b_.fault(MessageKind::mistake,
+                     "a tile matrix is given a view, a corner or a number that differs between the "
+                     "tile's threads");
+        });
     }
 
     void transpose(Value result, Value matrix) {

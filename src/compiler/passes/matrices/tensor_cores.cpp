@@ -88,7 +88,7 @@ Value load_block(const FragmentBuilder& f, const Factor& factor, unsigned axis, 
 
 void multiply_by_mma(const FragmentBuilder& f, const Fragment& sums, const Factor& a,
                      const StagedFactor& b, unsigned depth) {
-    const MatrixElement element = b.stored.element;
+    const Op mma = b.stored.element == MatrixElement::f16 ? Op::mma_f16 : Op::mma_bf16;
     const unsigned rows = f.slots(sums.type, 0) / 2;
     const unsigned columns = f.slots(sums.type, 1) / 2;
 
@@ -113,9 +113,8 @@ void multiply_by_mma(const FragmentBuilder& f, const Fragment& sums, const Facto
             const Value block = load_block(f, b, 1, column / 2, k);
             for (unsigned n = 0; n < 2 * rows; ++n) {
                 Value& quad = quads[n / 2 * columns + column + n % 2];
-                quad = f.b.emit({.op = Op::mma,
+                quad = f.b.emit({.op = mma,
                                  .type = Type::u32x4,
-                                 .mode = static_cast<std::uint8_t>(element),
                                  .operands = operands_of(firsts[n / 2], block, quad),
                                  .immediate = n % 2});
             }
