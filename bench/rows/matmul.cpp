@@ -117,19 +117,22 @@ using Batch = weft::View<const weft::bfloat16, 3>;
 
 /// The manual's kernel. It rounds its sums, as the peer does.
 template <std::size_t Columns>
-WEFT_GPU_KERNEL void tile_product(const weft::TileThread& t, Batch a, Batch b, weft::View<weft::bfloat16, 3> c) {
+WEFT_GPU_KERNEL void tile_product(const weft::TileThread& t, Batch a, Batch b,
+                                  weft::View<weft::bfloat16, 3> c) {
     const std::size_t row = t.tile_y() * 128;
     const std::size_t column = t.tile_x() * Columns;
     weft::TileMatrix<float, 128, Columns> sum(t, 0.0F);
     for (std::size_t k = 0; k < a.extent(2); k += 64) {
-        sum = multiply_add(t.load<128, 64>(a[0], row, k), t.load<64, Columns>(b[0], k, column), sum);
+        sum =
+            multiply_add(t.load<128, 64>(a[0], row, k), t.load<64, Columns>(b[0], k, column), sum);
     }
     t.store(c[0], row, column, sum.template astype<weft::bfloat16>());
 }
 
 template <std::size_t Columns>
 void by_tile_matrices(const Array& a, const Array& b, const Array& c) {
-    const weft::Space space = weft::tiles((c.shape()[2] + Columns - 1) / Columns, (c.shape()[1] + 127) / 128);
+    const weft::Space space =
+        weft::tiles((c.shape()[2] + Columns - 1) / Columns, (c.shape()[1] + 127) / 128);
     weft::launch<tile_product<Columns>>(space, a, b, c);
 }
 

@@ -1,5 +1,5 @@
-// Compiles tile matrices for tensor cores, with no GPU, and checks their layouts against the tables of
-// NVIDIA's "Parallel Thread Execution ISA".
+// Compiles tile matrices for tensor cores, with no GPU, and checks their layouts against the tables
+// of NVIDIA's "Parallel Thread Execution ISA".
 #include <gmock/gmock.h>
 
 #include <regex>
@@ -19,22 +19,32 @@ using testing::HasSubstr;
 using testing::Not;
 
 /// The second product takes its first factor from the threads' slots.
-WEFT_GPU_KERNEL void chain(const TileThread& t, View<const half, 2> a, View<const half, 2> b, View<float, 2> c) {
+WEFT_GPU_KERNEL void chain(const TileThread& t, View<const half, 2> a, View<const half, 2> b,
+                           View<float, 2> c) {
     TileMatrix<float, 128, 64> sum(t, 0);
     for (std::size_t k = 0; k < a.extent(1); k += 64) {
-        const auto first = multiply_add(t.load<128, 64>(a, 0, k), t.load<64, 64>(b, 0, k).transpose(), TileMatrix<float, 128, 64>(t, 0));
+        const auto first =
+            multiply_add(t.load<128, 64>(a, 0, k), t.load<64, 64>(b, 0, k).transpose(),
+                         TileMatrix<float, 128, 64>(t, 0));
         sum = multiply_add(first.astype<half>(), t.load<64, 64>(b, k, 0), sum);
     }
     t.store(c, 0, 0, sum);
 }
 
 Source source_for(int capability, MatrixInstructions instructions) {
-    DeviceInfo info{.name = "stand-in", .api = Api::cuda, .max_tile_size = 1024, .tile_memory = 163 << 10, .matrix_units = {true}};
+    DeviceInfo info{.name = "stand-in",
+                    .api = Api::cuda,
+                    .max_tile_size = 1024,
+                    .tile_memory = 163 << 10,
+                    .matrix_units = {true}};
     info.profile.matrix_instructions = instructions;
     const ir::Target target = codegen::cuda_target(capability);
     const auto source = std::make_shared<Source>();
-    Device::set_current(stand_in(info, target, [=](const ir::DeviceProgram& program) { *source = source_of(program, target); }));
-    launch<chain>(tiles(1), unset_array({128, 640}, DType::f16), unset_array({640, 640}, DType::f16), unset_array({128, 64}));
+    Device::set_current(stand_in(info, target, [=](const ir::DeviceProgram& program) {
+        *source = source_of(program, target);
+    }));
+    launch<chain>(tiles(1), unset_array({128, 640}, DType::f16),
+                  unset_array({640, 640}, DType::f16), unset_array({128, 64}));
     return *source;
 }
 
@@ -97,9 +107,11 @@ TEST(MatrixLayouts, AreThoseOfTheTensorCoresSums) {
     for (unsigned thread = 0; thread < 128; ++thread) {
         for (unsigned slot = 0; slot < 8; ++slot) {
             const auto index = [&](const ir::AxisLayout& axis) {
-                return in_thread(thread, [&](ir::Builder& b) { return axis.index(b, 256, b.u32(slot)); });
+                return in_thread(thread,
+                                 [&](ir::Builder& b) { return axis.index(b, 256, b.u32(slot)); });
             };
-            EXPECT_EQ(index(rows), slot / 2 * 64 + thread / 32 * 16 + slot % 2 * 8 + thread % 32 / 4);
+            EXPECT_EQ(index(rows),
+                      slot / 2 * 64 + thread / 32 * 16 + slot % 2 * 8 + thread % 32 / 4);
             EXPECT_EQ(index(columns), slot / 2 * 8 + thread % 4 * 2 + slot % 2);
         }
     }
@@ -107,15 +119,18 @@ TEST(MatrixLayouts, AreThoseOfTheTensorCoresSums) {
 
 // The hardware flips bits 4 and up of an address by bits 7 and up: one, two or three of them.
 TEST(MatrixLayouts, SwizzleAsTheTensorCoresDo) {
-    for (const auto& [columns, pitch] : {std::pair<std::uint16_t, unsigned>{48, 32}, {96, 64}, {128, 128}}) {
+    for (const auto& [columns, pitch] :
+         {std::pair<std::uint16_t, unsigned>{48, 32}, {96, 64}, {128, 128}}) {
         for (unsigned n = 0; n < 16U * columns; ++n) {
             const unsigned row = n / columns;
             const unsigned byte = n % columns * 2;
             const unsigned plain = byte / pitch * 16 * pitch + row * pitch + byte % pitch;
             const unsigned actual = in_thread(0, [&](ir::Builder& b) {
-                return ir::StagedFactor{0, b.u32(0), {16, columns}}.offset_of(b, {b.u32(row), b.u32(byte / 2)});
+                return ir::StagedFactor{0, b.u32(0), {16, columns}}.offset_of(
+                    b, {b.u32(row), b.u32(byte / 2)});
             });
-            ASSERT_EQ(actual, plain ^ (plain >> 7) % (pitch / 16) << 4) << columns << " columns, element " << n;
+            ASSERT_EQ(actual, plain ^ (plain >> 7) % (pitch / 16) << 4)
+                << columns << " columns, element " << n;
         }
     }
 }

@@ -38,8 +38,8 @@ public:
 
     /// A cubin or PTX. A `CompileError` carries the log. `ptx`, if given, gets the PTX either way,
     /// and `log` the warnings.
-    std::string compile(const Source& source, Architecture architecture,
-                        std::string* ptx = nullptr, std::string* log = nullptr) const;
+    std::string compile(const Source& source, Architecture architecture, std::string* ptx = nullptr,
+                        std::string* log = nullptr) const;
 
 private:
     const NvrtcFunctions* api_;
