@@ -10,7 +10,7 @@
 
 #include "harness/fixtures.hpp"
 
-namespace weft::test {
+namespace weft::test::matrices {
 
 template <class T>
 using Matrix = View<T, 2>;
@@ -61,4 +61,4 @@ Array blank(std::size_t rows, std::size_t columns) {
     return Array::from(std::vector<T>(rows * columns, T(99)), {rows, columns});
 }
 
-}  // namespace weft::test
+}  // namespace weft::test::matrices

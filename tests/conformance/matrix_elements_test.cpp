@@ -1,7 +1,7 @@
 // Tile matrices apart from their products: element-wise work, reductions, views and mistakes.
 #include "conformance/matrices.hpp"
 
-namespace weft::test {
+namespace weft::test::matrices {
 namespace {
 
 template <class T>
@@ -191,4 +191,4 @@ TEST(TileSpaces, AreTheOnlySpacesForMatrices) {
 }
 
 }  // namespace
-}  // namespace weft::test
+}  // namespace weft::test::matrices

@@ -6,7 +6,7 @@
 #include "conformance/matrices.hpp"
 #include "harness/profile.hpp"
 
-namespace weft::test {
+namespace weft::test::matrices {
 namespace {
 
 using detail::divide_up;
@@ -264,4 +264,4 @@ TEST_P(MatrixProducts, MakeAttention) {
 }
 
 }  // namespace
-}  // namespace weft::test
+}  // namespace weft::test::matrices

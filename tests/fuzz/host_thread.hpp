@@ -69,7 +69,7 @@ private:
 
     template <class T>
     static T unpack(const u64& word) {
-        return load<T>(reinterpret_cast<const u8*>(&word));
+        return fuzz::load<T>(reinterpret_cast<const u8*>(&word));
     }
 
     template <class T>

@@ -346,7 +346,7 @@ void refuse_narrowing(const ArgumentPlace& place, long double value, const char*
     refuse_narrowing(place.name(), value, kind, bytes);
 }
 
-Device submit(Action action, KernelSite& site, const Space& given, const Argument* arguments) {
+Device submit(Action action, KernelSite& site, const Space& space, const Argument* arguments) {
     KernelState& first = state_of(site);
     const ir::Kernel& kernel = *first.kernel;
     Scratch scratch;
@@ -365,20 +365,20 @@ Device submit(Action action, KernelSite& site, const Space& given, const Argumen
     if (only_locates) {
         return Device(device);
     }
-    fit_elements(call, given);
+    fit_elements(call, space);
     const bool aliased = check_overlaps(call);
     KernelState& state = aliased && first.for_aliases != nullptr ? *first.for_aliases : first;
     const DeviceInfo& info = device.info();
     const Backend::Traits& traits = device.context().backend->traits();
     const std::size_t max_tile_size = tile_size_limit(state, info, traits);
     const bool checked = checked_mode();
-    const Space space = state.tile_spaces.in_threads(given, info, max_tile_size, checked);
+    const Space threads = state.tile_spaces.in_threads(space, info, max_tile_size, checked);
     if (site.cooperative) {
-        const Tile tile = space.tile();
+        const Tile tile = threads.tile();
         check_tile(call, {tile.x(), tile.y(), tile.z()}, max_tile_size, device);
         check_tile_memory(call, info.tile_memory, device);
     }
-    if (space.size() == 0) {
+    if (threads.size() == 0) {
         return Device(device);
     }
 
@@ -394,12 +394,12 @@ Device submit(Action action, KernelSite& site, const Space& given, const Argumen
             }
         }
     }
-    const Request request{action, site,    state,         device,  traits, call,
-                          space,  scratch, max_tile_size, aliased, checked};
+    const Request request{action,  site,    state,         device,  traits, call,
+                          threads, scratch, max_tile_size, aliased, checked};
     const DispatchShape shape = request.choose_shape();
     const std::shared_ptr<const CompiledKernel> compiled = request.find_compiled(shape);
     if (action == Action::run) {
-        perform(Launch{compiled, extents_of(space), shape.extents, fitted});
+        perform(Launch{compiled, extents_of(threads), shape.extents, fitted});
     }
     return Device(device);
 }

@@ -57,13 +57,13 @@ Value translate_access(ValueMapper& values, MemoryTranslator& memory, const llvm
                               });
 }
 
-[[noreturn]] void refuse_use(const ir::Kernel& kernel, const ir::Instruction& use) {
+Refusal refuse_use(const ir::Kernel& kernel, const ir::Instruction& use) {
     Refusal refusal(ErrorCode::tile_matrix, "keeps a tile matrix in memory");
     if (const ir::Location& place = kernel.locations[use.location]; place.line != 0) {
         refusal.frames.push_back(
             {.function = kernel.name, .file = kernel.files[place.file], .line = place.line});
     }
-    throw refusal;
+    return refusal;
 }
 
 /// Whether an operation wants a matrix as that operand.
@@ -128,7 +128,7 @@ void type_matrices(ir::Kernel& kernel) {
         // On a path where LLVM knows that no one reads a matrix, it passes on a constant.
         const auto as_matrix = [&](Value value, const MatrixAttributes& type) {
             if (!is_matrix(value) && !b.constant_of(value)) {
-                refuse_use(kernel, in);
+                throw refuse_use(kernel, in);
             }
             return is_matrix(value) ? value
                                     : b.emit({.op = Op::matrix_new,
@@ -147,7 +147,7 @@ void type_matrices(ir::Kernel& kernel) {
         }
         for (std::size_t i = 0; i < in.inputs().size(); ++i) {
             if (is_matrix(in.operands[i]) != takes_matrix(in, i)) {
-                refuse_use(kernel, in);
+                throw refuse_use(kernel, in);
             }
         }
         in.type = type ? Type::matrix : in.type;
