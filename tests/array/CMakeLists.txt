@@ -3,10 +3,14 @@ weft_add_test(array_test PER_API INTERPRETED KERNELS TIMEOUT 600
     graph/retention_test.cpp ops/arguments_test.cpp ops/array_test.cpp ops/layouts_test.cpp
     ops/moments_test.cpp ops/narrowing_test.cpp)
 
-weft_add_test(array_interchange_test SOURCES io/interchange_test.cpp ops/onnx_test.cpp PER_API
-  LIBRARIES fmt::fmt protobuf::libprotobuf ${WEFT_ONNX_PROTO_LIBRARY})
-target_compile_definitions(array_interchange_test PRIVATE ONNX_ML ONNX_NAMESPACE=onnx)
+weft_add_test(array_interchange_test SOURCES io/interchange_test.cpp PER_API LIBRARIES fmt::fmt)
 target_compile_options(array_interchange_test PRIVATE -O0)
+
+# A bundle has neither the ONNX cases nor room for their reader.
+weft_add_test(array_onnx_test SOURCES ops/onnx_test.cpp PER_API UNBUNDLED
+  LIBRARIES fmt::fmt protobuf::libprotobuf ${WEFT_ONNX_PROTO_LIBRARY})
+target_compile_definitions(array_onnx_test PRIVATE ONNX_ML ONNX_NAMESPACE=onnx)
+target_compile_options(array_onnx_test PRIVATE -O0)
 
 weft_add_test(array_files_test INTERNALS SOURCES io/disk_test.cpp io/files_test.cpp PER_API LIBRARIES fmt::fmt)
 target_compile_options(array_files_test PRIVATE -O0)

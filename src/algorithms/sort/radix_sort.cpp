@@ -93,9 +93,9 @@ public:
           method_(choose_method(device, count, length,
                                 std::max<std::size_t>(order.bytes, words.bytes))),
           layout_(length, method_.block()),
-          // Narrow keys would save too little by it to repay the slots' memory.
+          // With few bytes in a block, the slots would take too much memory.
           chained_(method_.ballots && tiles_may_wait(device) && order.bytes >= 4 &&
-                   layout_.blocks.partitions != 1),
+                   method_.grain * order.bytes >= 64 && layout_.blocks.partitions != 1),
           counts_per_pass_(chained_ ? count / length * digits
                                     : numbers_for(layout_.partitions, count)),
           counts_(device, counts_per_pass_ * (chained_ ? order.bytes : 1)),

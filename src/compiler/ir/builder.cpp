@@ -121,6 +121,11 @@ Value Builder::emit(Instruction instruction) {
 }
 
 Value Builder::constant(Type type, std::uint64_t bits) {
+    if (is_vector(type)) {
+        const Value lane = u32(bits);
+        const Value upper = type == Type::u32x4 ? lane : no_value;
+        return emit({.op = Op::pack, .type = type, .operands = {lane, lane, upper, upper}});
+    }
     return emit({.op = Op::constant, .type = type, .immediate = bits & low_bits(bits_of(type))});
 }
 

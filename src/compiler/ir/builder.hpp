@@ -59,6 +59,7 @@ public:
     /// that exists already.
     Value emit(Instruction instruction);
 
+    /// A vector gets those bits in each lane.
     Value constant(Type type, std::uint64_t bits);
     Value u32(std::uint64_t value) { return constant(Type::u32, value); }
     Value u64(std::uint64_t value) { return constant(Type::u64, value); }

@@ -1,11 +1,16 @@
 weft_add_test(nn_test PER_API INTERPRETED TIMEOUT 600
-  SOURCES convolution_test.cpp extremes_test.cpp large_test.cpp layers_test.cpp onnx_test.cpp
-    repeating_test.cpp resnet_test.cpp spatial_test.cpp
-  LIBRARIES fmt::fmt protobuf::libprotobuf ${WEFT_ONNX_PROTO_LIBRARY})
-target_compile_definitions(nn_test PRIVATE ONNX_ML ONNX_NAMESPACE=onnx)
+  SOURCES convolution_test.cpp extremes_test.cpp large_test.cpp layers_test.cpp repeating_test.cpp
+    resnet_test.cpp spatial_test.cpp
+  LIBRARIES fmt::fmt)
 target_include_directories(nn_test PRIVATE ${weft_SOURCE_DIR}/examples)
 # Optimising it would take longer than it runs.
 target_compile_options(nn_test PRIVATE -O0)
+
+# A bundle has neither the ONNX cases nor room for their reader.
+weft_add_test(nn_onnx_test PER_API INTERPRETED UNBUNDLED TIMEOUT 600 SOURCES onnx_test.cpp
+  LIBRARIES fmt::fmt protobuf::libprotobuf ${WEFT_ONNX_PROTO_LIBRARY})
+target_compile_definitions(nn_onnx_test PRIVATE ONNX_ML ONNX_NAMESPACE=onnx)
+target_compile_options(nn_onnx_test PRIVATE -O0)
 
 if(WEFT_BUILD_EXAMPLES AND WEFT_NUMPY_PYTHON AND NOT WEFT_SANITIZE)
   add_test(NAME classify

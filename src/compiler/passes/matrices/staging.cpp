@@ -27,6 +27,20 @@ void for_chunks(const FragmentBuilder& f, const MatrixAttributes& type,
     }
 }
 
+/// Copies a chunk of a view whose rows are not dense or not aligned.
+void gather_chunk(Builder& b, const ViewWindow& from, const StagedFactor& to, const Place& start) {
+    std::array<Value, chunk_elements> elements{};
+    for (unsigned i = 0; i < chunk_elements; ++i) {
+        elements.at(i) = from.read({start[0], b.op_with(Op::add, start[1], i)});
+    }
+    const Address chunk = to.address_of(b, start, 4);
+    for (unsigned i = 0; i < chunk_elements; i += 2) {
+        const Value pair =
+            b.op(Op::bit_or, elements.at(i), b.op_with(Op::shl, elements.at(i + 1), 16));
+        b.store(4, {chunk.root, b.op_with(Op::add, chunk.offset, std::uint64_t{2} * i), 4}, pair);
+    }
+}
+
 }  // namespace
 
 Value StagedFactor::offset_of(Builder& b, const Place& position) const {
@@ -65,15 +79,19 @@ void start_copy(const FragmentBuilder& f, const ViewWindow& from, const StagedFa
                     .operands = operands_of(target, source, bytes)});
         });
     };
+    // A thread has all the loads of a chunk on their way at once.
     const auto copy_elements = [&] {
-        const unsigned columns = from.type.columns;
-        f.count_to(from.type.rows * columns, f.plan.layout.threads(), Unroll::never,
+        const unsigned per_row = from.type.columns / chunk_elements;
+        const unsigned count = from.type.rows * per_row;
+        f.count_to(round_up(count, f.plan.layout.threads()), f.plan.layout.threads(), Unroll::never,
                    [&](Value first) {
                        const Value n = b.op(Op::add, first, b.builtin(Builtin::local_index));
-                       const Place position{b.op_with(Op::udiv, n, columns),
-                                            b.op_with(Op::urem, n, columns)};
-                       const Value bits = from.read(position);
-                       b.store(2, to.address_of(b, position, 2), bits);
+                       b.when(b.op_with(Op::ult, n, count), [&] {
+                           const Value row = b.op_with(Op::udiv, n, per_row);
+                           gather_chunk(b, from, to,
+                                        {row, b.op_with(Op::mul, b.op_with(Op::urem, n, per_row),
+                                                        chunk_elements)});
+                       });
                    });
     };
     b.branch(
