@@ -31,6 +31,19 @@ WEFT_GPU_KERNEL void chain(const TileThread& t, View<const half, 2> a, View<cons
     t.store(c, 0, 0, sum);
 }
 
+/// The guard of this condition keeps the tensor cores' vectors in variables.
+WEFT_GPU_KERNEL void conditional(const TileThread& t, View<const half, 2> a, View<const half, 2> b,
+                                 View<float, 2> c) {
+    const auto left = t.load<64, 32>(a, 0, 0);
+    const auto right = t.load<32, 32>(b, 0, 0);
+    TileMatrix<float, 64, 32> sum(t, 0);
+    if (t.local_index() < a.extent(1)) {
+        sum = multiply_add(left, right, sum);
+    }
+    t.store(c, 0, 0, sum);
+}
+
+template <auto Kernel = chain>
 Source source_for(int capability, MatrixInstructions instructions) {
     DeviceInfo info{.name = "stand-in",
                     .api = Api::cuda,
@@ -43,8 +56,8 @@ Source source_for(int capability, MatrixInstructions instructions) {
     Device::set_current(stand_in(info, target, [=](const ir::DeviceProgram& program) {
         *source = source_of(program, target);
     }));
-    launch<chain>(tiles(1), unset_array({128, 640}, DType::f16),
-                  unset_array({640, 640}, DType::f16), unset_array({128, 64}));
+    launch<Kernel>(tiles(1), unset_array({128, 640}, DType::f16),
+                   unset_array({640, 640}, DType::f16), unset_array({128, 64}));
     return *source;
 }
 
@@ -76,6 +89,11 @@ TEST_F(TensorCores, OfAmpereGetAPipelinedLoopInRegisters) {
     EXPECT_THAT(ptx, HasSubstr("mma.sync"));
     EXPECT_THAT(ptx, HasSubstr("cp.async.wait_group 1"));
     EXPECT_THAT(log, HasSubstr(" 0 bytes stack frame"));
+}
+
+TEST_F(TensorCores, MayStandUnderAConditionOnTheThread) {
+    EXPECT_THAT(compile(source_for<conditional>(80, MatrixInstructions::mma_sync), 80).second,
+                HasSubstr("mma.sync"));
 }
 
 // ptxas has messages from C7500 on for a `wgmma` that it must wait for, or run by itself.

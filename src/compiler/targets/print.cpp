@@ -159,6 +159,11 @@ private:
             return fmt::format("from_bits_{}({:#x}{} /* {} */)", name(constant.type), bits, suffix,
                                describe_constant(constant));
         }
+        if (is_vector(constant.type)) {
+            // Only a variable's first value is such a constant.
+            return constant.type == Type::u32x2 ? "pack_u32x2(0u, 0u)"
+                                                : "pack_u32x4(0u, 0u, 0u, 0u)";
+        }
         if (constant.type == Type::boolean) {
             return describe_constant(constant);
         }
