@@ -171,7 +171,7 @@ TEST(Process, LaunchesOneKernel) {
 }
 
 /// Whether `count` processes at once all get the right result.
-bool run_processes(int count, const fs::path& cache) {
+testing::AssertionResult run_processes(int count, const fs::path& cache) {
     const ScopedVariable folder("WEFT_CACHE_DIR", cache);
     std::vector<FILE*> children(count);
     const std::string command =
@@ -179,13 +179,17 @@ bool run_processes(int count, const fs::path& cache) {
     for (FILE*& child : children) {
         child = popen(command.c_str(), "r");
     }
-    bool passed = true;
+    std::string failures;
     for (FILE* child : children) {
-        while (std::fgetc(child) != EOF) {
+        std::string output;
+        for (int next = 0; (next = std::fgetc(child)) != EOF;) {
+            output += static_cast<char>(next);
         }
-        passed &= pclose(child) == 0;
+        if (const int status = pclose(child); status != 0) {
+            failures += "one ended with status " + std::to_string(status) + ":\n" + output;
+        }
     }
-    return passed;
+    return failures.empty() ? testing::AssertionSuccess() : testing::AssertionFailure() << failures;
 }
 
 TEST(Process, TheKernelCacheSurvivesRacesAndDamage) {
