@@ -1,6 +1,8 @@
 // Translates the intrinsics of tile matrices. To LLVM a matrix is a 64-bit handle, and so it is
 // during translation. `type_matrices` then follows the handles, and gives them their own type.
 
+#include <llvm/IR/Constants.h>
+
 #include "compiler/frontend/analysis/diagnostics.hpp"
 #include "compiler/frontend/analysis/divergence.hpp"
 #include "compiler/frontend/translation/translators.hpp"
