@@ -20,6 +20,7 @@ set_source_files_properties(main.cpp report.cpp PROPERTIES COMPILE_OPTIONS -O0)
 add_executable(weft-bench
   rows/algorithms.cpp
   rows/arrays.cpp
+  rows/attention.cpp
   rows/cpu.cpp
   rows/cpu_kernels.cpp
   rows/elementwise.cpp

@@ -37,9 +37,38 @@ def graph_of(work: Callable[[], Any]) -> tuple[Any, Any]:
     return graph, result
 
 
+def attend(q: Any, k: Any, v: Any, backend: str, causal: bool) -> Any:
+    """PyTorch's attention, by one of its back ends alone."""
+    from torch.nn.attention import SDPBackend, sdpa_kernel
+
+    with sdpa_kernel(getattr(SDPBackend, f"{backend}_ATTENTION")):
+        return torch.nn.functional.scaled_dot_product_attention(q, k, v, is_causal=causal)
+
+
+@functools.cache
+def compile_windowed(steps: int, window: int) -> Any:
+    """What examples/attention computes, by flex_attention."""
+    from torch.nn.attention.flex_attention import create_block_mask, flex_attention
+
+    def sees(batch: Any, head: Any, query: Any, key: Any) -> Any:
+        return (key <= query) & (query - key < window)
+
+    def alibi(score: Any, batch: Any, head: Any, query: Any, key: Any) -> Any:
+        return score + (key - query) * torch.exp2(-1 - head / 2)
+
+    mask = create_block_mask(sees, None, None, steps, steps)
+    compiled = torch.compile(flex_attention, dynamic=False)
+    return functools.partial(compiled, score_mod=alibi, block_mask=mask)
+
+
+def attend_in_window(q: Any, k: Any, v: Any, window: int) -> Any:
+    return compile_windowed(q.shape[2], window)(q, k, v)
+
+
 def serve() -> None:
     requests, answers = sys.stdin.buffer, sys.stdout.buffer
     names: dict[str, Any] = {sys.argv[1]: torch if on_gpu else numpy}
+    names.update(attend=attend, attend_in_window=attend_in_window)
     if in_cupy:
         names = {"cupy": cupy, "ndimage": ndimage}
     work: Callable[[], Any] = list

@@ -66,6 +66,7 @@ target_link_libraries(weft PRIVATE weft_ir weft_kernels
 weft_embed(weft cuda_preamble compiler/targets/preambles/cuda.cuh)
 weft_embed(weft cuda_mma_preamble compiler/targets/preambles/cuda_mma.cuh)
 weft_embed(weft glsl_preamble compiler/targets/preambles/glsl.comp)
+weft_embed(weft glsl_matrices_preamble compiler/targets/preambles/glsl_matrices.comp)
 weft_embed(weft opencl_preamble compiler/targets/preambles/opencl.cl)
 weft_embed(weft math_library ${weft_math_library})
 add_dependencies(weft weft::weftc)
@@ -73,7 +74,7 @@ weft_embed(weft raw_prelude backends/interface/raw_prelude.inc)
 
 weft_embed(weft matmul_patches algorithms/matmul/patches.hpp)
 weft_embed(weft matmul_params algorithms/matmul/native/params.hpp)
-foreach(file ampere.cu blocks.cuh epilogue.cuh hopper.cu repack.cu split_k.cu)
+foreach(file blocks.cuh epilogue.cuh hopper.cu repack.cu split_k.cu)
   cmake_path(GET file STEM stem)
   weft_embed(weft matmul_${stem} algorithms/matmul/native/kernels/${file})
 endforeach()
@@ -87,6 +88,7 @@ if(WEFT_WITH_VULKAN)
   target_link_libraries(weft PRIVATE
     glslang::SPIRV glslang::glslang glslang::glslang-default-resource-limits)
   weft_embed(weft probe_fma backends/vulkan/kernels/probe_fma.comp)
+  weft_embed(weft probe_layout backends/vulkan/kernels/probe_layout.comp)
   if(WEFT_SANITIZE)
     # glslang is built without the type information that this check needs.
     set_source_files_properties(backends/vulkan/spirv/glsl.cpp PROPERTIES

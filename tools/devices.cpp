@@ -28,7 +28,7 @@ std::vector<std::string> apis_of(Device device) {
 Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
 Json describe(const DeviceProfile& profile) {
-    constexpr std::array units{"none", "mma_sync", "wgmma"};
+    constexpr std::array units{"none", "mma_sync", "wgmma", "cooperative"};
     return {
         {"host", profile.host},
         {"max_loop_iterations", profile.max_loop_iterations},

@@ -57,10 +57,11 @@ ir::DeviceProgram typical_program(ir::Kernel kernel, const ir::Target& target) {
         facts = {.tile = {32, 8, 1}, .rank = 3};
     }
     if (has_matrices(kernel)) {
-        if (target.max_static_tile_memory != SIZE_MAX) {
-            facts.matrices = {ir::MatrixMethod::wgmma, 227 << 10};
-        }
-        facts.tile[0] = threads_for_matrices(kernel, facts.matrices.method, facts.tile[0]);
+        facts.matrices.method = target.matrix_method;
+        facts.matrices.tile_memory =
+            target.matrix_method == ir::MatrixMethod::wgmma ? 227 << 10 : 32 << 10;
+        facts.tile[0] = threads_for_matrices(kernel, facts.matrices, facts.tile[0]);
+        facts.loads.fill({.is_aligned = true, .has_whole_chunks = true, .fits_tensor_map = true});
         facts.rank = 3;
     }
     for (Parameter& parameter : kernel.parameters) {

@@ -247,7 +247,7 @@ const std::array rows{
         on_cuda),
     Row("gemm-f64", run<cube(f64, 4096)>, on_cuda),
     Row("gemm-i8", run<cube(i8, 4096, false, true)>, on_cuda),
-    Row("gemm-bf16", run<cube(bf16, 4096)>, on_cuda),
+    Row("gemm-bf16", run<cube(bf16, 4096)>),
     Row("gemm-bf16-large", run<cube(bf16, 8192)>, on_cuda),
     Row("gemm-f16", run<cube(f16, 4096)>, on_cuda),
     Row("gemm-f16-large", run<cube(f16, 8192)>, on_cuda),

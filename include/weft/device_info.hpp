@@ -37,8 +37,9 @@ struct MatrixUnits {
     std::string reason;
 };
 
-/// The family of matrix instructions that Weft's own kernels use on a device, by their PTX names.
-enum class MatrixInstructions : std::uint8_t { none, mma_sync, wgmma };
+/// The family of matrix instructions that Weft's own kernels use on a device: two of PTX's, and
+/// Vulkan's cooperative matrices.
+enum class MatrixInstructions : std::uint8_t { none, mma_sync, wgmma, cooperative };
 
 /// How a device runs kernels. An algorithm chooses its method by this, not by the API or the
 /// vendor, so that it suits a device that it has never met.

@@ -74,16 +74,13 @@ public:
 
 private:
     static constexpr std::uint32_t encode(float value) {
-        if constexpr (ExponentBits == 8) {
-            return float_to_bfloat16_bits(value);
-        } else {
 #ifdef WEFT_DEVICE_PASS
-            if (!std::is_constant_evaluated()) {
-                return weft_intrinsic_float_to_half(value);
-            }
-#endif
-            return float_to_half_bits(value);
+        if (!std::is_constant_evaluated()) {
+            return ExponentBits == 8 ? weft_intrinsic_float_to_bfloat16(value)
+                                     : weft_intrinsic_float_to_half(value);
         }
+#endif
+        return ExponentBits == 8 ? float_to_bfloat16_bits(value) : float_to_half_bits(value);
     }
 
     std::uint16_t bits_;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <weft/array.hpp>
+#include <weft/tf32.hpp>
 
 namespace weft {
 
@@ -20,12 +21,5 @@ namespace weft {
 /// overlaps the others. An integer `out` can't take a floating result.
 void gemm_into(const Array& out, detail::Scalar alpha, const Array& a, const Array& b,
                detail::Scalar beta, const Array& c);
-
-/// Whether products of `f32` may cut their operands to TF32, with 10 bits of fraction, where that
-/// is faster. TF32 is off by default.
-bool tf32_allowed();
-
-/// Applies to later products from all threads, and returns the old setting.
-bool allow_tf32(bool allowed);
 
 }  // namespace weft

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <weft/nn/activations.hpp>
+#include <weft/nn/attention.hpp>
 #include <weft/nn/normalization.hpp>
 #include <weft/nn/optimizers.hpp>
 #include <weft/nn/recurrent.hpp>

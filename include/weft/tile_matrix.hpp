@@ -111,8 +111,7 @@ public:
     static constexpr std::size_t columns() { return Columns; }
 
     /// Every element is `value`.
-    TileMatrix(const TileThread& /*thread*/, T value)
-        : TileMatrix(Loops::generate<Rows, Columns>([&](unsigned, unsigned) { return value; })) {
+    TileMatrix(const TileThread& /*thread*/, T value) : fragment_(Fragment::full(value)) {
         detail::require_uniform(value);
     }
 
@@ -172,11 +171,15 @@ private:
         } else {
             const auto combine = [&](T a, T b) { return static_cast<T>(op(a, b)); };
             auto result = Loops::generate<NewRows, NewColumns>([&](unsigned row, unsigned column) {
-                T total = fragment_.get(row, column);
+                const auto at = [&](unsigned slot) {
+                    return fragment_.get(Axis == 0 ? slot : row, Axis == 1 ? slot : column);
+                };
+                // Taking slots in pairs halves the chain of steps that wait for each other.
+                const unsigned count = Fragment::template slots<Axis>();
+                T total = count % 2 == 0 ? combine(at(0), at(1)) : at(0);
                 WEFT_UNROLL
-                for (unsigned slot = 1; slot < Fragment::template slots<Axis>(); ++slot) {
-                    total = combine(
-                        total, fragment_.get(Axis == 0 ? slot : row, Axis == 1 ? slot : column));
+                for (unsigned slot = 2 - count % 2; slot < count; slot += 2) {
+                    total = combine(total, combine(at(slot), at(slot + 1)));
                 }
                 return total;
             });

@@ -3,6 +3,7 @@
 #include <array>
 #include <concepts>
 #include <cstddef>
+#include <cstdint>
 #include <type_traits>
 #include <utility>
 
@@ -44,6 +45,18 @@ public:
     View<T, Rank - 1> operator[](Index index) const {
         return without_first_axis(static_cast<std::ptrdiff_t>(index),
                                   std::make_index_sequence<Rank - 1>{});
+    }
+
+    /// The indices from `begin` up to `end` along `Axis`. Both are clamped to its extent.
+    template <std::size_t Axis>
+        requires(Axis < Rank)
+    View slice(std::size_t begin, std::size_t end) const {
+        const std::size_t last = end < extents_[Axis] ? end : extents_[Axis];
+        const std::size_t first = begin < last ? begin : last;
+        View part = *this;
+        part.origin_ += static_cast<std::ptrdiff_t>(first) * strides_[Axis];
+        part.extents_[Axis] = last - first;
+        return part;
     }
 
     static constexpr std::size_t rank() { return Rank; }
@@ -104,10 +117,15 @@ namespace detail {
 /// What tile matrices need to know of a `View` of rank 2.
 template <class T>
 struct MatrixWindow {
+    /// A view that doesn't exist is missed by every load and store. Its extents stay the launch's
+    /// own, so that the host can describe it to a copy engine.
+    std::ptrdiff_t corner(std::ptrdiff_t row) const { return exists ? row : PTRDIFF_MIN; }
+
     T* origin;
     std::array<std::ptrdiff_t, 2> strides;
     std::array<std::size_t, 2> extents;
     bool is_vetted;
+    bool exists;
 };
 
 struct ViewAccess {
@@ -119,10 +137,7 @@ struct ViewAccess {
 
     template <class T>
     static MatrixWindow<T> window(const View<T, 2>& view) {
-        return {view.origin_,
-                view.strides_,
-                {view.exists_ ? view.extents_[0] : 0, view.extents_[1]},
-                view.is_vetted_};
+        return {view.origin_, view.strides_, view.extents_, view.is_vetted_, view.exists_};
     }
 
     template <template <class, std::size_t> class Field, class T>

@@ -20,6 +20,7 @@
 #include <weft/dlpack.hpp>
 #include <weft/elementwise.hpp>
 #include <weft/error.hpp>
+#include <weft/fast_math.hpp>
 #include <weft/field.hpp>
 #include <weft/flow.hpp>
 #include <weft/half.hpp>

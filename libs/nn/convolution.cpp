@@ -1,15 +1,12 @@
 // Chooses how to run a convolution. Most are an implicit GEMM: a matrix product whose rows are the
 // windows and whose columns are the filters. See Chetlur et al., "cuDNN: Efficient Primitives for
 // Deep Learning" (2014). A 1 x 1 window is a plain product, and narrow groups are summed directly.
-#include <numeric>
 #include <utility>
 
 #include <weft/matmul.hpp>
 #include <weft/nn/spatial.hpp>
-#include <weft/rearrange.hpp>
 
 #include "array/ops/implicit_gemm.hpp"
-#include "common/arrays.hpp"
 #include "common/errors.hpp"
 #include "nn/direct_convolution.hpp"
 #include "nn/memory_order.hpp"
@@ -20,8 +17,6 @@ namespace {
 
 /// A group with fewer filters would leave most of a product's output tile empty.
 constexpr std::size_t least_filters = 8;
-/// Tensor cores pad each tap's channels, so a tap with this few would be mostly padding.
-constexpr std::size_t most_channels_to_fold = 16;
 
 /// The most terms that one thread adds up by itself. A product shares a longer sum among threads.
 /// A term may take three loop iterations, one for each of the window's axes and its channels.
@@ -47,11 +42,6 @@ public:
         if (result_.size() == 0) {
             return Array(result_, x_.device());
         }
-        if (groups_ == 1 && windows_.x.taps >= std::max(windows_.x.stride, 2U) &&
-            windows_.x.dilation == 1 && windows_.channels <= most_channels_to_fold &&
-            detail::convolves_on_tensor_cores(x_.device(), x_.dtype())) {
-            fold_taps();
-        }
         make_dense(x_);
         if (groups_ > 1 && filters_ < least_filters && depth() <= longest_direct_sum(x_.device())) {
             const Array out(result_, x_.device());
@@ -59,8 +49,8 @@ public:
             return out;
         }
         weight_ = weight_.contiguous();
-        const bool is_plain_product = groups_ == 1 && is_pointwise(windows_.y) &&
-                                      is_pointwise(windows_.x) && depth() == x_.shape().back();
+        const bool is_plain_product =
+            groups_ == 1 && is_pointwise(windows_.y) && is_pointwise(windows_.x);
         return is_plain_product ? as_matrices() : as_implicit_gemm();
     }
 
@@ -70,26 +60,6 @@ private:
     }
 
     std::size_t depth() const { return weight_.size() / weight_.shape()[0]; }
-
-    /// Treats each row of the window as one tap with more channels, which its pixels can be since
-    /// they are neighbours in memory. That takes a copy of the input with the padding written out,
-    /// in which each window starts at a multiple of 16 bytes.
-    void fold_taps() {
-        const WindowAxis across = windows_.x;
-        const std::size_t unit = 8 / std::gcd(across.stride, 8U);
-        const std::size_t channels = ceil_div(windows_.channels, unit) * unit;
-        const std::size_t reach = std::max<std::size_t>(
-            across.padding + across.extent, (across.outputs - 1) * across.stride + across.taps);
-        const std::size_t steps = ceil_div(reach, across.stride);
-        const PadWidth sides{across.padding,
-                             steps * across.stride - across.padding - across.extent};
-        const PadWidth behind{0, channels - windows_.channels};
-        x_ = pad(x_, {{}, {}, sides, behind})
-                 .reshape({windows_.images, windows_.y.extent, steps, -1});
-        weight_ = behind.after == 0 ? weight_ : pad(weight_, {{}, {}, {}, behind});
-        windows_.x = {static_cast<unsigned>(steps), across.outputs, 1, 1, 1, 0};
-        windows_.channels = static_cast<unsigned>(across.taps * channels);
-    }
 
     Array as_matrices() const {
         const Array a = x_.reshape({-1, depth()});

@@ -390,6 +390,19 @@ TEST(Hazards, StaleSlicesAndOtherDevicesAreNamed) {
     }
 }
 
+// The temporary is gone by the time of the run, as the sanitizers would see.
+TEST(Flows, TakeAnEmptySliceOfATemporary) {
+    Vec<int> result{0};
+    const Flow flow = record([&] {
+        Vec<int> temporary(4);
+        launch(
+            1, [](int& out, std::span<int> none) { out = none.empty() ? 7 : ++none[0]; }, result,
+            temporary.slice(2, 0));
+    });
+    flow.run();
+    EXPECT_EQ(result.get(0), 7);
+}
+
 TEST(Flows, FollowCapturedVariablesThroughASwap) {
     Vec<int> now{1};
     Vec<int> next{0};

@@ -96,5 +96,21 @@ WEFT_MATH_TEST(Tan, 5, std::tan(x))
 WEFT_MATH_TEST(Tanh, 5, std::tanh(x))
 WEFT_MATH_TEST(Tgamma, 16, std::tgamma(x))
 
+TEST(Math, FastExp2) {
+    std::vector<float> powers{-HUGE_VALF, -200, 128, HUGE_VALF};
+    for (int i = -12'599; i < 12'800; i += 3) {
+        powers.push_back(static_cast<float>(i) / 100);
+    }
+    Vec<float> results(powers);
+    launch(results.size(), [](const Thread& /*thread*/, float& x) { x = fast_exp2(x); }, results);
+    const std::vector<float> actual = results.to_vector();
+    for (std::size_t i = 0; i < powers.size(); ++i) {
+        const bool is_special = i < 4;
+        ASSERT_LE(error_of(actual[i], i == 1 ? 0 : std::exp2(static_cast<long double>(powers[i]))),
+                  is_special ? 0 : 3 + 2 * std::fabs(powers[i]))
+            << powers[i];
+    }
+}
+
 }  // namespace
 }  // namespace weft::test

@@ -97,6 +97,22 @@ TEST(TileMatrices, AreValues) {
     }
 }
 
+void through_slices(const TileThread& t, Matrix<const int> in, Matrix<int> out, std::size_t begin,
+                    std::size_t end) {
+    t.store(out.slice<0>(1, 99), 0, 0, t.load<16, 16>(in.slice<1>(begin, end), 0, 0));
+}
+
+TEST(TileMatrices, KeepWithinASliceOfAView) {
+    const Numbers in(16, 12);
+    for (const auto& bounds : {std::pair(3U, 8U), {5, 40}, {9, 2}, {30, 40}}) {
+        const Array out = Array::zeros({10, 16}, DType::i32);
+        launch<through_slices>(tiles(1), in.array<int>(), out, bounds.first, bounds.second);
+        EXPECT_TRUE(holds_each<int>(out, [&](std::size_t row, std::size_t column) {
+            return bounds.first + column < bounds.second ? in(row - 1, bounds.first + column) : 0;
+        }));
+    }
+}
+
 /// The matrix passes through tile memory, where each thread negates some of it.
 void through_own_views(const TileThread& t, std::span<int> all, std::size_t rows) {
     const std::span shared = t.memory<int, 256>();

@@ -5,6 +5,7 @@
 
 #include "conformance/matrices.hpp"
 #include "harness/profile.hpp"
+#include "harness/sampling.hpp"
 
 namespace weft::test::matrices {
 namespace {
@@ -91,6 +92,113 @@ TEST_P(MatrixProducts, TakeEveryElementType) {
     check_product<double, 16, 48, 32>(20, 50, 37);
     check_product<std::int8_t, 32, 64, 32>(33, 68, 40);
     check_product<std::int32_t, 16, 16, 16>(17, 17, 17);
+}
+
+TEST_P(MatrixProducts, TakeEitherFactorByRowsOrByColumns) {
+    const auto check = [&]<class T>(T /*type*/) {
+        const Numbers a(80, 96);
+        const Numbers b(96, 48);
+        for (const unsigned orders : sample_of(Device::current().info().software, 1,
+                                               std::array{0U, 1U, 2U, 3U}, "orders")) {
+            const auto arranged = [&](const Numbers& numbers, unsigned bit) {
+                const Array x = numbers.array<T>();
+                return (orders & bit) != 0 ? x.transpose().contiguous().transpose() : x;
+            };
+            const Array c = blank<MatrixSum<T>>(80, 48);
+            launch<product<T, 64, 32, 32>>(tiles(2, 2), arranged(a, 1), arranged(b, 2), c);
+            EXPECT_TRUE(holds_each<MatrixSum<T>>(c, product_of(a, b)))
+                << sizeof(T) << ' ' << orders;
+        }
+    };
+    check(half{});
+    check(std::int8_t{});
+    check(double{});
+    const bool before = allow_tf32(true);
+    check(float{});
+    allow_tf32(before);
+}
+
+TEST_P(MatrixProducts, CutFloatsOnlyWhenAllowed) {
+    const Array fine = Array::from(std::vector(1024, 1 + 0x1p-12F), {32, 32});
+    const Array ones = Array::from(std::vector(1024, 1.0F), {32, 32});
+    const auto corner = [&](bool allowed) {
+        const Array c = blank<float>(32, 32);
+        const bool before = allow_tf32(allowed);
+        launch<product<float, 64, 32, 32>>(tiles(1), fine, ones, c);
+        allow_tf32(before);
+        return c.to_vector<float>().back();
+    };
+    EXPECT_EQ(corner(false), 32 + 0x1p-7F);
+    const DeviceInfo& info = Device::current().info();
+    const bool cuts = info.api == Api::cuda && info.matrix_units.active && !checked_mode() &&
+                      info.profile.matrix_instructions != MatrixInstructions::none;
+    EXPECT_EQ(corner(true), cuts ? 32 : 32 + 0x1p-7F);
+}
+
+/// Each tile takes every second block of rows, and multiplies the first `count` columns.
+void persistent(const TileThread& t, Matrix<const half> a, Matrix<const half> b, Matrix<half> c,
+                std::size_t count) {
+    for (std::size_t row = t.tile_x() * 64; row < c.extent(0); row += 128) {
+        TileMatrix<float, 64, 64> sum(t, 0);
+        for (std::size_t k = 0; k < count + row / 4; k += 16) {
+            sum = multiply_add(t.load<64, 16>(a.slice<1>(0, count), row, k),
+                               t.load<16, 64>(b, k, 0), sum);
+        }
+        t.store(c, row, 0, sum.astype<half>());
+    }
+}
+
+/// Its inner loop is longer each time.
+void nested(const TileThread& t, Matrix<const half> a, Matrix<const half> b, Matrix<float> c) {
+    TileMatrix<float, 64, 64> sum(t, 0);
+    for (std::size_t row = 0; row < a.extent(0); row += 64) {
+        for (std::size_t k = 0; k <= row / 4; k += 16) {
+            sum = multiply_add(t.load<64, 16>(a, row, k), t.load<16, 64>(b, k, 0), sum);
+        }
+        sum = -sum;
+    }
+    t.store(c, 0, 0, sum);
+}
+
+TEST_P(MatrixProducts, RunInNestedLoops) {
+    const Numbers a(440, 104);
+    const Numbers b(104, 64);
+    for (const std::size_t count : {77, 0}) {
+        const Array c = blank<half>(440, 64);
+        launch<persistent>(tiles(2), a.array<half>(), b.array<half>(), c, count);
+        EXPECT_TRUE(holds_each<half>(c, [&](std::size_t row, std::size_t column) {
+            double sum = 0;
+            for (std::size_t k = 0; k < count; ++k) {
+                sum += a(row, k) * b(k, column);
+            }
+            return sum;
+        }));
+    }
+    const Array c = blank<float>(64, 64);
+    launch<nested>(tiles(1), a.array<half>(), b.array<half>(), c);
+    EXPECT_TRUE(holds_each<float>(c, [&](std::size_t row, std::size_t column) {
+        double sum = 0;
+        for (std::size_t first = 0; first < 440; first += 64, sum = -sum) {
+            for (std::size_t k = 0; k < first / 4 + 16; ++k) {
+                sum += a(first + row, k) * b(k, column);
+            }
+        }
+        return sum;
+    }));
+}
+
+TEST_P(MatrixProducts, FollowTheirArraysInAFlow) {
+    const Numbers first(64, 64);
+    const Numbers second(64, 64);
+    Array a = first.array<half>();
+    const Array b = second.array<half>();
+    const Array c = blank<float>(64, 64);
+    const Flow flow = record([&] { launch<product<half, 64, 32, 32>>(tiles(2), a, b, c); });
+    flow.run();
+    EXPECT_TRUE(holds_each<float>(c, product_of(first, second)));
+    a = second.array<half>();
+    flow.run();
+    EXPECT_TRUE(holds_each<float>(c, product_of(second, second)));
 }
 
 TEST_P(MatrixProducts, TakeSidesOfOne) {

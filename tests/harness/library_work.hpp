@@ -61,6 +61,8 @@ inline void launch_primitive_kernels() {
     }
     const Array x = unset_array({8, 128, 28, 28}, DType::f16);
     nn::conv2d(x, unset_array({128, 128, 3, 3}, DType::f16)).eval();
+    const Array heads = unset_array({2, 4, 300, 64}, DType::f16);
+    nn::attention(heads, heads, heads, {.causal = true}).eval();
     nn::max_pool2d(x, 2).eval();
     nn::layer_norm(unset_array({64, 4096}), {4096}).eval();
     const ray::Bvh bvh(unset_array({999, 3}), unset_array({5000, 3}, DType::i32));

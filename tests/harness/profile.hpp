@@ -40,9 +40,11 @@ public:
     OlderTensorCores()
         : instructions_(
               const_cast<DeviceProfile&>(Device::current().info().profile).matrix_instructions),
-          original_(std::exchange(
-              instructions_,
-              MatrixInstructions(std::min(instructions_, MatrixInstructions::mma_sync)))) {}
+          original_(instructions_) {
+        if (instructions_ == MatrixInstructions::wgmma) {
+            instructions_ = MatrixInstructions::mma_sync;
+        }
+    }
     OlderTensorCores(const OlderTensorCores&) = delete;
     OlderTensorCores& operator=(const OlderTensorCores&) = delete;
     ~OlderTensorCores() { instructions_ = original_; }

@@ -43,8 +43,26 @@ public:
     std::unique_ptr<detail::Memory> wrap(const NativeBuffer&, std::size_t) override { return {}; }
     std::shared_ptr<detail::Module> compile(const detail::Source&) override { return {}; }
     std::shared_ptr<detail::Module> load(std::string_view, bool) override { return {}; }
+    detail::MatrixBackend* matrix_backend() override { return &blank_maps_; }
 
 private:
+    struct BlankMaps final : detail::MatrixBackend {
+        const char* library_problem() override { return "a stand-in has no library"; }
+        std::unique_ptr<detail::GemmCommand> plan_gemm(const detail::GemmProblem&) override {
+            return {};
+        }
+        std::unique_ptr<detail::NativeCommand> native_kernel(const detail::Module&,
+                                                             const std::string&,
+                                                             std::size_t) override {
+            return {};
+        }
+        void encode_tiled_map(void*, const detail::TensorLayout&,
+                              std::span<const unsigned>) override {}
+        void encode_im2col_map(void*, const detail::TensorLayout&,
+                               const detail::Im2colWindows&) override {}
+        void replace_map_address(void*, std::uint64_t) override {}
+    };
+
     struct Zeros final : detail::Memory {
         explicit Zeros(std::size_t bytes) {
             host = static_cast<std::byte*>(std::calloc(bytes, 1));
@@ -74,6 +92,7 @@ private:
     detail::ir::Target target_;
     std::size_t tile_memory_;
     Compile compile_;
+    BlankMaps blank_maps_;
 };
 
 /// `info` gives the device's name and limits. `compile` is called with each kernel that it builds.

@@ -17,7 +17,8 @@ foreach(api opencl vulkan)
 endforeach()
 file(GENERATE OUTPUT ${weft_BINARY_DIR}/lib/layers/disguise.json INPUT vulkan_layer.json.in)
 
-foreach(target opencl_device_test disguise_test compilers_test weft_opencl_layer weft_vulkan_layer)
+foreach(target opencl_device_test tensor_cores_test disguise_test compilers_test weft_opencl_layer
+    weft_vulkan_layer)
   target_include_directories(${target} SYSTEM PRIVATE
     ${WEFT_OPENCL_INCLUDE_DIR} ${WEFT_SPIRV_INCLUDE_DIR} ${WEFT_VULKAN_INCLUDE_DIR})
 endforeach()

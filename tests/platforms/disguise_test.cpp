@@ -21,6 +21,18 @@ TEST(Platform, HasTheExpectedSubgroups) {
     EXPECT_EQ(Device::current().info().subgroup_size, lanes);
 }
 
+TEST(Platform, HasCooperativeMatrices) {
+    if (number_in_variable("WEFT_TEST_COOPERATIVE") == 0) {
+        GTEST_SKIP() << "WEFT_TEST_COOPERATIVE is not set";
+    }
+    // It fuses only if it runs on them.
+    const Array x = ones({64, 64}, DType::f16).eval();
+    profile::enable();
+    (matmul(x, x) + x).eval();
+    profile::enable(false);
+    EXPECT_EQ(profile::report().size(), 1);
+}
+
 TEST(Platform, IsMinimal) {
     if (disguise() != "minimal") {
         GTEST_SKIP() << "the device has no such disguise";

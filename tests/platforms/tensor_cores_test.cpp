@@ -7,7 +7,8 @@
 #include <weft/weft.hpp>
 
 #include "backends/cuda/nvrtc.hpp"
-#include "compiler/passes/matrices/staging.hpp"
+#include "backends/vulkan/cooperative/shapes.hpp"
+#include "compiler/passes/matrices/planning/staging.hpp"
 #include "harness/library_work.hpp"
 #include "harness/stand_in.hpp"
 
@@ -43,22 +44,42 @@ WEFT_GPU_KERNEL void conditional(const TileThread& t, View<const half, 2> a, Vie
     t.store(c, 0, 0, sum);
 }
 
-template <auto Kernel = chain>
-Source source_for(int capability, MatrixInstructions instructions) {
+template <class T>
+WEFT_GPU_KERNEL void product(const TileThread& t, View<const T, 2> a, View<const T, 2> b,
+                             View<MatrixSum<T>, 2> c) {
+    constexpr std::size_t depth = 128 / sizeof(T);
+    TileMatrix<MatrixSum<T>, 64, 64> sum(t, 0);
+    for (std::size_t k = 0; k < a.extent(1); k += depth) {
+        sum = multiply_add(t.load<64, depth>(a, 0, k), t.load<64, depth>(b, 0, k).transpose(), sum);
+    }
+    t.store(c, 0, 0, sum);
+}
+
+/// The longest of the kernels that `work` launches on a GPU of compute capability 80 or 90.
+Source source_for(int capability, const std::function<void()>& work) {
     DeviceInfo info{.name = "stand-in",
                     .api = Api::cuda,
+                    .compute_units = 108,
                     .max_tile_size = 1024,
-                    .tile_memory = 163 << 10,
+                    .tile_memory = (capability == 90 ? 227U : 163U) << 10,
                     .matrix_units = {true}};
-    info.profile.matrix_instructions = instructions;
+    info.profile.matrix_instructions =
+        capability == 90 ? MatrixInstructions::wgmma : MatrixInstructions::mma_sync;
     const ir::Target target = codegen::cuda_target(capability);
-    const auto source = std::make_shared<Source>();
+    const auto longest = std::make_shared<Source>();
     Device::set_current(stand_in(info, target, [=](const ir::DeviceProgram& program) {
-        *source = source_of(program, target);
+        const Source source = source_of(program, target);
+        *longest = source.text.size() > longest->text.size() ? source : *longest;
     }));
-    launch<Kernel>(tiles(1), unset_array({128, 640}, DType::f16),
-                   unset_array({640, 640}, DType::f16), unset_array({128, 64}));
-    return *source;
+    work();
+    return *longest;
+}
+
+template <auto Kernel, class T = half>
+void launch_one_tile() {
+    launch<Kernel>(tiles(1), unset_array({128, 640}, dtype_of<T>),
+                   unset_array({640, 640}, dtype_of<T>),
+                   unset_array({128, 64}, dtype_of<MatrixSum<T>>));
 }
 
 class TensorCores : public testing::Test {
@@ -85,28 +106,57 @@ private:
 };
 
 TEST_F(TensorCores, OfAmpereGetAPipelinedLoopInRegisters) {
-    const auto [log, ptx] = compile(source_for(80, MatrixInstructions::mma_sync), 80);
+    const auto [log, ptx] = compile(source_for(80, launch_one_tile<chain>), 80);
     EXPECT_THAT(ptx, HasSubstr("mma.sync"));
     EXPECT_THAT(ptx, HasSubstr("cp.async.wait_group 1"));
     EXPECT_THAT(log, HasSubstr(" 0 bytes stack frame"));
 }
 
 TEST_F(TensorCores, MayStandUnderAConditionOnTheThread) {
-    EXPECT_THAT(compile(source_for<conditional>(80, MatrixInstructions::mma_sync), 80).second,
+    EXPECT_THAT(compile(source_for(80, launch_one_tile<conditional>), 80).second,
                 HasSubstr("mma.sync"));
 }
 
 // ptxas has messages from C7500 on for a `wgmma` that it must wait for, or run by itself.
 TEST_F(TensorCores, OfHopperAreNotSerialised) {
-    Source source = source_for(90, MatrixInstructions::wgmma);
+    Source source = source_for(90, launch_one_tile<chain>);
     const auto [log, ptx] = compile(source, 90);
     EXPECT_THAT(ptx, HasSubstr("wgmma.mma_async"));
-    EXPECT_THAT(ptx, HasSubstr("cp.async.wait_group 1"));
+    EXPECT_THAT(ptx, HasSubstr("cp.async.bulk.tensor"));
     EXPECT_THAT(log, HasSubstr(" 0 bytes stack frame"));
     EXPECT_THAT(log, Not(HasSubstr("(C75")));
 
-    source.text = std::regex_replace(source.text, std::regex(R"(finish_wgmma<\d+>\(\w+\);)"), "");
+    source.text = std::regex_replace(source.text, std::regex(R"(wait_wgmma<\d+>\(\);)"), "");
     EXPECT_THAT(compile(source, 90).first, HasSubstr("(C75"));
+}
+
+TEST_F(TensorCores, TakeEveryElementType) {
+    const auto check = [&]<class T>(T /*type*/, const char* on_ampere, const char* on_hopper) {
+        for (const auto& [capability, instruction] : {std::pair(80, on_ampere), {90, on_hopper}}) {
+            const auto [log, ptx] =
+                compile(source_for(capability, launch_one_tile<product<T>, T>), capability);
+            EXPECT_THAT(ptx, testing::ContainsRegex(instruction));
+            EXPECT_THAT(log, AllOf(HasSubstr(" 0 bytes stack frame"), Not(HasSubstr("(C75"))));
+        }
+    };
+    check(bfloat16{}, R"(\smma\.sync\S+bf16)", R"(wgmma\.mma_async\S+bf16)");
+    check(std::int8_t{}, R"(\smma\.sync\S+s8)", R"(wgmma\.mma_async\S+s8)");
+    check(double{}, R"(\smma\.sync\S+f64)", R"(\smma\.sync\S+f64)");
+    const bool before = allow_tf32(true);
+    check(float{}, R"(\smma\.sync\S+tf32)", R"(wgmma\.mma_async\S+tf32)");
+    allow_tf32(before);
+}
+
+TEST_F(TensorCores, RunAttentionInRegisters) {
+    const auto attend = [] {
+        const Array heads = unset_array({4, 16, 1024, 128}, DType::bf16);
+        nn::attention(heads, heads, heads, {.causal = true}).eval();
+    };
+    for (const auto& [capability, instruction] : {std::pair(80, "mma.sync"), {90, "wgmma.mma"}}) {
+        const auto [log, ptx] = compile(source_for(capability, attend), capability);
+        EXPECT_THAT(ptx, HasSubstr(instruction));
+        EXPECT_THAT(log, AllOf(HasSubstr(" 0 bytes stack frame"), Not(HasSubstr("(C75"))));
+    }
 }
 
 /// The number that `emit` computes in one thread.
@@ -144,13 +194,60 @@ TEST(MatrixLayouts, SwizzleAsTheTensorCoresDo) {
             const unsigned byte = n % columns * 2;
             const unsigned plain = byte / pitch * 16 * pitch + row * pitch + byte % pitch;
             const unsigned actual = in_thread(0, [&](ir::Builder& b) {
-                return ir::StagedFactor{0, b.u32(0), {16, columns}}.offset_of(
+                const ir::FactorShape shape{
+                    ir::FactorFormat::swizzled,
+                    {.rows = 16, .columns = columns, .element = MatrixElement::f16}};
+                return ir::StagedFactor{shape, 0, b.u32(0)}.offset_of(
                     b, {b.u32(row), b.u32(byte / 2)});
             });
             ASSERT_EQ(actual, plain ^ (plain >> 7) % (pitch / 16) << 4)
                 << columns << " columns, element " << n;
         }
     }
+}
+
+/// Reads the probe's report of a driver whose `position(thread, element)` is a row and a column.
+std::optional<ir::CooperativeShape> probed(unsigned side, unsigned threads, const auto& position) {
+    ir::CooperativeShape shape{MatrixElement::f16, side, side, side};
+    std::vector<std::uint32_t> report(vulkan::report_words(shape));
+    const unsigned area = side * side;
+    report[0] = area / threads;
+    for (unsigned i = 0; i < area; ++i) {
+        const auto [row, column] = position(i % threads, i / threads);
+        report[report.size() - 2 * area + i] = row * side + column;
+    }
+    return vulkan::read_layout(shape, threads, report) ? std::optional(shape) : std::nullopt;
+}
+
+TEST(MatrixLayouts, OfCooperativeMatricesAreFound) {
+    const auto check = [](unsigned side, unsigned threads, const auto& position) {
+        const ir::CooperativeShape shape = probed(side, threads, position).value();
+        const auto layout = ir::MatrixLayout::for_matrix_units(shape.lanes, {side, side}, {1, 1});
+        for (unsigned i = 0; i < side * side; ++i) {
+            const auto index = [&](unsigned axis) {
+                return in_thread(i % threads, [&](ir::Builder& b) {
+                    return layout.axes.at(axis).index(
+                        b, side, b.u32(shape.sum_slots.at(i / threads).at(axis)));
+                });
+            };
+            ASSERT_EQ(std::pair(index(0), index(1)), position(i % threads, i / threads));
+        }
+    };
+    // Two of NVIDIA's 16 x 8 sums side by side.
+    check(16, 32, [](unsigned thread, unsigned i) {
+        return std::pair(thread / 4 + i / 2 % 2 * 8, thread % 4 * 2 + i % 2 + i / 4 * 8);
+    });
+    // AMD's RDNA 3, in both widths of wavefront.
+    for (const unsigned threads : {32, 64}) {
+        check(16, threads, [=](unsigned thread, unsigned i) {
+            return std::pair(i * (threads / 16) + thread / 16, thread % 16);
+        });
+    }
+    // A column for each lane.
+    check(8, 8, [](unsigned thread, unsigned i) { return std::pair(i, thread); });
+    // In a skewed layout no two threads agree on their slots.
+    EXPECT_FALSE(probed(
+        8, 8, [](unsigned thread, unsigned i) { return std::pair((i + thread) % 8, thread); }));
 }
 
 }  // namespace

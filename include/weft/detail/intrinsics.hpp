@@ -60,6 +60,7 @@ extern std::uint64_t weft_intrinsic_scratch[];
 // Tile matrices. Each of these is the operation of that name in the portable IR, and its first
 // argument is the bits of its `MatrixAttributes`. A matrix is a 64-bit handle.
 std::uint64_t weft_intrinsic_matrix_new(std::uint64_t attributes);
+std::uint64_t weft_intrinsic_matrix_fill(std::uint64_t attributes, std::uint64_t bits);
 [[gnu::const]] std::uint32_t weft_intrinsic_matrix_slots(std::uint64_t attributes);
 [[gnu::const]] std::uint32_t weft_intrinsic_matrix_index(std::uint64_t attributes,
                                                          std::uint32_t slot);
@@ -84,6 +85,12 @@ void weft_intrinsic_matrix_store(std::uint64_t attributes, bool vetted, void* or
 
 [[gnu::const]] float weft_intrinsic_half_to_float(std::uint32_t bits);
 [[gnu::const]] std::uint32_t weft_intrinsic_float_to_half(float value);
+[[gnu::const]] std::uint32_t weft_intrinsic_float_to_bfloat16(float value);
+[[gnu::const]] float weft_intrinsic_fast_exp2(float value);
+
+/// A place that the library fills with code at run time, before it launches the kernel.
+[[gnu::const]] std::uint64_t weft_intrinsic_hole(std::uint64_t, std::uint64_t, std::uint64_t,
+                                                 std::uint64_t);
 
 #endif
 }

@@ -55,8 +55,9 @@ class Launcher;
 template <KernelTable* Table, class Callable, class Self, class... Slots>
 class Launcher<Table, Callable, Signature<Self, Slots...>> {
 public:
+    /// `action` is an `Action`, or whatever else the library has a `submit` for.
     template <class... Given>
-    static Device run(Action action, const Space& space, const Callable& callable,
+    static Device run(const auto& action, const Space& space, const Callable& callable,
                       Given&... given) {
         // Taking a member's address instantiates it, though nothing here calls it.
 #ifdef WEFT_DEVICE_PASS
@@ -80,7 +81,7 @@ private:
     using CallableSlot = Slot<Binding::value, const Object>;
 
     template <class... Converted>
-    static Device submit_converted(Action action, const Space& space, const Callable& callable,
+    static Device submit_converted(const auto& action, const Space& space, const Callable& callable,
                                    const Converted&... converted) {
         std::array arguments{Slots::describe(converted)..., Argument{}};
         if constexpr (std::is_same_v<Object, Callable>) {
@@ -123,7 +124,7 @@ private:
 
 /// Returns the device of the launch.
 template <KernelTable* Table, class Callable, class... Given>
-Device launch_callable(Action action, const Space& space, const Callable& callable,
+Device launch_callable(const auto& action, const Space& space, const Callable& callable,
                        Given&... given) {
     using Found = decltype(judge_callable<Callable, Given...>());
     if constexpr (is_refused<Found>) {
@@ -136,7 +137,7 @@ Device launch_callable(Action action, const Space& space, const Callable& callab
 }
 
 template <KernelTable* Table, auto Function, class... Given>
-void launch_function(Action action, const Space& space, Given&... given) {
+void launch_function(const auto& action, const Space& space, Given&... given) {
     const FunctionKernel<decltype(Function), Function> kernel{};
     launch_callable<Table>(action, space, kernel, given...);
 }

@@ -11,6 +11,9 @@ enum class MatrixElement : std::uint8_t { f16, bf16, f32, f64, i8, i32 };
 
 inline constexpr std::size_t max_matrix_side = 256;
 
+/// The most exchanges that a reduction may need.
+inline constexpr unsigned max_exchanges = 6;
+
 constexpr bool is_matrix_side(std::size_t side) {
     return side == 1 || (side != 0 && side % 16 == 0 && side <= max_matrix_side);
 }

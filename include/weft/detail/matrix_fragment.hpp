@@ -37,9 +37,6 @@ using UnsignedLike =
     std::tuple_element_t<std::countr_zero(sizeof(T)),
                          std::tuple<std::uint8_t, std::uint16_t, std::uint32_t, std::uint64_t>>;
 
-/// The most exchanges that a reduction may need.
-inline constexpr unsigned max_exchanges = 6;
-
 /// Raises a fault if the tile's threads give different numbers. It costs nothing where `weftc` sees
 /// that they can't.
 template <class T>
@@ -57,6 +54,10 @@ class Fragment {
 public:
     /// Its elements are unset.
     static Fragment create() { return {weft_intrinsic_matrix_new(attributes<>)}; }
+
+    static Fragment full(T value) {
+        return {weft_intrinsic_matrix_fill(attributes<>, std::bit_cast<Bits>(value))};
+    }
 
     template <unsigned Axis>
     static unsigned slots() {
@@ -105,15 +106,15 @@ public:
     static Fragment load(const MatrixWindow<Stored>& from, std::ptrdiff_t row,
                          std::ptrdiff_t column) {
         return {weft_intrinsic_matrix_load(attributes<>, from.is_vetted, from.origin,
-                                           from.strides[0], from.extents[0], row, from.strides[1],
-                                           from.extents[1], column)};
+                                           from.strides[0], from.extents[0], from.corner(row),
+                                           from.strides[1], from.extents[1], column)};
     }
 
     void store(const TileThread& /*thread*/, const MatrixWindow<T>& to, std::ptrdiff_t row,
                std::ptrdiff_t column) const {
         weft_intrinsic_matrix_store(attributes<>, to.is_vetted, to.origin, to.strides[0],
-                                    to.extents[0], row, to.strides[1], to.extents[1], column,
-                                    handle);
+                                    to.extents[0], to.corner(row), to.strides[1], to.extents[1],
+                                    column, handle);
     }
 
     std::uint64_t handle;
@@ -142,6 +143,12 @@ template <class T, std::size_t Rows, std::size_t Columns>
 class Fragment {
 public:
     static Fragment create() { return {}; }
+
+    static Fragment full(T value) {
+        Fragment result;
+        result.elements_.assign(Rows * Columns, value);
+        return result;
+    }
 
     template <unsigned Axis>
     static unsigned slots() {
@@ -227,7 +234,7 @@ private:
     static void for_inside(const MatrixWindow<Stored>& window, std::ptrdiff_t row,
                            std::ptrdiff_t column, const Visit& visit) {
         for_elements([&](std::size_t j, std::size_t i) {
-            const std::size_t y = static_cast<std::size_t>(row) + j;
+            const std::size_t y = static_cast<std::size_t>(window.corner(row)) + j;
             const std::size_t x = static_cast<std::size_t>(column) + i;
             if (y < window.extents[0] && x < window.extents[1]) {
                 visit(j, i,

@@ -58,22 +58,24 @@ struct Patches {
 
     unsigned number(Tap tap) const { return tap.y * x.taps + tap.x; }
 
-    /// False in the padding, whose elements are 0.
+    /// False in the padding, whose elements are 0, and past the last tap.
     bool has_pixel(Corner corner, Tap tap) const {
-        return corner.y + tap.y * y.dilation < y.extent && corner.x + tap.x * x.dilation < x.extent;
+        const unsigned row = tap.y < y.taps ? corner.y + tap.y * y.dilation : y.extent;
+        return (row < y.extent) & (corner.x + tap.x * x.dilation < x.extent);
     }
 
-    unsigned pixel(Corner corner, Tap tap) const {
-        return (corner.image * y.extent + corner.y + tap.y * y.dilation) * x.extent + corner.x +
-               tap.x * x.dilation;
+    /// A tap's pixel is the sum of these two. The first wraps round before the first image.
+    unsigned pixel(Corner corner) const {
+        return (corner.image * y.extent + corner.y) * x.extent + corner.x;
     }
+    unsigned distance(Tap tap) const { return tap.y * y.dilation * x.extent + tap.x * x.dilation; }
 
     Slide y;
     Slide x;
     unsigned images;
-    /// The elements of a tap. They may run on into the following pixels.
+    /// The elements of a tap.
     unsigned channels;
-    /// The columns of a tap. Only the tensor cores' kernels have more than `channels`.
+    /// The columns of a tap. Only the kernel for Hopper has more than `channels`.
     unsigned tap_length;
 };
 

@@ -46,6 +46,11 @@ struct Matrix {
                outer / sizes.batch[1] * batch[2];
     }
 
+    /// That one matrix.
+    Matrix in_batch(const Sizes& sizes, std::size_t number) const {
+        return {start(sizes, number), row, column};
+    }
+
     Matrix transposed() const { return {origin, column, row, batch}; }
 
     friend bool operator==(const Matrix&, const Matrix&) = default;

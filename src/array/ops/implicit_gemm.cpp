@@ -46,8 +46,4 @@ Array convolve_by_implicit_gemm(const Array& x, const Array& weight,
     return defer_product("conv2d", std::move(problem), std::move(edges), shape);
 }
 
-bool convolves_on_tensor_cores(Device device, DType dtype) {
-    return matmul::prefers_tensor_cores(device, dtype);
-}
-
 }  // namespace weft::detail

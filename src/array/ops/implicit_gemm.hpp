@@ -21,7 +21,4 @@ Array convolve_by_implicit_gemm(const Array& x, const Array& weight,
                                 const std::optional<Array>& bias, const matmul::Patches& patches,
                                 std::size_t groups);
 
-/// Whether that runs on tensor cores, which read 16 bytes of a tap at a time.
-bool convolves_on_tensor_cores(Device device, DType dtype);
-
 }  // namespace weft::detail

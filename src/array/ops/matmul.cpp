@@ -1,7 +1,6 @@
 // Turns arrays into the strided operands of a product, copying only what no kernel can read.
 #include <weft/matmul.hpp>
 
-#include <atomic>
 #include <cmath>
 #include <optional>
 #include <span>
@@ -16,8 +15,6 @@ namespace detail {
 namespace {
 
 using matmul::sum_type;
-
-constinit std::atomic<bool> allows_tf32 = false;
 
 DType product_type(const Array& a, const Array& b) {
     const DType common = promote_types(a.dtype(), b.dtype());
@@ -202,8 +199,9 @@ private:
         }
         matmul::Sizes all = sizes_;
         all.batch[0] = batch_.elements();
-        const bool for_library =
-            for_blas || matmul::prefers_gemm_library(device, input, all, provider);
+        const bool wants_dense = for_blas ||
+                                 matmul::prefers_gemm_library(device, input, all, provider) ||
+                                 matmul::prefers_dense_inner(device, input, sizes_);
         const auto read = [&](const Array& array, std::size_t rows, std::size_t columns) {
             Array whole = array.broadcast_to(with_matrix(batch_, rows, columns));
             if (dense) {
@@ -224,10 +222,10 @@ private:
                                         .allows_tf32 = tf32_allowed()},
                             .shape = with_matrix(batch_, m, n)};
         const auto prepare = [&](const Array& x) {
-            return for_library ? with_dense_axis(x) : x.eval();
+            return wants_dense ? with_dense_axis(x) : x.eval();
         };
         // cuBLASLt takes `i8` only if both operands are contiguous along the inner dimension.
-        const bool by_columns = for_library && input == DType::i8;
+        const bool by_columns = wants_dense && input == DType::i8;
         problem.a = read(prepare(converted(a_, input)), m, k);
         problem.b =
             read(by_columns ? prepare(b.transpose(-2, -1)).transpose(-2, -1) : prepare(b), k, n);
@@ -270,10 +268,6 @@ Array defer_product(const char* operation, StridedGemm problem,
 }
 
 }  // namespace detail
-
-bool tf32_allowed() { return detail::allows_tf32; }
-
-bool allow_tf32(bool allowed) { return detail::allows_tf32.exchange(allowed); }
 
 Array matmul(const Array& a, const Array& b) { return detail::Gemm("matmul", a, b).evaluate(); }
 

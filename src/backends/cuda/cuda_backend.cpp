@@ -123,12 +123,20 @@ public:
     MatrixBackend* matrix_backend() override { return &*matrix_backend_; }
 
 private:
-    void finish_kernel(const ir::DeviceProgram& program,
-                       const DeviceKernel& kernel) const override {
+    void finish_kernel(const ir::DeviceProgram& program, DeviceKernel& built) const override {
+        auto& kernel = static_cast<CudaKernel&>(built);
         if (program.dynamic_tile_memory) {
             const CurrentContext current(context_);
-            allow_shared_memory(static_cast<const CudaKernel&>(kernel).function,
-                                program.tile_memory_bytes);
+            allow_shared_memory(kernel.function, program.tile_memory_bytes);
+        }
+        if (!program.tensor_maps.empty()) {
+            // The buffers' pointers, the rest of the block if there is any, and the maps.
+            for (std::size_t i = 0; i <= program.buffers.size(); ++i) {
+                kernel.parameter_offsets.push_back(i * sizeof(Address));
+            }
+            if (kernel.parameter_offsets.back() != program.direct_bytes) {
+                kernel.parameter_offsets.push_back(program.direct_bytes);
+            }
         }
     }
 

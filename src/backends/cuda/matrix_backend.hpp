@@ -1,6 +1,7 @@
 // cuBLASLt, and the parts of the driver that only the tensor-core kernels need.
 #pragma once
 
+#include <bit>
 #include <mutex>
 
 #include "backends/cuda/cublas/cublas.hpp"
@@ -67,23 +68,24 @@ public:
     void encode_tiled_map(void* map, const TensorLayout& tensor,
                           std::span<const unsigned> box) override {
         const std::array<unsigned, 5> steps{1, 1, 1, 1, 1};
+        const int swizzle = std::countr_zero(box[0] * tensor.element_bytes / 16);
         const CurrentContext current(context_);
-        check(driver().cuTensorMapEncodeTiled(map, of_16_bits, tensor.extents.size(),
+        check(driver().cuTensorMapEncodeTiled(map, unsigned_type(tensor), tensor.extents.size(),
                                               tensor.address, tensor.extents.data(),
                                               tensor.strides.data(), box.data(), steps.data(), 0,
-                                              swizzle_128_bytes, fetch_256_bytes, 0),
+                                              swizzle, fetch_256_bytes, 0),
               "describing a matrix");
     }
 
     void encode_im2col_map(void* map, const TensorLayout& tensor,
                            const Im2colWindows& windows) override {
         const CurrentContext current(context_);
-        check(
-            driver().cuTensorMapEncodeIm2col(
-                map, of_16_bits, tensor.extents.size(), tensor.address, tensor.extents.data(),
-                tensor.strides.data(), windows.lower.data(), windows.upper.data(), windows.channels,
-                windows.count, windows.steps.data(), 0, swizzle_128_bytes, fetch_128_bytes, 0),
-            "describing images");
+        check(driver().cuTensorMapEncodeIm2col(
+                  map, unsigned_type(tensor), tensor.extents.size(), tensor.address,
+                  tensor.extents.data(), tensor.strides.data(), windows.lower.data(),
+                  windows.upper.data(), windows.channels, windows.count, windows.steps.data(), 0,
+                  swizzle_128_bytes, fetch_128_bytes, 0),
+              "describing images");
     }
 
     void replace_map_address(void* map, std::uint64_t address) override {
@@ -93,7 +95,9 @@ public:
 
 private:
     // The driver's numbers for a tensor map's element type, swizzle and L2 promotion.
-    static constexpr int of_16_bits = 1;
+    static int unsigned_type(const TensorLayout& tensor) {
+        return static_cast<int>(tensor.element_bytes / 2);
+    }
     static constexpr int swizzle_128_bytes = 3;
     static constexpr int fetch_128_bytes = 2;
     static constexpr int fetch_256_bytes = 3;

@@ -54,7 +54,7 @@ private:
         const KernelNode& node = call.node;
         check(driver().cuLaunchKernel(node.function, node.grid[0], node.grid[1], node.grid[2],
                                       node.block[0], node.block[1], node.block[2],
-                                      node.shared_bytes, stream_, nullptr, node.extra),
+                                      node.shared_bytes, stream_, node.parameters, node.extra),
               "launching a kernel");
     }
 

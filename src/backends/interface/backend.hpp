@@ -288,7 +288,8 @@ public:
                                                          std::size_t tile_memory_bytes) = 0;
 
     /// These write a tensor map: 128 bytes, aligned to 64, by which hardware copies a box of the
-    /// tensor, or a convolution's windows, into tile memory with a 128-byte swizzle.
+    /// tensor, or a convolution's windows, into tile memory. The swizzle is as wide as a box's
+    /// line.
     virtual void encode_tiled_map(void* map, const TensorLayout& tensor,
                                   std::span<const unsigned> box) = 0;
     virtual void encode_im2col_map(void* map, const TensorLayout& tensor,
@@ -353,6 +354,8 @@ public:
     virtual std::shared_ptr<Module> load(std::string_view binary, bool raw) = 0;
     /// Null unless the device's profile has `gemm_library` or `matrix_instructions`.
     virtual MatrixBackend* matrix_backend() { return nullptr; }
+    /// For `MatrixInstructions::cooperative`. The first call may run a probe.
+    virtual std::span<const ir::CooperativeShape> cooperative_shapes() { return {}; }
 
 protected:
     Traits traits_;

@@ -7,6 +7,20 @@
 #include "support/float_modes.hpp"
 
 namespace weft::detail {
+namespace {
+
+/// The slots of tile matrices are local arrays that the launch could not count.
+void check_slots(const ir::DeviceProgram& program, std::size_t max_tile_stack) {
+    const std::size_t bytes = program.kernel.local_bytes() * program.tile_size;
+    if (bytes > max_tile_stack) {
+        fail<InvalidArgument>(
+            "launch of {}: its tile matrices take {} bytes, and this driver allows a tile {}; use "
+            "smaller ones",
+            program.kernel.name, bytes, max_tile_stack);
+    }
+}
+
+}  // namespace
 
 Executable GpuBackend::build(const HostCode& /*code*/, const ir::Kernel& kernel,
                              const ir::Specialization& facts) {
@@ -23,16 +37,8 @@ Executable GpuBackend::build(const HostCode& /*code*/, const ir::Kernel& kernel,
             "allows {}",
             kernel.name, program.tile_memory_bytes, tile_memory_);
     }
-    // The slots of tile matrices are local arrays that the launch could not count.
-    std::size_t local_bytes = 0;
-    for (const ir::Root& root : program.kernel.roots) {
-        local_bytes += root.kind == ir::RootKind::local ? root.size * program.tile_size : 0;
-    }
-    if (has_matrices(kernel) && local_bytes > traits_.max_tile_stack) {
-        fail<InvalidArgument>(
-            "launch of {}: its tile matrices take {} bytes, and this driver allows a tile {}; use "
-            "smaller ones",
-            kernel.name, local_bytes, traits_.max_tile_stack);
+    if (has_matrices(kernel)) {
+        check_slots(program, traits_.max_tile_stack);
     }
     const std::shared_ptr<Module> module = compile_cached(source_of(program, target_));
     std::unique_ptr<DeviceKernel> compiled =
@@ -45,8 +51,8 @@ Source source_of(const ir::DeviceProgram& program, const ir::Target& target) {
     Source source{.name = program.kernel.name,
                   .text = codegen::print(program, target),
                   .float_mode = program.kernel.float_mode};
-    if (program.kernel.contains(ir::Op::fence_copies)) {
-        source.options.emplace_back("-arch=sm_90a");
+    if (program.matrices.method == ir::MatrixMethod::wgmma) {
+        source.options.emplace_back(target.wgmma_option);
     }
     return source;
 }

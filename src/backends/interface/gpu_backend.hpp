@@ -29,7 +29,7 @@ protected:
     /// Readies a kernel for its first launch. Throws `CompileError` if the driver has built it in a
     /// way that its source forbids.
     virtual void finish_kernel(const ir::DeviceProgram& /*program*/,
-                               const DeviceKernel& /*kernel*/) const {}
+                               DeviceKernel& /*kernel*/) const {}
 
 private:
     std::size_t tile_memory_;

@@ -51,12 +51,13 @@ struct GemmArguments {
     std::array<std::byte, 8> beta;
 };
 
-/// A tensor of 16-bit elements, with its dense axis first.
+/// A tensor, with its dense axis first.
 struct TensorLayout {
     std::uint64_t address;
     std::span<const std::uint64_t> extents;
     /// In bytes, for each axis but the first.
     std::span<const std::uint64_t> strides;
+    unsigned element_bytes = 2;
 };
 
 /// How a convolution's windows move over a tensor whose axes are channel, x, y and image.

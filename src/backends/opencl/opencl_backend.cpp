@@ -137,8 +137,7 @@ public:
 
 private:
     /// Khronos' extensions can't ask for a size of subgroup, and only tell it afterwards.
-    void finish_kernel(const ir::DeviceProgram& program,
-                       const DeviceKernel& kernel) const override {
+    void finish_kernel(const ir::DeviceProgram& program, DeviceKernel& kernel) const override {
         if (facts_.target.subgroup_spelling != ir::SubgroupSpelling::khronos ||
             !ir::uses_subgroups(program.kernel)) {
             return;

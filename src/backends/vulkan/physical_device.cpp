@@ -5,6 +5,7 @@
 
 #include "backends/interface/gpu_backend.hpp"
 #include "backends/interface/hardware.hpp"
+#include "backends/vulkan/cooperative/shapes.hpp"
 #include "support/errors.hpp"
 
 namespace weft::detail::vulkan {
@@ -38,6 +39,7 @@ PhysicalDevice::PhysicalDevice(VkPhysicalDevice device) : handle(device) {
     require(features_12.bufferDeviceAddress, "bufferDeviceAddress");
     require(features_12.timelineSemaphore, "timelineSemaphore");
     require(features.features.shaderInt64, "shaderInt64");
+    read_matrix_shapes();
 
     const auto families =
         enumerate<VkQueueFamilyProperties>(api.vkGetPhysicalDeviceQueueFamilyProperties, handle);
@@ -91,6 +93,14 @@ void PhysicalDevice::read_capabilities() {
         extensions.push_back(VK_EXT_SHADER_ATOMIC_FLOAT_EXTENSION_NAME);
         chain(features, float_atomics);
     }
+    if (has_extension(offered, cooperative_matrix_extension)) {
+        extensions.push_back(cooperative_matrix_extension);
+        chain(features, cooperative_features);
+        if (has_extension(offered, bfloat16_extension)) {
+            extensions.push_back(bfloat16_extension);
+            chain(features, bfloat16_features);
+        }
+    }
     // A driver that offers this one demands it.
     if (const char* portability = "VK_KHR_portability_subset";
         has_extension(offered, portability)) {
@@ -108,6 +118,22 @@ void PhysicalDevice::read_capabilities() {
     features_12.bufferDeviceAddressCaptureReplay = VK_FALSE;
     features_12.bufferDeviceAddressMultiDevice = VK_FALSE;
     features_12.vulkanMemoryModel &= features_12.vulkanMemoryModelDeviceScope;
+    cooperative_features.robust_buffer_access = VK_FALSE;
+}
+
+void PhysicalDevice::read_matrix_shapes() {
+    const ir::Target own = target();
+    if (!cooperative_features.cooperative_matrix || !features_12.vulkanMemoryModel ||
+        !features_12.shaderFloat16 || !own.small_integers || own.subgroup_size < 8) {
+        return;
+    }
+    std::vector elements{MatrixElement::f16, MatrixElement::i8};
+    if (bfloat16_features.has_type && bfloat16_features.cooperative_matrix) {
+        elements.push_back(MatrixElement::bf16);
+    }
+    const auto list = reinterpret_cast<ListCooperativeMatrices>(instance().vkGetInstanceProcAddr(
+        instance().handle, "vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR"));
+    matrix_shapes = choose_shapes(enumerate<CooperativeMatrixProperties>(list, handle), elements);
 }
 
 std::uint32_t PhysicalDevice::full_subgroup_size() const {
@@ -201,8 +227,12 @@ DeviceInfo PhysicalDevice::info() const {
         .max_tile_size = std::min(
             {limits().maxComputeWorkGroupInvocations, limits().maxComputeWorkGroupSize[0], 1024U}),
         .tile_memory = limits().maxComputeSharedMemorySize,
-        .matrix_units = {false, "Weft doesn't reach them through Vulkan"},
+        .matrix_units = matrix_shapes.empty()
+                            ? MatrixUnits{false, "the driver offers no cooperative matrices"}
+                            : MatrixUnits{true},
     };
+    info.profile.matrix_instructions =
+        matrix_shapes.empty() ? MatrixInstructions::none : MatrixInstructions::cooperative;
     info.uuid = format_uuid(properties_11.deviceUUID);
     info.profile.fast_dependent_launches = false;
     const ir::Target own = target();

@@ -6,6 +6,7 @@
 
 #include <weft/device_info.hpp>
 
+#include "backends/vulkan/cooperative/extensions.hpp"
 #include "backends/vulkan/loader.hpp"
 #include "compiler/passes/target.hpp"
 #include "support/noncopyable.hpp"
@@ -82,9 +83,15 @@ struct PhysicalDevice : NonCopyable {
         VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_FEATURES_EXT};
     VkPhysicalDeviceShaderAtomicFloatFeaturesEXT float_atomics{
         VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_ATOMIC_FLOAT_FEATURES_EXT};
+    CooperativeMatrixFeatures cooperative_features;
+    Bfloat16Features bfloat16_features;
+
+    /// The cooperative matrices that tile matrices could use.
+    std::vector<ir::CooperativeShape> matrix_shapes;
 
 private:
     void read_capabilities();
+    void read_matrix_shapes();
     void require(bool condition, const char* what) const;
 };
 

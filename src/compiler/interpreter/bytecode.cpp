@@ -131,7 +131,9 @@ bool Bytecode::shares_memory() const {
 
 Bytecode compile_bytecode(const Kernel& portable, Specialization facts) {
     if (has_matrices(portable)) {
-        return compile_bytecode(lower_matrices(portable, facts, 1).kernel, facts);
+        DeviceProgram program{.kernel = portable};
+        lower_matrices(program, facts, 1);
+        return compile_bytecode(program.kernel, facts);
     }
     if (std::ranges::any_of(portable.code, is_vector, &Instruction::type)) {
         throw CompileError("the interpreter can't run '" + portable.name + "', which has vectors");

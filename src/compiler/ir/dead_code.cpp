@@ -9,12 +9,8 @@
 #include "compiler/ir/builder.hpp"
 
 namespace weft::detail::ir {
-namespace {
 
-/// Marks what an effect depends on: its operands, the blocks around it, the breaks of those that
-/// are loops, and the assignments to the variables that it reads. An effect in a function counts
-/// only if the function is needed.
-std::vector<bool> find_live(const Kernel& kernel) {
+std::vector<bool> find_live(const Kernel& kernel, FunctionRef<bool(Value)> is_wanted) {
     const std::vector<Instruction>& code = kernel.code;
     std::vector<std::vector<Value>> needs(code.size());
     std::vector<std::vector<Value>> assignments(kernel.variables.size());
@@ -46,7 +42,7 @@ std::vector<bool> find_live(const Kernel& kernel) {
             needs[*loop].push_back(i);
         } else if (in.op == Op::set) {
             assignments[in.immediate].push_back(i);
-        } else if (info(in.op).effect == Effect::writes) {
+        } else if (info(in.op).effect == Effect::writes && is_wanted(i)) {
             (function != no_value ? needs[function] : work).push_back(i);
         }
     }
@@ -66,10 +62,8 @@ std::vector<bool> find_live(const Kernel& kernel) {
     return live;
 }
 
-}  // namespace
-
 void remove_dead_code(Kernel& kernel) {
-    const std::vector<bool> live = find_live(kernel);
+    const std::vector<bool> live = find_live(kernel, [](Value) { return true; });
     const std::vector<Instruction> code = std::exchange(kernel.code, {});
     const std::vector<Type> variables = std::exchange(kernel.variables, {});
     std::vector<Value> values(code.size(), no_value);

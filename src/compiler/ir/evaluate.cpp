@@ -75,6 +75,7 @@ Bits evaluate_real(const Instruction& in, Bits a, Bits b, Bits c) {
     case Op::fext: return bits_in(static_cast<double>(x));
     case Op::ftrunc: return bits_in(static_cast<float>(x));
     case Op::float_to_half: return float_to_half_bits(static_cast<float>(x));
+    case Op::float_to_bfloat16: return float_to_bfloat16_bits(static_cast<float>(x));
     default: return a;
     }
 }

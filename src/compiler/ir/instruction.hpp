@@ -85,6 +85,9 @@ inline constexpr std::uint8_t no_signed_wrap = 1;
 /// A mode of `barrier`, `shuffle` and `ballot`: `weftc` can't prove that all threads reach it.
 inline constexpr std::uint8_t may_diverge = 1;
 
+/// The immediate of an `exp2` of `f32` that may be a GPU's own instruction, as `fast_exp2` allows.
+inline constexpr std::uint64_t approximate = 1;
+
 enum class Effect : std::uint8_t { pure, reads, writes, control };
 
 /// The index of the instruction that computes a value.
@@ -211,13 +214,12 @@ constexpr bool is_division(Op op) {
     return op == Op::udiv || op == Op::sdiv || op == Op::urem || op == Op::srem;
 }
 
-constexpr bool needs_tensor_cores(Op op) { return op >= Op::mma_f16 && op <= Op::finish_wgmma; }
-constexpr bool is_wgmma(Op op) { return op >= Op::begin_wgmma && op <= Op::finish_wgmma; }
+constexpr bool is_matrix_instruction(Op op) { return op >= Op::shared_address; }
+constexpr bool is_cooperative(Op op) { return op >= Op::cooperative_load; }
 
 /// Whether the threads of a tile, or of a subgroup, must all run the operation together.
 constexpr bool is_convergent(Op op) {
-    return op == Op::barrier || op == Op::shuffle || op == Op::ballot ||
-           (op >= Op::mma_f16 && op <= Op::load_fragments) || is_wgmma(op);
+    return op == Op::barrier || op == Op::shuffle || op == Op::ballot || op >= Op::load_fragments;
 }
 
 constexpr bool is_matrix_op(Op op) { return op >= Op::matrix_new && op <= Op::matrix_store; }
@@ -229,9 +231,12 @@ constexpr bool writes_memory(Op op) {
 constexpr bool is_access(Op op) {
     return op == Op::load || op == Op::matrix_load || writes_memory(op);
 }
-constexpr bool has_root(Op op) {
-    return is_access(op) || op == Op::count || op == Op::address || op == Op::load_fragments ||
-           op == Op::copy_async || op == Op::shared_address || is_wgmma(op);
+/// Whether the operation needs its root's memory to exist.
+constexpr bool uses_memory(Op op) {
+    return is_access(op) || op == Op::shared_address || op == Op::copy_async ||
+           op == Op::load_fragments || op == Op::mma || op == Op::pin_sums || op == Op::wgmma ||
+           op == Op::cooperative_load;
 }
+constexpr bool has_root(Op op) { return uses_memory(op) || op == Op::count || op == Op::address; }
 
 }  // namespace weft::detail::ir

@@ -64,6 +64,14 @@ unsigned size_of(Type type) {
     return sizes.at(static_cast<std::size_t>(type));
 }
 
+std::size_t Kernel::local_bytes() const {
+    std::size_t bytes = 0;
+    for (const Root& root : roots) {
+        bytes += root.kind == RootKind::local ? root.size : 0;
+    }
+    return bytes;
+}
+
 std::string Kernel::describe_parameter(std::size_t number) const {
     if (number >= own_parameters()) {
         return captured_names.at(number - own_parameters());

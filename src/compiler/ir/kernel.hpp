@@ -140,6 +140,9 @@ struct Kernel {
     /// Such as `argument 2`, or `'x'` for a capture.
     std::string describe_parameter(std::size_t number) const;
 
+    /// Of one thread's local arrays.
+    std::size_t local_bytes() const;
+
     bool contains(Op op) const {
         return std::ranges::find(code, op, &Instruction::op) != code.end();
     }

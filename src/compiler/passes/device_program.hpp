@@ -10,11 +10,12 @@
 #include <vector>
 
 #include "compiler/ir/kernel.hpp"
+#include "compiler/ir/launches/launch_values.hpp"
+#include "compiler/passes/matrix_target.hpp"
 
 namespace weft::detail::ir {
 
 class Assumptions;
-class LaunchValues;
 
 /// The most elements that one thread is given.
 inline constexpr unsigned max_elements_per_thread = 16;
@@ -33,23 +34,6 @@ struct ArgumentFacts {
     std::string constant;
     /// The number of elements of tile memory.
     std::size_t count = 0;
-};
-
-/// How a device works on tile matrices.
-enum class MatrixMethod : std::uint8_t {
-    multiply_adds,
-    /// The same, by one gang of the cpu device.
-    gangs,
-    /// `mma` for the products that it can take, and multiply-adds for the rest.
-    mma,
-    /// The same, but `wgmma` where the rows come in multiples of 64.
-    wgmma,
-};
-
-struct MatrixTarget {
-    MatrixMethod method = MatrixMethod::multiply_adds;
-    /// All that the device allows a tile.
-    std::size_t tile_memory = 32 << 10;
 };
 
 /// Everything about a launch that is compiled into the kernel.
@@ -74,6 +58,8 @@ struct Specialization {
     /// program then serves only the launches that meet its `assumptions`.
     const LaunchValues* launch = nullptr;
     MatrixTarget matrices;
+    /// For each `matrix_load`, in order.
+    std::array<LoadFacts, max_known_loads> loads{};
     /// One for each parameter.
     std::vector<ArgumentFacts> arguments;
 };
@@ -127,6 +113,21 @@ struct ArgumentField {
     std::uint32_t start = 0;
 };
 
+inline constexpr std::size_t tensor_map_bytes = 128;
+
+/// A view that the host describes to the copy engine at each launch. The map's axes are along a
+/// line, from line to line, and over the buffer in steps of `wide_bytes`. By the last, a kernel can
+/// put the view's origin anywhere.
+struct TensorMapSource {
+    std::uint32_t argument;
+    unsigned element_bytes;
+    /// What one copy fetches: how many elements of a line, and how many lines.
+    std::array<unsigned, 2> box;
+    /// They give the length of the view's lines, their number, and the elements from one to the
+    /// next.
+    LaunchFormulas sizes;
+};
+
 /// A kernel that is ready to print, and how to call it.
 ///
 /// A hardware tile is one-dimensional, of `tile_size` threads. The grid has three dimensions:
@@ -139,6 +140,8 @@ struct DeviceProgram {
     /// The name of the entry point.
     std::string entry;
     std::uint32_t tile_size = 1;
+    /// Further threads in the hardware's tile, which only start its copies.
+    std::uint32_t helper_threads = 0;
     std::uint32_t elements_per_thread = 1;
     std::size_t tile_memory_bytes = 0;
     /// Whether each dispatch must ask for that memory, since it is too much for the source to
@@ -154,6 +157,9 @@ struct DeviceProgram {
     bool emulates_doubles = false;
     /// How many tiles a compute unit should have registers for; 0 leaves that to the driver.
     std::uint32_t resident_tiles = 0;
+    MatrixTarget matrices;
+    /// They follow the direct block, as one more parameter.
+    std::vector<TensorMapSource> tensor_maps;
     /// What a launch must meet to run this program; null if any may.
     std::shared_ptr<const Assumptions> assumptions;
 };

@@ -1,5 +1,6 @@
-// The JIT's passes, each in a file of its name in guards/, lowering/, optimization/ or
-// workarounds/. `pipeline` in specialize.cpp says in what order they run, and for which targets.
+// The JIT's passes, each in a file of its name in matrices/, guards/, lowering/,
+// optimization/ or workarounds/. `pipeline` in specialize.cpp says in what order they run, and for
+// which targets.
 #pragma once
 
 #include <cstdint>
@@ -9,6 +10,10 @@
 #include "compiler/passes/target.hpp"
 
 namespace weft::detail::ir {
+
+/// Gives a portable kernel that does the same without tile matrices, in a tile of
+/// `threads_for_matrices`.
+void lower_matrices(DeviceProgram& program, const Specialization& facts, unsigned subgroup_size);
 
 /// Folds in what a launch knows: constants, the tile, tile memory, arguments that coincide, and
 /// whether it has guards.
@@ -81,22 +86,11 @@ void hide_idioms(Kernel& kernel, const Workarounds& faults);
 /// Avoids the control flow that the driver is known to run wrongly.
 void protect_control_flow(DeviceProgram& program, const Workarounds& faults);
 
-// Tile matrices are lowered before all of those, by the files in matrices/.
+// The rest are not passes, but parts of one that others use too.
 
 /// The size of the one-dimensional tile that a kernel with tile matrices runs in.
-unsigned threads_for_matrices(const Kernel& kernel, MatrixMethod method, unsigned max_threads);
-
-struct LoweredMatrices {
-    /// A portable kernel that does the same without tile matrices, in such a tile.
-    Kernel kernel;
-    /// For `DeviceProgram::resident_tiles`.
-    std::uint32_t resident_tiles = 0;
-};
-
-LoweredMatrices lower_matrices(const Kernel& kernel, const Specialization& facts,
-                               unsigned subgroup_size);
-
-// The rest are not passes, but parts of one that others use too.
+unsigned threads_for_matrices(const Kernel& kernel, const MatrixTarget& target,
+                              unsigned max_threads);
 
 /// For a device on which a fault ends the launch at once. It takes a portable kernel, knows nothing
 /// of the launch, and puts a test and a fault before each access or division that it can't prove.

@@ -46,7 +46,7 @@ std::size_t tile_memory_bytes(const Kernel& kernel) {
     std::set<std::uint32_t> counted;
     std::size_t bytes = 0;
     for (const Instruction& in : kernel.code) {
-        if (is_access(in.op) && kernel.roots[in.root].kind == RootKind::tile &&
+        if (uses_memory(in.op) && kernel.roots[in.root].kind == RootKind::tile &&
             counted.insert(in.root).second) {
             bytes += round_up(kernel.roots[in.root].size, wide_bytes);
         }
@@ -75,13 +75,21 @@ std::vector<std::string> passes_to_dump() {
 std::span<const Pass> pipeline() {
     static constexpr Pass remove_dead{WEFT_PASS(remove_dead_code, c.program.kernel)};
     static constexpr Pass passes[] = {
+        {"lower_matrices",
+         [](Compilation& c) {
+             if (has_matrices(c.portable)) {
+                 lower_matrices(c.program, c.facts, c.target.subgroup_size);
+                 c.lowered = c.program.kernel;
+             }
+         }},
         // On the kernel as the user wrote it. What is fused depends on no device and no launch.
         {WEFT_PASS(contract, c.program.kernel)},
         {WEFT_PASS(bind_facts, c.program.kernel, c.facts, c.target.subgroup_size)},
         remove_dead,
         {"guard_accesses",
          [](Compilation& c) {
-             c.program.assumptions = guard_accesses(c.program.kernel, c.portable, c.facts);
+             c.program.assumptions =
+                 guard_accesses(c.program.kernel, c.lowered ? *c.lowered : c.portable, c.facts);
          }},
         {WEFT_PASS(bind_by_element, c.program.kernel, c.facts)},
         {WEFT_PASS(narrow_counters, c.program.kernel, c.facts)},
@@ -135,12 +143,6 @@ bool uses_subgroups(const Kernel& kernel) {
 }
 
 DeviceProgram specialize(const Kernel& kernel, const Specialization& facts, const Target& target) {
-    if (has_matrices(kernel)) {
-        const LoweredMatrices lowered = lower_matrices(kernel, facts, target.subgroup_size);
-        DeviceProgram program = specialize(lowered.kernel, facts, target);
-        program.resident_tiles = lowered.resident_tiles;
-        return program;
-    }
     const std::vector<std::string> dumped = passes_to_dump();
     Compilation compilation{kernel, facts, target};
     DeviceProgram& program = compilation.program;
@@ -156,7 +158,9 @@ DeviceProgram specialize(const Kernel& kernel, const Specialization& facts, cons
     require_features(program.kernel, target);
     // Such a thread must load many neighbours together, before other threads evict their line.
     // Told that one tile at a time will do, NVIDIA's compiler spends registers on that.
-    program.resident_tiles = !kernel.cooperative && walks_segments(kernel) ? 1 : 0;
+    if (!kernel.cooperative && walks_segments(kernel)) {
+        program.resident_tiles = 1;
+    }
     const char* const fixed_entry = target.language.fixed_entry;
     program.entry = fixed_entry != nullptr ? fixed_entry : entry_name(kernel.name);
     program.tile_memory_bytes = tile_memory_bytes(program.kernel);

@@ -17,6 +17,8 @@ struct Compilation {
     const Target& target;
     DeviceProgram program{.kernel = portable,
                           .tile_size = facts.tile[0] * facts.tile[1] * facts.tile[2]};
+    /// If the portable kernel has tile matrices, what stands for it once they are lowered.
+    std::optional<Kernel> lowered;
 };
 
 /// One step of the pipeline.

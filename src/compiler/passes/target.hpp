@@ -108,6 +108,10 @@ struct Target {
     std::size_t max_direct_bytes = 128;
     /// The most tile memory that a source may declare, if a dispatch can ask for more.
     std::size_t max_static_tile_memory = SIZE_MAX;
+    /// What tile matrices can run on, where no device is asked.
+    MatrixMethod matrix_method = MatrixMethod::multiply_adds;
+    /// What the compiler must be told for `MatrixMethod::wgmma`.
+    const char* wgmma_option = "";
     /// The width of `shuffle` and `ballot`, a power of two; 1 where they are missing.
     std::uint32_t subgroup_size = 1;
     SubgroupSpelling subgroup_spelling = SubgroupSpelling::none;
@@ -115,6 +119,8 @@ struct Target {
     /// Without these two, the JIT emulates `double`, and accesses of 8 and 16 bits.
     bool f64 = true;
     bool small_integers = true;
+    /// Whether it has an instruction for that.
+    bool rounds_to_bfloat16 = false;
     FloatSupport floats_32;
     FloatSupport floats_64;
     AtomicSupport buffer_atomics;

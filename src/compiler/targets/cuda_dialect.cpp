@@ -7,6 +7,7 @@
 #include "compiler/ir/formats/dump.hpp"
 #include "compiler/targets/languages.hpp"
 #include "compiler/targets/print.hpp"
+#include "compiler/targets/print_mma.hpp"
 #include "embedded/cuda_mma_preamble.hpp"
 #include "embedded/cuda_preamble.hpp"
 
@@ -21,7 +22,10 @@ public:
 
     std::string opening(const PrintedFunctions& functions) const override {
         std::string text(embedded::cuda_preamble());
-        if (std::ranges::any_of(kernel().code, ir::needs_tensor_cores, &ir::Instruction::op)) {
+        if (program().helper_threads != 0) {
+            text += fmt::format("\n#define OWN_THREADS {}\n", program().tile_size);
+        }
+        if (std::ranges::any_of(kernel().code, ir::is_matrix_instruction, &ir::Instruction::op)) {
             text += embedded::cuda_mma_preamble();
         }
         std::string parameters;
@@ -34,13 +38,17 @@ public:
             text += fmt::format("\nstruct Block {{ u64 words[{}]; }};\n", block_bytes() / 8);
             parameters += "const GRID_CONSTANT Block block";
         }
+        if (const std::size_t maps = program().tensor_maps.size(); maps != 0) {
+            parameters += fmt::format(", const GRID_CONSTANT TensorMaps<{}> maps", maps);
+        }
         text += define_functions(functions, [&](std::uint32_t root) {
             return kernel().roots[root].kind == RootKind::local ? array(root) : pointer(root, "");
         });
         const std::uint32_t tiles = program().resident_tiles;
-        text += fmt::format("\nextern \"C\" __global__ void __launch_bounds__({}{}) {}({}) {{\n",
-                            program().tile_size, tiles == 0 ? "" : fmt::format(", {}", tiles),
-                            program().entry, parameters);
+        text +=
+            fmt::format("\nextern \"C\" __global__ void __launch_bounds__({}{}) {}({}) {{\n",
+                        program().tile_size + program().helper_threads,
+                        tiles == 0 ? "" : fmt::format(", {}", tiles), program().entry, parameters);
         text += program().dynamic_tile_memory ? dynamic_tile_arrays()
                                               : arrays(RootKind::tile, "__shared__ ");
         return text + arrays(RootKind::local, "") + make_environment();
@@ -55,6 +63,12 @@ public:
         const bool is_block = kernel().roots[root].kind == RootKind::block;
         return fmt::format("AT({}{}, {}, {})", usage(root).written ? "" : "const ", type,
                            fmt::format("{}{}", is_block ? "(const u8*)&" : "", name), offset);
+    }
+
+    std::string matrix_instruction(const ir::Instruction& in, std::string_view root,
+                                   std::span<const std::string> operands) override {
+        return is_cooperative(in.op) ? Dialect::matrix_instruction(in, root, operands)
+                                     : print_mma(kernel(), in, root, operands);
     }
 
     std::string source_line(std::uint32_t location) override {
@@ -123,12 +137,18 @@ constinit const ir::Language cuda_cpp{.print = print_in<CudaDialect>,
 
 ir::Target cuda_target(int capability) {
     const ir::AtomicSupport atomics{.add_f32 = true, .add_f64 = capability >= 60};
+    using enum ir::MatrixMethod;
     return {.language = cuda_cpp,
             .workarounds = {ir::DriverId::nvidia_cuda},
             // Every GPU takes this much, and the newest take more.
             .max_direct_bytes = 4096,
             .max_static_tile_memory = 48 << 10,
+            .matrix_method = capability == 90   ? wgmma
+                             : capability >= 80 ? mma
+                                                : multiply_adds,
+            .wgmma_option = "-arch=sm_90a",
             .subgroup_size = 32,
+            .rounds_to_bfloat16 = capability >= 80,
             .floats_32 = {.division = ir::Accuracy::rounded},
             .floats_64 = {.division = ir::Accuracy::rounded},
             .buffer_atomics = atomics,

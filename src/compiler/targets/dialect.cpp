@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "support/errors.hpp"
+
 namespace weft::detail::codegen {
 
 using ir::Op;
@@ -22,7 +24,7 @@ Dialect::Dialect(const ir::DeviceProgram& program, const ir::Target& target)
             begin = i;
             end = in.op == Op::loop ? ends[i] : i;
         }
-        if (is_access(in.op)) {
+        if (uses_memory(in.op)) {
             RootUsage& usage = usage_[in.root];
             if (usage.access == nullptr) {
                 usage = {.access = &in, .begin = begin};
@@ -45,6 +47,12 @@ Dialect::Dialect(const ir::DeviceProgram& program, const ir::Target& target)
         return in.op == Op::load && usage_[in.root].written &&
                kernel().roots[in.root].kind == RootKind::buffer;
     });
+}
+
+std::string Dialect::matrix_instruction(const ir::Instruction& in, std::string_view /*root*/,
+                                        std::span<const std::string> /*operands*/) {
+    fail<CompileError>("kernel '{}' needs {}, which this language lacks", kernel().name,
+                       info(in.op).name);
 }
 
 std::string Dialect::member_name(std::string_view member) const {

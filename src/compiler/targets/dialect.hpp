@@ -2,6 +2,7 @@
 // macros in preambles/. A dialect supplies the rest, and states its language's capabilities.
 #pragma once
 
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -40,6 +41,11 @@ public:
     virtual std::string place(std::uint32_t root, std::string_view name, std::string_view type,
                               std::string_view offset) = 0;
 
+    /// The expression for an instruction of matrix units, given the names of its root and its
+    /// operands. Throws `CompileError` if the language lacks it.
+    virtual std::string matrix_instruction(const ir::Instruction& in, std::string_view root,
+                                           std::span<const std::string> operands);
+
     /// What precedes the declaration of a value or variable.
     virtual std::string_view qualifier(ir::Type /*type*/) const { return ""; }
 
@@ -61,7 +67,7 @@ public:
 
 protected:
     struct RootUsage {
-        /// Its first access, or null if there is none.
+        /// The first instruction that uses its memory, or null if there is none.
         const ir::Instruction* access = nullptr;
         bool written = false;
         /// All its accesses lie between these, and so do the loops around them.

@@ -5,6 +5,7 @@
 
 #include "compiler/targets/languages.hpp"
 #include "compiler/targets/print.hpp"
+#include "compiler/targets/print_cooperative.hpp"
 #include "embedded/glsl_preamble.hpp"
 
 namespace weft::detail::codegen {
@@ -29,6 +30,7 @@ public:
 
     std::string opening(const PrintedFunctions& functions) const override {
         std::string text(embedded::glsl_preamble());
+        text += cooperative_.declarations(program().matrices);
         text += fmt::format("\n{}layout(local_size_x = {}) in;\n", float_controls(),
                             program().tile_size);
         text += fmt::format("layout(push_constant) uniform Block {{ u32 words[{}]; }} block;\n",
@@ -40,7 +42,7 @@ public:
         std::erase_if(globals, [&](std::uint32_t root) { return !environment().roots[root]; });
         return text + arrays(used_roots(RootKind::tile), "shared ") + arrays(globals, "") +
                functions.members + functions.definitions + "\nvoid main() {\n" +
-               arrays(declared_roots(RootKind::local), "    ");
+               arrays(declared_roots(RootKind::local), "    ") + cooperative_.registers();
     }
 
     bool passes_environment() const override { return false; }
@@ -54,6 +56,12 @@ public:
             "layout(buffer_reference, buffer_reference_align = {}) {} buffer {} {{ {} it; }};\n",
             alignment_of(type), access, name, type);
         return fmt::format("{}({}).it", name, offset);
+    }
+
+    std::string matrix_instruction(const ir::Instruction& in, std::string_view root,
+                                   std::span<const std::string> operands) override {
+        return is_cooperative(in.op) ? cooperative_.print(kernel(), in, root, operands)
+                                     : Dialect::matrix_instruction(in, root, operands);
     }
 
     // Without it a driver may reassociate, which C++ allows only under -ffast-math.
@@ -94,6 +102,7 @@ private:
 
     /// The pointer types in use, by name.
     std::map<std::string, std::string> references_;
+    CooperativePrinter cooperative_;
 };
 
 }  // namespace

@@ -7,7 +7,6 @@
 #include "compiler/ir/formats/dump.hpp"
 #include "compiler/ir/formats/serialize.hpp"
 #include "compiler/ir/functions.hpp"
-#include "compiler/targets/print_wgmma.hpp"
 #include "embedded/math_library.hpp"
 #include "support/errors.hpp"
 #include "support/text.hpp"
@@ -235,6 +234,11 @@ private:
     }
 
     std::string expression(const Instruction& in) const {
+        if (is_matrix_instruction(in.op)) {
+            std::vector<std::string> operands(in.inputs().size());
+            std::ranges::generate(operands, [&, i = 0U]() mutable { return operand(in, i++); });
+            return dialect_->matrix_instruction(in, has_root(in.op) ? root_name(in) : "", operands);
+        }
         const std::string_view type = name(in.type);
         if (const char* pattern = spelling(in)) {
             return fmt::format(
@@ -251,21 +255,17 @@ private:
         case Op::builtin:
             return fmt::format("{}({})", name(in.mode_as<ir::Builtin>()), in.immediate);
         case Op::address: return fmt::format("u64({})", root_name(in));
-        case Op::shared_address: return fmt::format("SHARED_ADDRESS({}, 0)", root_name(in));
         case Op::extract: return fmt::format("{}.{}", operand(in, 0), "xyzw"[in.immediate]);
         case Op::math:
+            if (in.immediate == ir::approximate) {
+                return fmt::format("fast_exp2({})", arguments(in));
+            }
             return fmt::format("math_{}({})({})", type, info(in.mode_as<ir::MathFunction>()).name,
                                arguments(in));
         case Op::load: {
             const std::string from = place(in, memory_type(*kernel_, in));
             return in.bytes < 4 ? fmt::format("u32({})", from) : from;
         }
-        case Op::mma_f16:
-        case Op::mma_bf16:
-            return fmt::format("{}<{}>({})", info(in.op).name, in.immediate, arguments(in));
-        case Op::load_fragments:
-            return fmt::format("load_fragments<{}>({}, {})", in.immediate, root_name(in),
-                               arguments(in));
         case Op::atomic:
         case Op::compare_exchange: return atomic(in);
         default: return fmt::format("{}_{}({})", info(in.op).name, type, arguments(in));
@@ -370,19 +370,6 @@ private:
             line(dialect_->orders_buffers(value) ? "full_barrier();" : "tile_barrier();");
             break;
         case Op::fence: line("device_fence();"); break;
-        case Op::copy_async:
-            line(fmt::format("copy_async({}, {});", root_name(in), arguments(in)));
-            break;
-        case Op::begin_wgmma:
-        case Op::wgmma:
-        case Op::commit_wgmma:
-        case Op::finish_wgmma:
-            line(print_wgmma(*kernel_, in, root_name(in),
-                             std::array{operand(in, 0), operand(in, 1)}));
-            break;
-        case Op::fence_copies:
-        case Op::commit_copies:
-        case Op::wait_copies: line(fmt::format("{}({});", info(in.op).name, in.immediate)); break;
         case Op::set: line(fmt::format("var{} = {};", in.immediate, operand(in, 0))); break;
         case Op::call:
             publish_shared_variables();
@@ -391,8 +378,9 @@ private:
             break;
         case Op::store: line(store(in)); break;
         default:
-            line(fmt::format("{}{} v{} = {};", dialect_->qualifier(in.type), name(in.type), value,
-                             expression(in)));
+            line(in.type == Type::none ? expression(in) + ';'
+                                       : fmt::format("{}{} v{} = {};", dialect_->qualifier(in.type),
+                                                     name(in.type), value, expression(in)));
         }
         depth_ += opens_block(in.op) ? 1 : 0;
     }

@@ -5,6 +5,8 @@
 #include <bit>
 #include <cstring>
 
+#include <weft/detail/arithmetic.hpp>
+
 #include "runtime/device/device_state.hpp"
 #include "runtime/memory/storage.hpp"
 
@@ -67,6 +69,27 @@ void write_fields(const Launch& launch, const ImplicitBuffers& implicit, bool sp
         case Content::print_tag: word = compiled.print_tag; break;
         }
         std::memcpy(block + field.offset, &word, sizeof(word));
+    }
+}
+
+void write_tensor_maps(const Launch& launch, Scratch& scratch, std::byte* maps) {
+    const CompiledKernel& compiled = *launch.compiled;
+    const ValuesOfLaunch values(compiled.parameters, launch.arguments, launch.extents, true);
+    for (const ir::TensorMapSource& source : compiled.program->tensor_maps) {
+        const BufferRange& buffer = launch.arguments[source.argument].buffer;
+        const auto sizes = source.sizes.evaluate(values, scratch);
+        // A map can't be empty, so the kernel itself passes an empty view by.
+        const auto size = [&](std::size_t i) {
+            return std::max<std::uint64_t>(sizes[i].value_or(0), 1);
+        };
+        const std::array<std::uint64_t, 3> extents{size(0), size(1),
+                                                   divide_up(buffer.bytes, ir::wide_bytes)};
+        const std::array<std::uint64_t, 2> strides{size(2) * source.element_bytes, ir::wide_bytes};
+        alignas(64) std::array<std::byte, ir::tensor_map_bytes> map{};
+        compiled.device.context().backend->matrix_backend()->encode_tiled_map(
+            map.data(), {address_of(buffer), extents, strides, source.element_bytes},
+            std::array{source.box[0], source.box[1], 1U});
+        maps = std::ranges::copy(map, maps).out;
     }
 }
 
@@ -189,10 +212,15 @@ void encode(const Launch& launch, const ImplicitBuffers& implicit, Scratch& scra
                     dispatch.grid[axis] =
                         std::min(compiled.max_grid[axis], tiles[axis] - first[axis]);
                 }
-                const std::size_t bytes = compiled.program->direct_bytes;
+                const std::size_t direct = compiled.program->direct_bytes;
+                const std::size_t bytes =
+                    direct + compiled.program->tensor_maps.size() * ir::tensor_map_bytes;
                 auto* block = static_cast<std::byte*>(scratch.allocate(bytes));
                 std::memset(block, 0, bytes);
                 write_fields(launch, implicit, false, first, block);
+                if (bytes != direct) {
+                    write_tensor_maps(launch, scratch, block + direct);
+                }
                 dispatch.block = {block, bytes};
                 emit(dispatch);
             }

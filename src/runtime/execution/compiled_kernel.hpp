@@ -102,4 +102,29 @@ void upload_spill(const Launch& launch, const ImplicitBuffers& implicit);
 void encode(const Launch& launch, const ImplicitBuffers& implicit, Scratch& scratch,
             FunctionRef<void(const Dispatch&)> emit);
 
+class ValuesOfLaunch final : public ir::LaunchValues {
+public:
+    /// Unless `is_final`, a flow may yet give its `Param`s other values.
+    ValuesOfLaunch(std::span<const Parameter> parameters, std::span<const Argument> arguments,
+                   const Extents& extents, bool is_final = false)
+        : parameters_(parameters), arguments_(arguments), extents_(&extents), is_final_(is_final) {}
+
+    std::uint64_t extent(std::size_t axis) const override { return extents_->at(axis); }
+
+    std::uint64_t count(std::uint32_t argument) const override {
+        return arguments_[argument].buffer.bytes / parameters_[argument].size;
+    }
+
+    const void* value(std::uint32_t argument) const override {
+        const Argument& given = arguments_[argument];
+        return given.cell == nullptr || is_final_ ? given.value : nullptr;
+    }
+
+private:
+    std::span<const Parameter> parameters_;
+    std::span<const Argument> arguments_;
+    const Extents* extents_;
+    bool is_final_;
+};
+
 }  // namespace weft::detail

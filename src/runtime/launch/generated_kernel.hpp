@@ -3,6 +3,7 @@
 #include <memory>
 
 #include <weft/detail/kernel_site.hpp>
+#include <weft/device.hpp>
 
 #include "backends/interface/backend.hpp"
 #include "support/noncopyable.hpp"
@@ -19,8 +20,8 @@ public:
     ~GeneratedKernel();
 
     /// `arguments` has one for each parameter.
-    void launch(const Space& space, const Argument* arguments) const {
-        submit(Action::run, *site_, space, arguments);
+    Device launch(const Space& space, const Argument* arguments) const {
+        return submit(Action::run, *site_, space, arguments);
     }
 
 private:

@@ -36,9 +36,6 @@ public:
           workload(analyze_workload(*kernel)),
           tile_spaces(*kernel),
           autotuner(*kernel) {
-        for (const ir::Root& root : kernel->roots) {
-            local_bytes += root.kind == ir::RootKind::local ? root.size : 0;
-        }
         for (std::size_t i = 0; i < kernel->parameters.size(); ++i) {
             argument_names.push_back(fmt::format("launch of {}: argument {}", kernel->name, i + 1));
         }
@@ -63,8 +60,7 @@ public:
     const bool flat;
     const Workload workload;
     const TileSpaces tile_spaces;
-    /// Of one thread's local arrays.
-    std::size_t local_bytes = 0;
+    const std::size_t local_bytes = kernel->local_bytes();
     std::vector<std::string> argument_names;
     /// The parameters that it stores to and never reads.
     std::vector<std::uint32_t> only_written;
@@ -200,7 +196,7 @@ std::shared_ptr<const CompiledKernel> build(DeviceState& device, const KernelSta
         facts.arguments.push_back(argument_facts(call, i, threads));
     }
     Executable executable = device.context().backend->build(state.host_code, kernel, facts);
-    const TileExtents tile{executable.program.tile_size, 1, 1};
+    const TileExtents tile{executable.program.tile_size + executable.program.helper_threads, 1, 1};
     auto compiled = std::make_shared<CompiledKernel>(
         device, kernel.name, std::vector(call.parameters.begin(), call.parameters.end()),
         std::move(executable), tile);
@@ -219,27 +215,6 @@ std::shared_ptr<const CompiledKernel> build(DeviceState& device, const KernelSta
     compiled->operands.push_back({DriverArgument::Kind::value, nullptr, 0, program.direct_bytes});
     return compiled;
 }
-
-class ValuesOfCall final : public ir::LaunchValues {
-public:
-    ValuesOfCall(const LaunchCall& call, const Extents& extents)
-        : call_(&call), extents_(&extents) {}
-
-    std::uint64_t extent(std::size_t axis) const override { return extents_->at(axis); }
-
-    std::uint64_t count(std::uint32_t argument) const override {
-        return call_->arguments[argument].buffer.bytes / call_->parameters[argument].size;
-    }
-
-    const void* value(std::uint32_t argument) const override {
-        const Argument& given = call_->arguments[argument];
-        return given.cell == nullptr ? given.value : nullptr;
-    }
-
-private:
-    const LaunchCall* call_;
-    const Extents* extents_;
-};
 
 /// A variant lacks the guards that its first launch proved needless, and so serves only launches
 /// that prove the same. After this many such variants, one is built that serves all.
@@ -277,12 +252,11 @@ struct Request {
             traits.host && !state.kernel->captures.empty() && Recorder::current() != nullptr;
         CacheKey key(scratch);
         key.add(&device);
+        const ValuesOfLaunch values(call.parameters, call.arguments, shape.extents);
         if (site.cooperative) {
-            facts.matrices = matrix_target(device.info(), checked);
-            key.add(facts.matrices.method);
+            state.tile_spaces.specialize(matrices, values, facts, key, scratch);
         }
         write_key(key, call, facts, aliased, element_threads());
-        const ValuesOfCall values(call, shape.extents);
         for (std::uint8_t tried = 0;; ++tried) {
             const bool assumes = tried < max_assuming_variants && !checked && !facts.unchecked;
             facts.launch = assumes ? &values : nullptr;
@@ -315,6 +289,7 @@ struct Request {
     std::size_t max_tile_size;
     bool aliased;
     bool checked;
+    const ir::MatrixTarget& matrices;
 };
 
 }  // namespace
@@ -372,7 +347,8 @@ Device submit(Action action, KernelSite& site, const Space& space, const Argumen
     const Backend::Traits& traits = device.context().backend->traits();
     const std::size_t max_tile_size = tile_size_limit(state, info, traits);
     const bool checked = checked_mode();
-    const Space threads = state.tile_spaces.in_threads(space, info, max_tile_size, checked);
+    const ir::MatrixTarget matrices = state.tile_spaces.target_on(device, checked);
+    const Space threads = state.tile_spaces.in_threads(space, matrices, max_tile_size);
     if (site.cooperative) {
         const Tile tile = threads.tile();
         check_tile(call, {tile.x(), tile.y(), tile.z()}, max_tile_size, device);
@@ -394,8 +370,8 @@ Device submit(Action action, KernelSite& site, const Space& space, const Argumen
             }
         }
     }
-    const Request request{action,  site,    state,         device,  traits, call,
-                          threads, scratch, max_tile_size, aliased, checked};
+    const Request request{action,  site,    state,         device,  traits,  call,
+                          threads, scratch, max_tile_size, aliased, checked, matrices};
     const DispatchShape shape = request.choose_shape();
     const std::shared_ptr<const CompiledKernel> compiled = request.find_compiled(shape);
     if (action == Action::run) {

@@ -8,41 +8,55 @@
 
 namespace weft::detail {
 
-ir::MatrixTarget matrix_target(const DeviceInfo& info, bool checked) {
-    using enum ir::MatrixMethod;
-    // Checked mode can't guard what tensor cores read.
-    const bool has_units = info.matrix_units.active &&
-                           info.profile.matrix_instructions != MatrixInstructions::none && !checked;
-    const ir::MatrixMethod units =
-        info.profile.matrix_instructions == MatrixInstructions::wgmma ? wgmma : mma;
-    const ir::MatrixMethod on_gpu = has_units ? units : multiply_adds;
-    return {info.profile.host ? gangs : on_gpu, info.tile_memory};
-}
-
-TileSpaces::TileSpaces(const ir::Kernel& kernel)
-    : kernel_(&kernel), has_matrices_(has_matrices(kernel)) {
-    for (std::size_t method = 0; has_matrices_ && method < threads_.size(); ++method) {
-        threads_[method] = threads_for_matrices(kernel, static_cast<ir::MatrixMethod>(method), ~0U);
+TileSpaces::TileSpaces(const ir::Kernel& kernel) : kernel_(&kernel) {
+    if (has_matrices(kernel)) {
+        loads_.emplace(kernel);
     }
 }
 
-Space TileSpaces::expand(const Space& tiles, const DeviceInfo& info, std::size_t max_tile_size,
-                         bool checked) const {
+void TileSpaces::specialize(const ir::MatrixTarget& target, const ir::LaunchValues& launch,
+                            ir::Specialization& facts, CacheKey& key,
+                            std::pmr::memory_resource& scratch) const {
+    if (!loads_) {
+        return;
+    }
+    facts.matrices = target;
+    key.add(target.method);
+    key.add(target.allows_tf32);
+    if (target.method != ir::MatrixMethod::gangs) {
+        const std::span known = loads_->inspect(launch, facts.loads, scratch);
+        key.add_bytes(known.data(), known.size_bytes());
+    }
+}
+
+unsigned TileSpaces::threads_for(const ir::MatrixTarget& target, std::size_t max_tile_size) const {
+    const auto most =
+        static_cast<unsigned>(std::bit_floor(std::min<std::size_t>(max_tile_size, 256)));
+    if (!loads_) {
+        return most;
+    }
+    const std::scoped_lock lock(mutex_);
+    unsigned& threads = threads_[{target.method, target.allows_tf32, target.shapes.data(), most}];
+    threads = threads != 0 ? threads : std::min(threads_for_matrices(*kernel_, target, most), most);
+    return threads;
+}
+
+Space TileSpaces::expand(const Space& tiles, const ir::MatrixTarget& target,
+                         std::size_t max_tile_size) const {
     if (!kernel_->cooperative) {
         fail<InvalidArgument>(
             "launch of {}: a launch over tiles(...) needs a kernel that takes a TileThread",
             kernel_->name);
     }
     Tile tile = tiles.tile();
-    if (has_matrices_ && (!tiles.counts_tiles() || !tile.is_auto())) {
+    if (loads_ && (!tiles.counts_tiles() || !tile.is_auto())) {
         fail<InvalidArgument>(
             "launch of {}: Weft chooses the threads of a kernel with tile matrices, so launch it "
             "over tiles(x, y, z), with no tile of its own",
             kernel_->name);
     }
     if (tile.is_auto()) {
-        const auto method = static_cast<std::size_t>(matrix_target(info, checked).method);
-        tile = std::min<std::size_t>(threads_.at(method), std::bit_floor(max_tile_size));
+        tile = threads_for(target, max_tile_size);
     }
     Extents threads{};
     if (__builtin_mul_overflow(tiles.width(), tile.x(), threads.data()) ||

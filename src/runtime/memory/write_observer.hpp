@@ -50,8 +50,8 @@ inline constinit const WriteObserver WriteObserver::none{};
 /// Every write to device memory starts with this call.
 inline void before_write(const BufferRange& range) {
     // An operation that takes a range lock has called this first. Reads that were deferred since
-    // then are ordered after the whole operation.
-    if (range.storage->is_observed.load(std::memory_order_acquire) &&
+    // then are ordered after the whole operation. A flow doesn't keep an empty range's storage.
+    if (range.bytes != 0 && range.storage->is_observed.load(std::memory_order_acquire) &&
         !RangeLock::is_held_by_this_thread()) {
         WriteObserver::current().before_write(*range.storage);
     }

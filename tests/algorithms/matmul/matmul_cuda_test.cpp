@@ -1,4 +1,4 @@
-// The products that only CUDA has. Without a GPU their kernels are only compiled.
+// Products on matrix units, and cuBLASLt's. Without a GPU, the kernel for Hopper is only compiled.
 #include <set>
 
 #include <weft/flow.hpp>
@@ -7,6 +7,7 @@
 #include "algorithms/matmul/matmul_support.hpp"
 #include "algorithms/matmul/native/native.hpp"
 #include "algorithms/matmul/native/schedule.hpp"
+#include "algorithms/matmul/portable/portable.hpp"
 #include "backends/cuda/nvrtc.hpp"
 #include "compiler/ir/builder.hpp"
 
@@ -77,25 +78,18 @@ TEST(TensorCoreKernels, Compile) {
                           .inputs = {{{AccessPattern::packed, 4}}}},
                          90));
     EXPECT_TRUE(compiles({.block = {64, 64},
-                          .family = Family::ampere,
+                          .family = Family::hopper,
                           .a_k_major = true,
-                          .product = AccessPattern::strided},
-                         80));
-    for (const Family family : {Family::hopper, Family::ampere}) {
-        EXPECT_TRUE(compiles({.block = {64, 64},
-                              .family = family,
-                              .a_k_major = true,
-                              .b_k_major = true,
-                              .implicit_gemm = true},
-                             family == Family::hopper ? 90 : 80));
-    }
+                          .b_k_major = true,
+                          .implicit_gemm = true},
+                         90));
     EXPECT_TRUE(compiles({.block = {16, 64},
                           .family = Family::split_k,
                           .c = AccessPattern::repeated,
                           .product = AccessPattern::strided,
                           .staged_size = 4},
-                         80));
-    EXPECT_TRUE(compiles({.block = {64, 128}, .family = Family::repack}, 80));
+                         90));
+    EXPECT_TRUE(compiles({.block = {64, 128}, .family = Family::repack}, 90));
 }
 
 /// The parameter says whether to force `mma.sync`.
@@ -103,15 +97,16 @@ class TensorCores : public testing::TestWithParam<bool> {
 protected:
     void SetUp() override {
         const Device device = Device::current();
-        if (device.api() != Api::cuda || !device.info().matrix_units.active || checked_mode()) {
-            GTEST_SKIP() << "it needs tensor cores through CUDA, outside checked mode";
+        if (!inner::has_matrix_units(device, bf16) || (GetParam() && device.api() != Api::cuda)) {
+            GTEST_SKIP() << "it needs such matrix units for bf16, outside checked mode";
         }
     }
 
     static testing::AssertionResult multiplies(const Array& a, const Array& b) {
         Array product;
+        const bool on_hopper = inner::has_tensor_cores(a.device(), a.dtype());
         const auto ran =
-            runs(GetParam() ? "mma_sync" : "mma", [&] { product = matmul(a, b).eval(); });
+            runs(on_hopper ? "wgmma" : "multiply_blocks", [&] { product = matmul(a, b).eval(); });
         return ran ? same_values(product, portable_product(a, b)) : ran;
     }
 
@@ -150,6 +145,17 @@ TEST_P(TensorCores, TakeAwkwardSizes) { check_sizes(false, false, bf16); }
 TEST_P(TensorCores, TakeATransposedLeft) { check_sizes(true, false, f16); }
 TEST_P(TensorCores, TakeATransposedRight) { check_sizes(false, true, f16); }
 TEST_P(TensorCores, TakeBothTransposed) { check_sizes(true, true, bf16); }
+
+TEST_P(TensorCores, TakeBytesAndDoubles) {
+    for (const DType dtype : {i8, f64}) {
+        for (const auto& [m, n, k] :
+             {std::array{1100, 1040, 528}, {300, 1003, 259}, {70, 90, 4000}}) {
+            const Array a = small_integers({m, k}, dtype);
+            const Array b = small_integers({k, n}, dtype);
+            EXPECT_TRUE(same_values(matmul(a, b), portable_product(a, b))) << dtype << ' ' << m;
+        }
+    }
+}
 
 TEST_P(TensorCores, ReadViewsAndBatches) {
     const Array square = small_integers({200, 200}, bf16);

@@ -295,6 +295,35 @@ TEST(Gemm, LeavesOutLibrariesWhenMmaSyncIsForced) {
     EXPECT_EQ(names.find("blas"), std::string::npos) << names;
 }
 
+// Some software drivers have matrix units for `f16`, so these sizes are small.
+TEST(Gemm, FusesEpiloguesOnAnyMatrixUnits) {
+    const Device device = Device::current();
+    if (!device.info().matrix_units.active || checked_mode() ||
+        device.info().profile.matrix_instructions == MatrixInstructions::none) {
+        GTEST_SKIP() << "it needs matrix units, outside checked mode";
+    }
+    const ScopedVariable route("WEFT_MATMUL", "mma_sync");
+    const Array bias = small_integers({45}, DType::i64);
+    // The second is split along its inner dimension.
+    for (const int k : {40, 1030}) {
+        const Array a = small_integers({2, 37, k}, DType::f16);
+        const Array b = small_integers({2, k, 45}, DType::f16);
+        const Array product = portable_product(a, b).astype(DType::f16).eval();
+        const Array total = small_integers({2, 37, 45}, DType::f32);
+        const Array expected = (total + product * 0.3 + bias.flip(0).astype(DType::f32)).eval();
+        EXPECT_TRUE(runs("_fused", [&] {
+            total.assign(total + matmul(a, b) * 0.3 + bias.flip(0).astype(DType::f32));
+        }));
+        EXPECT_TRUE(same_values(total, expected)) << k;
+
+        const Array kept = matmul(a, b);
+        const Array is_positive = kept > 0;
+        EXPECT_TRUE(runs("_fused", [&] { static_cast<void>(is_positive.eval()); }));
+        EXPECT_TRUE(same_values(is_positive, product > 0));
+        EXPECT_TRUE(same_values(kept, product));
+    }
+}
+
 TEST(Gemm, RefusesMisuse) {
     const Array a = random_array({2, 3});
     const Array square = random_array({3, 3});

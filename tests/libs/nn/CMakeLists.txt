@@ -1,6 +1,6 @@
 weft_add_test(nn_test PER_API INTERPRETED TIMEOUT 600
-  SOURCES convolution_test.cpp extremes_test.cpp large_test.cpp layers_test.cpp repeating_test.cpp
-    resnet_test.cpp spatial_test.cpp
+  SOURCES attention_test.cpp convolution_test.cpp extremes_test.cpp large_test.cpp layers_test.cpp
+    repeating_test.cpp resnet_test.cpp spatial_test.cpp
   LIBRARIES fmt::fmt)
 target_include_directories(nn_test PRIVATE ${weft_SOURCE_DIR}/examples)
 # Optimising it would take longer than it runs.

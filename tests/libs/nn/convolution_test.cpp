@@ -71,7 +71,7 @@ TEST(Conv2d, HasTilesThatPassCheckedMode) {
         GTEST_SKIP() << "the other devices ran them already";
     }
     const TilesEverywhere tiles;
-    EXPECT_TRUE(runs("multiply_tiles", [] {
+    EXPECT_TRUE(runs("convolve_blocks", [] {
         check_convolution(odd_convolutions[1], f32, false);
         check_convolution(odd_convolutions[3], bf16, true);
     }));
@@ -168,8 +168,9 @@ protected:
     void SetUp() override {
         const DeviceInfo& info = Device::current().info();
         if (info.profile.matrix_instructions == MatrixInstructions::none ||
-            !info.matrix_units.active || checked_mode()) {
-            GTEST_SKIP() << "it needs tensor cores through CUDA, outside checked mode";
+            !info.matrix_units.active || info.software || checked_mode() ||
+            (GetParam() && info.api != Api::cuda)) {
+            GTEST_SKIP() << "it needs a GPU with such matrix units, outside checked mode";
         }
     }
 
@@ -203,7 +204,7 @@ private:
 TEST_P(TensorCoreConv, TakesWholeSlicesOfChannels) {
     const Array square = ones({64, 64}, bf16);
     const bool on_hopper = runs("wgmma", [&] { (void)matmul(square, square).eval(); });
-    const std::string kernel = on_hopper ? "wgmma_patches" : "mma_sync_patches";
+    const std::string kernel = on_hopper ? "wgmma_patches" : "convolve_blocks";
     check({{17, 64, 57, 55}, {64, 64, 3, 3}, {1, 1}}, bf16, false, kernel);
     check({{33, 203, 29, 27}, {250, 203, 3, 2}, {{2, 3}, {3, 0, 1, 4}, {2, 1}}}, bf16, true,
           kernel);
@@ -218,7 +219,7 @@ TEST_P(TensorCoreConv, TakesWholeSlicesOfChannels) {
 }
 
 TEST_P(TensorCoreConv, TakesWhatTheCopyEngineCannot) {
-    const std::string kernel = "mma_sync_patches";
+    const std::string kernel = "convolve_blocks";
     check({{9, 3, 131, 99}, {64, 3, 7, 7}, {2, 3}}, bf16, false, kernel);
     check({{3, 16, 31, 29}, {40, 16, 4, 4}, {2, 1}}, bf16, false, kernel);
     check({{33, 100, 29, 27}, {250, 100, 3, 2}, {{2, 3}, {3, 0, 1, 4}, {2, 1}}}, f16, true, kernel);
@@ -244,7 +245,7 @@ TEST_P(TensorCoreConv, FusesANormAShortcutAndAnActivation) {
     };
     Array fused;
     const std::string names = kernels_of([&] { fused = finish(nn::conv2d(x, weight, {1, 1})); });
-    EXPECT_NE(names.find("_patches_fused"), std::string::npos) << names;
+    EXPECT_NE(names.find("_fused"), std::string::npos) << names;
     EXPECT_TRUE(same_values(fused, finish(nn::conv2d(x, weight, {1, 1}).eval())));
 }
 

@@ -15,7 +15,7 @@ namespace weft::detail::matmul {
 inline MmaOperand pixels_of(const Product& product) {
     const Patches& patches = *product.patches;
     Sizes sizes = product.sizes;
-    sizes.k = std::min<std::size_t>(patches.channels, product.a.matrix.row);
+    sizes.k = patches.channels;
     return {product.a, std::size_t{patches.images} * patches.y.extent * patches.x.extent, sizes};
 }
 
@@ -46,7 +46,7 @@ inline std::array<int, 2> margins_of(const Slide& slide) {
 
 /// Whether TMA's im2col mode should gather the patches. It fetches 64 channels at a time. It is
 /// slow to pad fewer with zeros, and in a grouped convolution it would read the next group's
-/// instead. It also can't read a tap that runs on into the following pixels.
+/// instead.
 inline bool suits_tma(const Patches& patches, const MmaOperand& pixels) {
     const auto fits = [](const Slide& slide) {
         const auto [lower, upper] = margins_of(slide);
@@ -54,7 +54,7 @@ inline bool suits_tma(const Patches& patches, const MmaOperand& pixels) {
                std::min(lower, upper) >= -128 && upper <= 127;
     };
     const bool is_whole = patches.channels % k_tile_depth == 0;
-    return fits(patches.y) && fits(patches.x) && patches.channels == pixels.sizes.k &&
+    return fits(patches.y) && fits(patches.x) &&
            (pixels.sizes.batch[0] > 1 ? is_whole && pixels.is_aligned()
                                       : is_whole || patches.channels > 2 * k_tile_depth);
 }

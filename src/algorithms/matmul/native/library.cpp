@@ -62,7 +62,7 @@ void copy_matrices(Product product, const Operand& to, const Operand& from) {
     product.out = to;
     product.alpha = 0;
     product.beta = 1;
-    multiply_portably(product);
+    multiply_portably(product, nullptr);
 }
 
 /// Launches a product whose `out` is row-major. Returns false if the library has no algorithm.

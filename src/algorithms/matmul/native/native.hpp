@@ -1,5 +1,5 @@
 // The products that need a back end's `MatrixBackend`: a vendor's library, and Weft's hand-written
-// tensor-core kernels. A `try_` function that returns false has launched nothing.
+// kernel for Hopper. A `try_` function that returns false has launched nothing.
 #pragma once
 
 #include "algorithms/matmul/epilogue.hpp"
@@ -7,10 +7,10 @@
 
 namespace weft::detail::matmul {
 
-/// Whether Weft's own kernels take that dtype on this device, given suitable sizes.
+/// Whether that kernel takes that dtype on this device, given suitable sizes.
 bool has_tensor_cores(Device device, DType input);
 
-/// Multiplies 16-bit floats with Weft's own kernels. `epilogue` may be null.
+/// Multiplies 16-bit floats with it. `epilogue` may be null.
 bool try_tensor_cores(const Product& product, const Epilogue* epilogue);
 
 /// Whether the vendor's library is installed, and beats Weft's kernels at such a product.

@@ -16,21 +16,11 @@ namespace weft::detail::matmul {
 
 inline constexpr std::array<BlockShape, 7> hopper_shapes{
     {{128, 256, 2}, {128, 192, 2}, {128, 128, 2}, {128, 128}, {64, 128}, {128, 64}, {64, 64}}};
-inline constexpr std::array<BlockShape, 2> ampere_shapes{{{128, 128}, {64, 64}}};
 
 /// For convolutions, which are tall and narrow. They use no clusters, since multicasting their few
 /// filters is slower than fetching them in each block.
 inline constexpr std::array<BlockShape, 5> hopper_im2col_shapes{
     {{128, 256}, {192, 128}, {128, 128}, {128, 64}, {64, 64}}};
-inline constexpr std::array<BlockShape, 3> ampere_im2col_shapes{{{128, 128}, {128, 64}, {64, 64}}};
-
-inline std::span<const BlockShape> shapes_of(Family family, bool implicit_gemm) {
-    using Shapes = std::span<const BlockShape>;
-    if (family == Family::hopper) {
-        return implicit_gemm ? Shapes(hopper_im2col_shapes) : hopper_shapes;
-    }
-    return implicit_gemm ? Shapes(ampere_im2col_shapes) : ampere_shapes;
-}
 
 /// A k-tile is what a block fetches of the inner dimension at once. A split is a whole number of
 /// k-tiles.

@@ -1,4 +1,4 @@
-// Launches Weft's kernels for products of 16-bit floats.
+// Launches Weft's kernel for products of 16-bit floats on Hopper.
 #include <cstring>
 #include <vector>
 
@@ -8,8 +8,8 @@
 #include "algorithms/matmul/native/native.hpp"
 #include "algorithms/matmul/native/operand.hpp"
 #include "runtime/cache/disk_cache.hpp"
+#include "runtime/device/matrix_settings.hpp"
 #include "runtime/execution/compiled_kernel.hpp"
-#include "support/switches.hpp"
 
 namespace weft::detail::matmul {
 namespace {
@@ -93,14 +93,12 @@ public:
         params_.a = a.ref();
         params_.b = b.ref();
         read_ = {a.operand.range, b.operand.range};
-        if (variant_.family == Family::hopper) {
-            const auto [height, width, cluster_height] = schedule_.block;
-            MatrixBackend& backend = matrix_backend(device_);
-            params_.k_tile_bytes =
-                b.encode_map(backend, params_.b_map, width, cluster_height) +
-                (patches ? encode_im2col_map(backend, params_.a_map, *patches, a, height)
-                         : a.encode_map(backend, params_.a_map, height, 1));
-        }
+        const auto [height, width, cluster_height] = schedule_.block;
+        MatrixBackend& backend = matrix_backend(device_);
+        params_.k_tile_bytes =
+            b.encode_map(backend, params_.b_map, width, cluster_height) +
+            (patches ? encode_im2col_map(backend, params_.a_map, *patches, a, height)
+                     : a.encode_map(backend, params_.a_map, height, 1));
     }
 
     void reduce_splits(const Operand& sums, std::size_t splits) {
@@ -248,8 +246,8 @@ bool suits_tensor_cores(Device device, const Product& product) {
 }  // namespace
 
 bool has_tensor_cores(Device device, DType input) {
-    return (input == DType::f16 || input == DType::bf16) && device.info().matrix_units.active &&
-           device.info().profile.matrix_instructions != MatrixInstructions::none;
+    return size_of(input) == 2 && device.info().matrix_units.active && has_wgmma(device) &&
+           !forces_mma_sync();
 }
 
 bool try_tensor_cores(const Product& product, const Epilogue* epilogue) {
@@ -262,18 +260,18 @@ bool try_tensor_cores(const Product& product, const Epilogue* epilogue) {
     std::optional<Patches> patches = product.patches;
     MmaOperand a = patches ? pixels_of(product) : left_of(product);
     MmaOperand b = patches ? taps_of(product) : right_of(product);
-    const bool on_hopper = has_wgmma(device) && setting_of("WEFT_MATMUL") != "mma_sync" &&
-                           (!patches || suits_tma(*patches, a));
-    const Family family = on_hopper ? Family::hopper : Family::ampere;
     if (patches) {
+        if (!suits_tma(*patches, a)) {
+            return false;
+        }
         // One fetch can't span two taps, so each tap is padded to a whole number of fetches.
-        const std::size_t unit = on_hopper ? k_tile_depth : 8;
-        patches->tap_length = static_cast<unsigned>(round_up(patches->channels, unit));
+        patches->tap_length = static_cast<unsigned>(round_up(patches->channels, k_tile_depth));
         sizes.k = sizes.k / patches->channels * patches->tap_length;
     }
+    const std::size_t units = device.info().compute_units;
     const BlockSchedule schedule =
-        choose_schedule(sizes, shapes_of(family, patches.has_value()), device.info().compute_units,
-                        patches ? repeats_in(*patches) : 1);
+        patches ? choose_schedule(sizes, hopper_im2col_shapes, units, repeats_in(*patches))
+                : choose_schedule(sizes, hopper_shapes, units);
     // Repacking a matrix takes longer than the portable kernel takes to multiply it with a vector.
     const bool would_copy_matrix = !(sizes.m >= sizes.n ? a : b).is_aligned();
     if (std::max(schedule.blocks(), sizes.k) > max_extent ||
@@ -281,7 +279,7 @@ bool try_tensor_cores(const Product& product, const Epilogue* epilogue) {
         return false;
     }
     const std::vector<Buffer> copies = repack_unaligned(device, {&a, &b});
-    Launcher summing(device, family, sizes, schedule);
+    Launcher summing(device, Family::hopper, sizes, schedule);
     summing.multiply(product.input, a, b, patches);
     if (schedule.splits == 1) {
         summing.finish(product, epilogue);

@@ -4,7 +4,6 @@
 
 #include "compiler/targets/print.hpp"
 #include "embedded/cuda_preamble.hpp"
-#include "embedded/matmul_ampere.hpp"
 #include "embedded/matmul_blocks.hpp"
 #include "embedded/matmul_epilogue.hpp"
 #include "embedded/matmul_hopper.hpp"
@@ -27,31 +26,13 @@ struct KernelFile {
 
 const KernelFile& file_of(Family family) {
     static constexpr std::array files{KernelFile{"wgmma", embedded::matmul_hopper},
-                                      KernelFile{"mma_sync", embedded::matmul_ampere},
                                       KernelFile{"split_k_reduce", embedded::matmul_split_k},
                                       KernelFile{"repack", embedded::matmul_repack}};
     return files.at(static_cast<std::size_t>(family));
 }
 
-/// The IR has no instruction that rounds to `bf16`, so `round_to_bfloat16` of the arrays' lowering
-/// spells it with integers. If `in` is the last of those instructions, this returns the float that
-/// is rounded. If that spelling changes, results stay right but epilogues get slower.
-ir::Value rounded_to_bfloat16(const ir::Kernel& function, const ir::Instruction& in) {
-    const auto operand = [&](const ir::Instruction& of, int i) -> const ir::Instruction& {
-        return function.code[of.operands.at(i)];
-    };
-    const auto is = [](const ir::Instruction& value, std::uint64_t bits) {
-        return value.op == Op::constant && value.immediate == bits;
-    };
-    const bool masks = in.op == Op::bit_and && is(operand(in, 1), 0xFFFF0000);
-    const ir::Instruction& choice = masks ? operand(in, 0) : in;
-    const bool rounds = choice.op == Op::select && operand(choice, 0).op == Op::is_nan &&
-                        choice.type == ir::Type::u32 && is(operand(choice, 1), 0x7FC00000);
-    return rounds ? operand(choice, 0).operands[0] : ir::no_value;
-}
-
-// An epilogue competes with the main loop for instruction slots, so divisions and roundings to
-// `bf16` are printed in shorter forms than usual.
+// An epilogue competes with the main loop for instruction slots, so its divisions are printed in a
+// shorter form than usual.
 std::string print_epilogue(const Epilogue& epilogue) {
     const ir::Kernel function = epilogue.build();
     const std::size_t values = 1 + epilogue.inputs.size();
@@ -66,10 +47,7 @@ std::string print_epilogue(const Epilogue& epilogue) {
         if (in.op == Op::fdiv && in.type == ir::Type::f32) {
             return fmt::format("divide({}, {})", named(in.operands[0]), named(in.operands[1]));
         }
-        const ir::Value rounded = rounded_to_bfloat16(function, in);
-        return rounded != ir::no_value
-                   ? fmt::format("round_pair<ElementFormat::bf16>(0, {})", named(rounded))
-                   : std::string();
+        return std::string();
     });
 }
 
@@ -121,10 +99,6 @@ Resources::Resources(const Variant& variant) {
     };
     if (variant.family == Family::split_k) {
         threads = height * width / variant.vector_length();
-    } else if (variant.family == Family::ampere) {
-        threads = 128;
-        stages = 4;
-        shared_bytes = std::max(stages * (height + width) * 64, staging_bytes(width));
     } else if (variant.family == Family::hopper) {
         // Beside the producer warp, three epilogue warps keep up with plain stores. Any other
         // epilogue gets seven.

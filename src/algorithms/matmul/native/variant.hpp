@@ -17,7 +17,7 @@ inline ElementFormat format_of(DType dtype) {
 }
 
 /// The files in kernels/.
-enum class Family : std::uint8_t { hopper, ampere, split_k, repack };
+enum class Family : std::uint8_t { hopper, split_k, repack };
 
 /// What a block of threads covers, and how many such blocks, one above the other, form a cluster.
 struct BlockShape {

@@ -1,13 +1,15 @@
-// The parameters of the portable kernels. Each kernel is instantiated once for each type of sum.
-// The dtypes in memory are constants of the JIT, so the library holds few kernels and a device runs
-// no needless branch.
+// The parameters of the portable kernels. The dtypes in memory are constants of the JIT wherever
+// they can be, so the library holds few kernels and a device runs no needless branch.
 #pragma once
 
+#include <algorithm>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <span>
 #include <type_traits>
 
+#include <weft/detail/matrix_fragment.hpp>
 #include <weft/half.hpp>
 
 #include "algorithms/matmul/product.hpp"
@@ -23,6 +25,44 @@ struct Formats {
     DType input;
     DType output;
     Addend addend;
+    /// The size of an element of the fused epilogue's result; 0 if there is none.
+    std::uint8_t result_bytes = 0;
+    /// With an epilogue, the product itself may not be wanted.
+    bool writes_product = true;
+    /// Whether each block of a convolution's inner dimension lies within one tap.
+    bool has_whole_taps = false;
+};
+
+/// Divides numbers below 2^31 by a multiplication. See Granlund and Montgomery, "Division by
+/// Invariant Integers using Multiplication" (1994).
+class Divisor {
+public:
+    explicit Divisor(unsigned value)
+        : shift_(31 + std::bit_width(value - 1)),
+          multiplier_(static_cast<unsigned>(((std::uint64_t{1} << shift_) + value - 1) / value)) {}
+
+    unsigned into(unsigned dividend) const {
+        return static_cast<unsigned>(std::uint64_t{dividend} * multiplier_ >> shift_);
+    }
+
+private:
+    unsigned shift_;
+    unsigned multiplier_;
+};
+
+/// `Patches::tap`, for an inner loop.
+struct TapFinder {
+    explicit TapFinder(const Patches& patches = {})
+        : channels(std::max(patches.channels, 1U)), across(std::max(patches.x.taps, 1U)) {}
+
+    Tap at(const Patches& patches, unsigned column) const {
+        const unsigned number = channels.into(column);
+        const unsigned y = across.into(number);
+        return {y, number - y * patches.x.taps, column - number * patches.channels};
+    }
+
+    Divisor channels;
+    Divisor across;
 };
 
 /// `Sum` is `float`, `double`, or an unsigned integer, which wraps as NumPy's signed ones do.
@@ -41,7 +81,34 @@ struct GemmPlan {
     std::size_t split_length;
     /// Only for the kernels of convolutions.
     Patches patches;
+    TapFinder taps{patches};
+    /// Where a fused epilogue's results go.
+    Matrix result;
 };
+
+/// Calls `visit` with a pointer to the elements of a fused epilogue's result, as some type of their
+/// size that tile matrices hold.
+template <class Visit>
+void with_results(std::span<std::byte> bytes, Formats formats, const Visit& visit) {
+    switch (formats.result_bytes) {
+    case 1: return visit(reinterpret_cast<std::int8_t*>(bytes.data()));
+    case 2: return visit(reinterpret_cast<half*>(bytes.data()));
+    case 4: return visit(reinterpret_cast<std::int32_t*>(bytes.data()));
+    case 8: return visit(reinterpret_cast<double*>(bytes.data()));
+    default: return;
+    }
+}
+
+/// The fused epilogue's result for an element of the product. fused_epilogue.hpp fills the hole.
+template <class Result, class T>
+Result run_epilogue([[maybe_unused]] T product, [[maybe_unused]] std::size_t batch,
+                    [[maybe_unused]] std::size_t row, [[maybe_unused]] std::size_t column) {
+    UnsignedLike<Result> bits = 0;
+#ifdef WEFT_DEVICE_PASS
+    bits = weft_intrinsic_hole(std::bit_cast<UnsignedLike<T>>(product), batch, row, column);
+#endif
+    return std::bit_cast<Result>(bits);
+}
 
 /// Calls `visit` with a pointer to the elements that `bytes` holds.
 template <class Sum, class Byte, class Visit>
@@ -79,6 +146,11 @@ public:
           out_start_(plan.out.start(plan.sizes, batch) + split * plan.sizes.outputs()) {}
 
     void write(std::size_t row, std::size_t column, Sum sum) const {
+        write(row, column, sum, [](auto /*rounded*/) {});
+    }
+
+    /// `then` is given the rounded value.
+    void write(std::size_t row, std::size_t column, Sum sum, const auto& then) const {
         with_elements<Sum>(out_, formats_.output, [&]<class T>(T* out) {
             T& result = out[out_start_ + row * plan_->out.row + column * plan_->out.column];
             Sum value = plan_->alpha * sum;
@@ -89,7 +161,10 @@ public:
                 value +=
                     plan_->beta * static_cast<Sum>(reinterpret_cast<const T*>(c_.data())[index]);
             }
-            result = static_cast<T>(value);
+            if (formats_.writes_product) {
+                result = static_cast<T>(value);
+            }
+            then(static_cast<T>(value));
         });
     }
 

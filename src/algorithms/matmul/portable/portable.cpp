@@ -6,12 +6,15 @@
 #include <algorithm>
 #include <bit>
 
+#include <weft/checked_mode.hpp>
 #include <weft/detail/algorithms/sums.hpp>
 
 #include "algorithms/matmul/portable/blas.hpp"
-#include "algorithms/matmul/portable/independent.hpp"
-#include "algorithms/matmul/portable/tiled.hpp"
+#include "algorithms/matmul/portable/blocks.hpp"
+#include "algorithms/matmul/portable/dots.hpp"
+#include "algorithms/matmul/portable/fused_epilogue.hpp"
 #include "algorithms/table.hpp"
+#include "runtime/device/matrix_settings.hpp"
 
 namespace weft::detail::matmul {
 namespace {
@@ -25,27 +28,24 @@ constexpr std::size_t min_tile_length = 256;
 /// A longer sum of `float` would drift, so it is split even where that gains no speed.
 constexpr std::size_t max_float_run = 8192;
 
-/// Chooses how to load a matrix whose columns are the inner dimension.
-LoadPattern load_pattern_of(const Matrix& matrix, std::size_t rows, std::size_t k) {
-    const bool k_major = magnitude(matrix.column) <= magnitude(matrix.row);
-    const Matrix dense = k_major ? matrix : matrix.transposed();
-    const std::size_t all = dense.origin | dense.row | dense.batch[0] | dense.batch[1] |
-                            dense.batch[2] | (k_major ? k : rows);
-    return {k_major, dense.column == 1 && all % 4 == 0};
-}
+/// What the largest blocks on matrix units take, without a second stage.
+constexpr std::size_t large_block_memory = 48 << 10;
 
 template <class Sum>
 class Multiplier {
 public:
-    explicit Multiplier(const Product& product)
-        : device_(device_of(product.out.range)),
+    Multiplier(const Product& product, const Epilogue* epilogue)
+        : nothing_{part(epilogue != nullptr ? epilogue->result.range : product.out.range, 0, 0)},
+          device_(device_of(nothing_.range)),
           sizes_(product.sizes),
           provider_(product.provider),
           implicit_gemm_(product.patches.has_value()),
+          fuses_(fuses_portably(device_, product)),
           a_{product.a.range},
           b_{product.b.range},
-          direct_{{part(product.out.range, 0, 0)},
-                  {product.out.range},
+          direct_{{nothing_.range},
+                  {product.out.range.bytes != 0 ? product.out.range : nothing_.range},
+                  nothing_,
                   {sizes_, product.a.matrix, product.b.matrix, product.c.matrix, product.out.matrix,
                    as_sum<Sum>(product.alpha), as_sum<Sum>(product.beta), 1, sizes_.k,
                    product.patches.value_or(Patches{})},
@@ -56,12 +56,19 @@ public:
             direct_.formats.addend = Addend::separate;
             direct_.c = {product.c.range};
         }
+        if (epilogue != nullptr) {
+            epilogue_.emplace(*epilogue, sizes_);
+            direct_.result = {epilogue->result.range};
+            direct_.plan.result = epilogue->result.matrix;
+            direct_.formats.result_bytes = epilogue->result.size;
+            direct_.formats.writes_product = product.out.range.bytes != 0;
+        }
     }
 
     void run() const {
         if constexpr (std::is_same_v<Sum, float>) {
-            if (implicit_gemm_) {
-                return by_blocks<true>();
+            if (implicit_gemm_ || fuses_) {
+                return by_blocks();
             }
         }
         if constexpr (std::is_floating_point_v<Sum>) {
@@ -72,51 +79,20 @@ public:
                 return by_blas();
             }
         }
-        if (std::min(sizes_.m, sizes_.n) <= 2 || sizes_.m * sizes_.n <= 256 || sizes_.k == 0) {
-            return by_dots();
+        if constexpr (!std::is_same_v<Sum, std::uint64_t>) {
+            if (std::min(sizes_.m, sizes_.n) > 2 && sizes_.m * sizes_.n > 256 && sizes_.k != 0) {
+                return by_blocks();
+            }
         }
-        by_blocks<false>();
+        by_dots();
     }
 
 private:
-    template <bool ImplicitGemm>
-    void by_blocks() const {
-        if (!prefers_tiles(device_) && !profile().host) {
-            if constexpr (ImplicitGemm) {
-                return with_split_k(accurate_length(512), [&](const Destination& target) {
-                    launch_threads<this_table, convolve_dots<Sum>>(
-                        sizes_.outputs() * target.plan.splits, a_, b_, target.c, target.out,
-                        target.plan, constant(target.formats));
-                });
-            }
-            return by_dots();
-        }
-        if (!prefers_tiles(device_)) {
-            const std::size_t squares = count_blocks(square_side, square_side);
-            return with_split_k(accurate_length(512), [&](const Destination& target) {
-                launch_threads<this_table, multiply_packed<Sum, ImplicitGemm>>(
-                    squares * target.plan.splits, a_, b_, target.c, target.out, target.plan,
-                    target.formats);
-            });
-        }
-        if constexpr (sizeof(Sum) == 4) {
-            // With split-K, fewer blocks fill the device. That pays only where the launch that adds
-            // the splits costs less than large blocks gain.
-            const bool may_split =
-                sizes_.k >= 2 * min_tile_length && profile().fast_dependent_launches;
-            const std::size_t splits = may_split ? 2 : 1;
-            if (std::min(sizes_.m, sizes_.n) > 64 &&
-                2 * splits * count_blocks(128, 128) >= units()) {
-                return by_tiles<8, 8, 8, ImplicitGemm>();
-            }
-        }
-        by_tiles<4, 4, 16, ImplicitGemm>();
-    }
-
     /// Where a kernel's results go.
     struct Destination {
         Items<const std::byte> c;
         Items<std::byte> out;
+        Items<std::byte> result;
         GemmPlan<Sum> plan;
         Formats formats;
     };
@@ -148,6 +124,17 @@ private:
         return std::clamp(32 * std::bit_floor(std::min(sizes_.m, sizes_.n)), least, most);
     }
 
+    /// Launches a kernel that takes an epilogue's result, the operands, and the rest of `target`.
+    template <auto Kernel>
+    void launch_for(const Destination& target, const Space& space, const auto&... operands) const {
+        const auto formats = constant(target.formats);
+        const auto start = [&](const auto& action) {
+            launch_function<this_table, Kernel>(action, space, target.result, operands..., target.c,
+                                                target.out, target.plan, formats);
+        };
+        target.formats.result_bytes != 0 ? start(epilogue_.value().filling()) : start(Action::run);
+    }
+
     /// Calls `launch(target)` to write each split's unscaled sums to scratch memory, and then adds
     /// them up and applies `alpha` and `beta`.
     template <class Launch>
@@ -155,8 +142,9 @@ private:
         Temporary<Sum> sums(device_, splits * sizes_.outputs());
         const std::size_t area = sizes_.m * sizes_.n;
         const auto& batch = sizes_.batch;
-        Destination partial{{part(sums.range, 0, 0)},
+        Destination partial{{nothing_.range},
                             {sums.range},
+                            nothing_,
                             direct_.plan,
                             {direct_.formats.input, sum_type(direct_.formats.input), Addend::none}};
         partial.plan.out = {0, sizes_.n, 1, {area, area * batch[0], area * batch[0] * batch[1]}};
@@ -167,6 +155,12 @@ private:
         launch(partial);
         for (; splits > max_splits_to_reduce; splits = sums.size() / sizes_.outputs()) {
             sums = Sums<Sum>::shorten(sums.read_only(), splits, sizes_.outputs());
+        }
+        if constexpr (std::is_same_v<Sum, float>) {
+            if (epilogue_) {
+                return launch_for<finish_splits>(direct_, Space(sizes_.outputs()),
+                                                 sums.read_only());
+            }
         }
         launch_threads<this_table, reduce_splits<Sum>>(sizes_.outputs(), sums.read_only(),
                                                        direct_.c, direct_.out, direct_.plan,
@@ -216,48 +210,125 @@ private:
         });
     }
 
-    template <unsigned Rows, unsigned Columns, unsigned Depth, bool ImplicitGemm>
-    void by_tiles() const {
-        using Own = RegisterTile<Sum, Rows, Columns, Depth>;
-        const std::size_t splits = affordable(2 * units() / count_blocks(Own::height, Own::width));
-        // Floats are limited for their rounding errors, and integers only by a 32-bit count. An
-        // iteration takes at least 8 terms, so this uses at most a quarter of a limit on loops.
-        const std::size_t half_limit = std::is_integral_v<Sum> ? 1 << 30 : 1 << 16;
+    void by_blocks() const {
+        if (prefers_tiles(device_)) {
+            bool has_run = false;
+            with_elements<Sum>(Bytes{}, direct_.formats.input, [&]<class T>(const T* /*type*/) {
+                has_run = try_typed_blocks<InMatrix<T>>();
+            });
+            if (has_run) {
+                return;
+            }
+        }
+        if constexpr (std::is_same_v<Sum, float>) {
+            if (implicit_gemm_) {
+                return launch_blocks<convolve_any_blocks>(any_sides);
+            }
+        }
+        launch_blocks<multiply_any_blocks<Sum>>(any_sides);
+    }
+
+    /// Returns false if there is no kernel for just this element and size.
+    template <class T>
+    bool try_typed_blocks() const {
+        // With split-K, fewer blocks fill the device. That pays only where the launch that adds the
+        // splits costs less than large blocks gain.
+        const std::size_t splits =
+            sizes_.k >= 2 * min_tile_length && profile().fast_dependent_launches ? 2 : 1;
+        const bool is_large =
+            std::min(sizes_.m, sizes_.n) > 64 && 2 * splits * count_blocks(128, 128) >= units();
+        const bool on_units = has_matrix_units(device_, dtype_of<T>);
+        if constexpr (std::is_same_v<Sum, float>) {
+            if (implicit_gemm_) {
+                constexpr std::size_t depth = 64 / sizeof(T);
+                is_large ? convolve<T, BlockSides{128, 128, depth}>()
+                         : convolve<T, BlockSides{128, 64, depth}>();
+                return true;
+            }
+        }
+        if constexpr (sizeof(T) <= 2) {
+            if (on_units) {
+                constexpr std::size_t depth = 128 / sizeof(T);
+                (is_large && device_.info().tile_memory >= large_block_memory)
+                    ? multiply<T, BlockSides{128, 128, depth}>()
+                    : multiply<T, BlockSides{64, 64, depth}>();
+                return true;
+            }
+        }
+        if (is_large) {
+            multiply<T, BlockSides{128, sizeof(T) == 8 ? 64 : 128, 16}>();
+        } else if constexpr (std::is_floating_point_v<T>) {
+            multiply<T, BlockSides{64, 64, 16}>();
+        }
+        return is_large || std::is_floating_point_v<T>;
+    }
+
+    template <class T, BlockSides Sides>
+    void multiply() const {
+        launch_blocks<multiply_blocks<T, Sides>>(Sides);
+    }
+
+    template <class T, BlockSides Sides>
+    void convolve() const {
+        launch_blocks<convolve_blocks<T, Sides>>(Sides);
+    }
+
+    template <auto Kernel>
+    void launch_blocks(const BlockSides& sides) const {
+        const std::size_t blocks = count_blocks(sides.rows, sides.columns);
+        const std::size_t splits = profile().host ? 1 : affordable(2 * units() / blocks);
+        // A term takes a few of a thread's loop iterations, and this leaves half of a limit on
+        // them.
         const std::size_t most =
-            2 * std::bit_ceil(std::min(half_limit, profile().max_loop_iterations));
-        const std::size_t length =
-            std::min(std::clamp(divide_up(sizes_.k, splits * Depth) * Depth, min_tile_length, most),
-                     accurate_length(max_dot_length));
-        const std::size_t line = ImplicitGemm ? direct_.plan.patches.channels : sizes_.k;
-        with_split_k(length, [&](const Destination& target) {
-            const Space space(divide_up(sizes_.n, Own::width) * tile_threads,
-                              divide_up(sizes_.m, Own::height),
-                              sizes_.batches() * target.plan.splits);
-            launch<multiply_tiles<Sum, Rows, Columns, Depth, ImplicitGemm>>(
-                space.tile(tile_threads), a_, b_, target.c, target.out, target.plan,
-                constant(target.formats), constant(load_pattern_of(target.plan.a, sizes_.m, line)),
-                constant(load_pattern_of(target.plan.b.transposed(), sizes_.n, sizes_.k)),
-                tile_mem<Sum>(2 * Own::stage));
+            std::bit_floor(std::max(profile().max_loop_iterations / 8, min_tile_length));
+        std::size_t length = std::clamp(divide_up(sizes_.k, splits), min_tile_length, most);
+        if (!fuses_) {
+            length = std::min(length, accurate_length(profile().host ? 512 : max_dot_length));
+        }
+        with_split_k(round_up(length, sides.depth), [&](Destination target) {
+            target.formats.has_whole_taps =
+                implicit_gemm_ && target.plan.patches.channels % sides.depth == 0;
+            launch_for<Kernel>(target, tiles(blocks, target.plan.splits), a_, b_);
         });
     }
 
+    /// An empty range on the device.
+    Items<std::byte> nothing_;
     Device device_;
     Sizes sizes_;
     Provider provider_;
     bool implicit_gemm_;
+    bool fuses_;
     Items<const std::byte> a_;
     Items<const std::byte> b_;
     Destination direct_;
+    std::optional<FusedEpilogue> epilogue_;
 };
 
 }  // namespace
 
-void multiply_portably(const Product& product) {
+bool has_matrix_units(Device device, DType input) {
+    using enum MatrixElement;
+    constexpr std::array<std::pair<DType, MatrixElement>, 3> elements{
+        {{DType::f16, f16}, {DType::bf16, bf16}, {DType::i8, i8}}};
+    return std::ranges::any_of(elements, [&](const auto& one) {
+        return one.first == input &&
+               matrix_target(device.state(), checked_mode()).depth_for(one.second) != 0;
+    });
+}
+
+bool fuses_portably(Device device, const Product& product) {
+    const auto& [m, n, k, batch] = product.sizes;
+    return size_of(product.input) == 2 && k >= 16 && std::max(m, n) >= 32 &&
+           prefers_tiles(device) && has_matrix_units(device, product.input);
+}
+
+void multiply_portably(const Product& product, const Epilogue* epilogue) {
     switch (sum_type(product.input)) {
-    case DType::f32: return Multiplier<float>(product).run();
-    case DType::f64: return Multiplier<double>(product).run();
-    case DType::i32: return Multiplier<std::uint32_t>(product).run();
-    default: return Multiplier<std::uint64_t>(product).run();
+    case DType::f32: return Multiplier<float>(product, epilogue).run();
+    case DType::f64: return Multiplier<double>(product, epilogue).run();
+    case DType::i32: return Multiplier<std::uint32_t>(product, epilogue).run();
+    default: return Multiplier<std::uint64_t>(product, epilogue).run();
     }
 }
 

@@ -77,8 +77,9 @@ Provider chosen_provider() {
     return choice.empty() ? Provider::fastest : Provider::vendor;
 }
 
-bool prefers_tensor_cores(Device device, DType input) {
-    return has_tensor_cores(device, input) && may_leave_portable(Provider::own);
+bool prefers_dense_inner(Device device, DType input, const Sizes& sizes) {
+    return input == DType::i8 && std::min(sizes.m, sizes.n) >= 256 &&
+           has_matrix_units(device, input);
 }
 
 bool prefers_gemm_library(Device device, DType input, const Sizes& sizes, Provider provider) {
@@ -102,15 +103,24 @@ void multiply(Product product) {
             return;
         }
     }
-    multiply_portably(product);
+    multiply_portably(product, nullptr);
 }
 
 bool try_multiply(Product product, Epilogue epilogue) {
     simplify(product, &epilogue);
     const Device device = device_of(epilogue.result.range);
-    return may_leave_portable(product.provider) &&
-           !prefers_gemm_library(device, product.input, product.sizes, product.provider) &&
-           try_tensor_cores(product, &epilogue);
+    if (!may_leave_portable(product.provider) ||
+        prefers_gemm_library(device, product.input, product.sizes, product.provider)) {
+        return false;
+    }
+    if (try_tensor_cores(product, &epilogue)) {
+        return true;
+    }
+    const bool fuses = fuses_portably(device, product);
+    if (fuses) {
+        multiply_portably(product, &epilogue);
+    }
+    return fuses;
 }
 
 }  // namespace weft::detail::matmul

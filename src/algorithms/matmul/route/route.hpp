@@ -1,5 +1,5 @@
 // The entry points of matrix multiplication. They choose between a vendor's library, the
-// tensor-core kernels and the portable ones, in the order that docs/matmul.md lists.
+// kernel for Hopper and the portable ones, in the order that docs/matmul.md lists.
 #pragma once
 
 #include "algorithms/matmul/epilogue.hpp"
@@ -16,8 +16,9 @@ void multiply(Product product);
 /// itself is written too, unless its range is empty.
 bool try_multiply(Product product, Epilogue epilogue);
 
-/// Whether `multiply` gives large products of that dtype to Weft's tensor-core kernels.
-bool prefers_tensor_cores(Device device, DType input);
+/// Whether it pays to copy the operands that are not dense along the inner dimension, as matrix
+/// units can't transpose bytes.
+bool prefers_dense_inner(Device device, DType input, const Sizes& sizes);
 
 /// Whether `multiply` would rather call the GPU vendor's library. That takes operands only with
 /// strides that `suits_blas`, and those of `i8` only if they are dense along the inner dimension.

@@ -263,6 +263,8 @@ BlockRoutine find(const ir::Instruction& in, Type first) {
     case Op::half_to_float: return unary<Word, float>([](Word x) { return half_bits_to_float(x); });
     case Op::float_to_half:
         return unary<float, Word>([](float x) { return float_to_half_bits(x); });
+    case Op::float_to_bfloat16:
+        return unary<float, Word>([](float x) { return float_to_bfloat16_bits(x); });
     case Op::mul_high:
         return first == Type::u32
                    ? binary<Word>([](Word x, Word y) { return std::uint64_t{x} * y >> 32; })

@@ -29,11 +29,7 @@ Type value_type(DType dtype) {
 
 /// The tensor cores' epilogues recognise this shape: see algorithms/matmul/native/variant.cpp.
 Value round_to_bfloat16(Builder& b, Value value) {
-    const Value bits = b.op(Op::to_bits, value);
-    const Value odd = b.op_with(Op::bit_and, b.op_with(Op::lshr, bits, 16), 1);
-    const Value rounded = b.op(Op::add, b.op_with(Op::add, bits, 0x7FFF), odd);
-    const Value result = b.select(b.op(Op::is_nan, value), b.u32(0x7FC00000), rounded);
-    return b.op(Op::from_bits, b.op_with(Op::bit_and, result, 0xFFFF0000));
+    return b.op(Op::from_bits, b.op_with(Op::shl, b.op(Op::float_to_bfloat16, value), 16));
 }
 
 /// Rounds to odd, so that rounding again to 16 bits is correct.

@@ -9,6 +9,9 @@
 namespace weft::detail::vulkan {
 namespace {
 
+/// Older headers lack it.
+constexpr std::uint32_t capability_cooperative_matrix = 6022;
+
 using Words = std::span<const std::uint32_t>;
 using Kind = KernelSignature::ParameterInfo::Kind;
 
@@ -54,7 +57,8 @@ private:
         const Words operands = instruction.operands;
         switch (instruction.op) {
         case spv::OpCapability:
-            uses_subgroups_ |= operands[0] == spv::CapabilityGroupNonUniform;
+            uses_subgroups_ |= operands[0] == spv::CapabilityGroupNonUniform ||
+                               operands[0] == capability_cooperative_matrix;
             break;
         case spv::OpEntryPoint:
             if (operands[0] == spv::ExecutionModelGLCompute) {

@@ -51,16 +51,23 @@ std::optional<Parts> weft_intrinsic(ValueMapper& values, MemoryTranslator& memor
         }
     }
     const std::uint8_t mode = is_marked_divergent(call) ? ir::may_diverge : 0;
-    for (const Op op : {Op::shuffle, Op::ballot, Op::half_to_float, Op::float_to_half}) {
+    for (const Op op : {Op::shuffle, Op::ballot, Op::half_to_float, Op::float_to_half,
+                        Op::float_to_bfloat16, Op::hole}) {
         if (name == info(op).name) {
-            const Value first = values.scalar(call.getArgOperand(0));
-            const Value second =
-                call.arg_size() > 1 ? values.scalar(call.getArgOperand(1)) : ir::no_value;
-            return Parts{b.emit({.op = op,
-                                 .type = values.types_of(call.getType()).front(),
-                                 .mode = mode,
-                                 .operands = ir::operands_of(first, second)})};
+            ir::Instruction in{
+                .op = op, .type = values.types_of(call.getType()).front(), .mode = mode};
+            for (unsigned i = 0; i < call.arg_size(); ++i) {
+                in.operands.at(i) = values.scalar(call.getArgOperand(i));
+            }
+            return Parts{b.emit(in)};
         }
+    }
+    if (name == "fast_exp2") {
+        return Parts{b.emit({.op = Op::math,
+                             .type = Type::f32,
+                             .mode = static_cast<std::uint8_t>(ir::MathFunction::exp2),
+                             .operands = ir::operands_of(values.scalar(call.getArgOperand(0))),
+                             .immediate = ir::approximate})};
     }
     if (name == ir::name(ir::Builtin::opaque_zero)) {
         return Parts{b.builtin(ir::Builtin::opaque_zero)};

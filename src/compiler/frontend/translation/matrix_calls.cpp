@@ -111,8 +111,9 @@ std::optional<Parts> translate_matrix_call(ValueMapper& values, MemoryTranslator
         in.type = word;
         return Parts{b.resize(b.emit(in), Type::u64)};
     }
-    if (op == Op::matrix_set) {
-        in.operands[3] = b.resize(in.operands[3], word);
+    if (op == Op::matrix_set || op == Op::matrix_fill) {
+        Value& bits = in.operands[op == Op::matrix_set ? 3 : 0];
+        bits = b.resize(bits, word);
     }
     return Parts{b.emit(in)};
 }

@@ -39,7 +39,9 @@ std::string details(const Instruction& in) {
     std::string text = is_matrix_op(in.op) ? matrix_details(in) : "";
     switch (in.op) {
     case Op::builtin: return fmt::format(" {}.{}", name(in.mode_as<Builtin>()), in.immediate);
-    case Op::math: return fmt::format(" {}", info(in.mode_as<MathFunction>()).name);
+    case Op::math:
+        return fmt::format(" {}{}", info(in.mode_as<MathFunction>()).name,
+                           in.immediate == approximate ? " approximate" : "");
     case Op::get:
     case Op::set: return fmt::format(" var{}", in.immediate);
     case Op::fault:
@@ -48,9 +50,6 @@ std::string details(const Instruction& in) {
     case Op::input:
     case Op::result:
     case Op::extract:
-    case Op::mma_f16:
-    case Op::mma_bf16:
-    case Op::wait_copies:
     case Op::print_argument: return fmt::format(" #{}", in.immediate);
     case Op::loop: return pick(in.mode, unroll_names);
     case Op::add:
@@ -60,10 +59,11 @@ std::string details(const Instruction& in) {
     case Op::barrier:
     case Op::shuffle:
     case Op::ballot: return in.mode == may_diverge ? " divergent" : "";
-    case Op::wgmma:
-    case Op::load_fragments: text = fmt::format(" #{}", in.immediate); break;
     case Op::atomic: text = fmt::format(" {}", name(in.mode_as<Atomic>())); break;
     default: break;
+    }
+    if (is_matrix_instruction(in.op) && in.immediate != 0) {
+        text = fmt::format(" #{}", in.immediate);
     }
     if (has_root(in.op)) {
         text += fmt::format(" root{}", in.root);

@@ -329,6 +329,7 @@ private:
             set_mode(line_.named("a maths function",
                                  static_cast<MathFunction>(all_math_functions().size() - 1),
                                  [](MathFunction function) { return info(function).name; }));
+            in.immediate = line_.accept("approximate") ? approximate : 0;
             break;
         case Op::get:
         case Op::set: line_.read("var", in.immediate); break;
@@ -338,11 +339,6 @@ private:
         case Op::input:
         case Op::result:
         case Op::extract:
-        case Op::wgmma:
-        case Op::load_fragments:
-        case Op::mma_f16:
-        case Op::mma_bf16:
-        case Op::wait_copies:
         case Op::print_argument: line_.read("#", in.immediate); break;
         case Op::loop:
             set_mode(line_.accept("unroll")     ? Unroll::fully
@@ -362,6 +358,9 @@ private:
         if (is_matrix_op(in.op)) {
             in.immediate = matrix_attributes().bits();
             set_mode(line_.accept("divergent") ? may_diverge : 0);
+        }
+        if (is_matrix_instruction(in.op)) {
+            line_.read_if_present("#", in.immediate);
         }
         if (has_root(in.op)) {
             line_.read("root", in.root);

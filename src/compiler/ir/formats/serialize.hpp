@@ -13,7 +13,7 @@ namespace weft::detail::ir {
 inline constexpr std::string_view module_magic = "\x7fWeftIR\n";
 
 /// Raised whenever the encoding or the meaning of an instruction changes.
-inline constexpr std::uint32_t format_version = 6;
+inline constexpr std::uint32_t format_version = 7;
 
 std::string serialize(const Module& module);
 

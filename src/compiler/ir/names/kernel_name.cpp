@@ -86,7 +86,7 @@ std::string mangled_words(std::string name, std::span<const std::string> variabl
             name.replace(at, scope.size(), "Ul");
         }
     }
-    name = with_ordinals_spelt(without_template_parameters(std::move(name)));
+    // The references go first, since `SE_` would pass for a lambda's number.
     for (std::size_t at = 0; (at = name.find('S', at)) != std::string::npos;) {
         const std::size_t end = name.find_first_not_of("0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ", at);
         if (end != std::string::npos && name[end] == '_') {
@@ -95,6 +95,7 @@ std::string mangled_words(std::string name, std::span<const std::string> variabl
             ++at;
         }
     }
+    name = with_ordinals_spelt(without_template_parameters(std::move(name)));
     std::erase_if(name,
                   [](char letter) { return letter == 'N' || letter == 'E' || letter == 'L'; });
     return name;

@@ -1,5 +1,7 @@
 #include "compiler/passes/common/bytes.hpp"
 
+#include <cstring>
+
 namespace weft::detail::ir {
 namespace {
 
@@ -48,6 +50,16 @@ Value join_bytes(Builder& b, const std::vector<std::pair<Value, unsigned>>& part
         return words[0];
     }
     return b.emit({.op = Op::pack, .type = words_for(position), .operands = words});
+}
+
+std::optional<Value> read_constant(Builder& b, const Instruction& load, std::string_view data) {
+    const auto offset = b.constant_of(load.operands[0]);
+    if (!offset || data.size() < load.bytes || *offset > data.size() - load.bytes) {
+        return std::nullopt;
+    }
+    std::uint64_t bits = 0;
+    std::memcpy(&bits, data.data() + *offset, load.bytes);
+    return b.constant(load.type, bits);
 }
 
 Value split_access(Builder& builder, const Instruction& access, unsigned bytes,

@@ -23,6 +23,9 @@ Value take_bytes(Builder& b, Value whole, unsigned position, unsigned bytes);
 /// Scalars of the given widths, end to end, as the integer or vector of their total width.
 Value join_bytes(Builder& b, const std::vector<std::pair<Value, unsigned>>& parts);
 
+/// What a load reads from memory that holds `data`, if its offset is a constant within that.
+std::optional<Value> read_constant(Builder& b, const Instruction& load, std::string_view data);
+
 /// Emits a load or store as accesses of `bytes` bytes each, through `emit`.
 Value split_access(Builder& builder, const Instruction& access, unsigned bytes,
                    const std::function<Value(const Instruction&)>& emit);

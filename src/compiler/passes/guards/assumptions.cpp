@@ -1,9 +1,6 @@
 #include "compiler/passes/guards/assumptions.hpp"
 
 #include <algorithm>
-#include <cstring>
-
-#include "compiler/ir/evaluate.hpp"
 
 namespace weft::detail::ir {
 
@@ -48,37 +45,6 @@ void add_condition(std::vector<Condition>& conditions, const Condition& conditio
     conditions.push_back(condition);
 }
 
-std::optional<std::uint64_t> value_in_launch(std::span<const Instruction> code, Value value,
-                                             std::uint32_t argument,
-                                             std::span<const std::uint64_t> bits,
-                                             const LaunchValues& launch) {
-    const Instruction& in = code[value];
-    switch (in.op) {
-    case Op::constant: return in.immediate;
-    case Op::builtin: return launch.extent(in.immediate);
-    case Op::count: return launch.count(argument);
-    case Op::load: {
-        const auto* bytes = static_cast<const char*>(launch.value(argument));
-        if (bytes == nullptr) {
-            return std::nullopt;
-        }
-        std::uint64_t word = 0;
-        std::memcpy(&word, bytes + bits[in.operands[0]], in.bytes);
-        return word;
-    }
-    default: break;
-    }
-    std::array<std::uint64_t, 4> operands{};
-    std::ranges::transform(in.inputs(), operands.begin(), [&](Value input) { return bits[input]; });
-    const bool shifts = in.op == Op::shl || in.op == Op::lshr || in.op == Op::ashr;
-    if ((shifts && operands[1] >= bits_of(in.type)) ||
-        (is_division(in.op) && (operands[1] == 0 || as_signed(operands[1], in.type) == -1))) {
-        return std::nullopt;
-    }
-    return evaluate(in, code[in.operands[0]].type, operands[0], operands[1], operands[2]) &
-           low_bits(bits_of(in.type));
-}
-
 Assumptions::Assumptions(const Kernel& kernel, std::span<const Condition> conditions) {
     std::vector<bool> needed(kernel.code.size());
     for (const Condition& condition : conditions) {
@@ -86,19 +52,7 @@ Assumptions::Assumptions(const Kernel& kernel, std::span<const Condition> condit
             needed[atom.value] = true;
         }
     }
-    for (std::size_t i = needed.size(); i-- > 0;) {
-        for (const Value input : kernel.code[i].inputs()) {
-            needed[input] = needed[input] || needed[i];
-        }
-    }
-    std::vector<Value> values(needed.size(), no_value);
-    for (std::size_t i = 0; i < needed.size(); ++i) {
-        if (needed[i]) {
-            values[i] = static_cast<Value>(code_.size());
-            Instruction& in = code_.emplace_back(remapped(kernel.code[i], values));
-            in.root = has_root(in.op) ? kernel.roots[in.root].index : 0;
-        }
-    }
+    const std::vector<Value> values = extract_for_host(kernel, std::move(needed), code_);
     for (const auto& [value, divisor] : conditions) {
         Polynomial sum = value.constant();
         for (const Polynomial::Term& term : value.terms()) {

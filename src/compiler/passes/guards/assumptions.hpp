@@ -5,28 +5,13 @@
 #include <atomic>
 #include <cstdint>
 #include <memory_resource>
-#include <optional>
 #include <span>
 #include <vector>
 
-#include "compiler/ir/kernel.hpp"
+#include "compiler/ir/launches/launch_values.hpp"
 #include "compiler/passes/guards/polynomial.hpp"
 
 namespace weft::detail::ir {
-
-/// The sizes and values of one launch.
-class LaunchValues {
-public:
-    /// Of the space as it is dispatched.
-    virtual std::uint64_t extent(std::size_t axis) const = 0;
-    /// The number of elements of a buffer argument.
-    virtual std::uint64_t count(std::uint32_t argument) const = 0;
-    /// The bytes of a value argument; null if a flow may change them.
-    virtual const void* value(std::uint32_t argument) const = 0;
-
-protected:
-    ~LaunchValues() = default;
-};
 
 /// That `value` is not negative; or, given a divisor, that it is a multiple of that.
 struct Condition {
@@ -39,14 +24,6 @@ struct Condition {
 
 /// Adds a condition to a list, unless a stronger one is there.
 void add_condition(std::vector<Condition>& conditions, const Condition& condition);
-
-/// What `code[value]` gives in a launch, where `bits` holds its operands. It is an extent, a count,
-/// a read of a value argument, or arithmetic. `argument` is that of its root. There is no result
-/// where a device's might differ, as for a division by zero.
-std::optional<std::uint64_t> value_in_launch(std::span<const Instruction> code, Value value,
-                                             std::uint32_t argument,
-                                             std::span<const std::uint64_t> bits,
-                                             const LaunchValues& launch);
 
 class Assumptions {
 public:

@@ -189,7 +189,11 @@ private:
 
     void settle_loop(Value loop) {
         const std::size_t end = code_.ends[loop];
-        if (policy_.faults_stop || end < first_past_fault_ || !has_covered_exit(loop)) {
+        // A tile's helpers repeat the loops that they feed, so neither side may leave one early. No
+        // fault can change when such a loop ends.
+        const auto body = std::span(code_.kernel.code).first(end).subspan(loop);
+        const bool is_fed = std::ranges::count(body, Op::wait_barrier, &Instruction::op) != 0;
+        if (policy_.faults_stop || end < first_past_fault_ || is_fed || !has_covered_exit(loop)) {
             proofs_[loop] = {Stage::compilation, {}};
         }
         if (!can_version(loop)) {

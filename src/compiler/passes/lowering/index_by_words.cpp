@@ -6,6 +6,7 @@
 #include <bit>
 #include <cstdlib>
 
+#include "compiler/ir/matrix.hpp"
 #include "compiler/passes/common/bytes.hpp"
 #include "compiler/passes/common/offsets.hpp"
 #include "compiler/passes/passes.hpp"
@@ -40,6 +41,12 @@ bool prefers_vectors(const Kernel& kernel, std::uint32_t root) {
 /// The narrowest access sets the word, so that no store touches a neighbour's bytes. An atomic
 /// operation needs a whole word, though, and locals and the block are cheapest in 32 bits.
 WordType choose_word(const Kernel& kernel, std::uint32_t root, bool small_integers) {
+    for (const Instruction& in : kernel.code) {
+        if (in.op == Op::cooperative_load && in.root == root) {
+            const unsigned bytes = std::bit_cast<CooperativeForm>(in.immediate).word_bytes;
+            return {bytes, words_for(bytes)};
+        }
+    }
     if (prefers_vectors(kernel, root)) {
         return {wide_bytes, Type::u32x4};
     }

@@ -187,8 +187,11 @@ private:
 
     /// False if a field must be spilled and may not be.
     bool place_fields(bool in_parts, bool may_spill) {
-        const std::size_t room =
-            target_->max_direct_bytes - parameter_bytes(BufferPassing::handle_and_offset);
+        // The driver may pad the block, so that the tensor maps are aligned.
+        const std::size_t maps = program_->tensor_maps.size();
+        const std::size_t room = target_->max_direct_bytes -
+                                 parameter_bytes(BufferPassing::handle_and_offset) -
+                                 (maps == 0 ? 0 : maps + 1) * tensor_map_bytes;
         std::uint32_t direct = 0;
         std::uint32_t spilled = 0;
         program_->fields = ordered_fields(in_parts);

@@ -164,7 +164,8 @@ const Kernel* routine_for(const Instruction& in, const Target& target, FloatMode
         const std::string_view own = in.op == Op::math ? info(function).name : info(in.op).name;
         return &find_routine(fmt::format("{}{}_{}", prefix, own, name(in.type)), target);
     };
-    if (in.op == Op::math && needs_library(function, in.type, target, mode)) {
+    if (in.op == Op::math && needs_library(function, in.type, target,
+                                           in.immediate == approximate ? FloatMode::fast : mode)) {
         return routine("");
     }
     if (in.type == Type::f64 && !target.f64) {
@@ -175,8 +176,9 @@ const Kernel* routine_for(const Instruction& in, const Target& target, FloatMode
         return routine(fuses ? "rounded_" : "rounded_unfused_");
     }
     const bool converts_half = in.op == Op::half_to_float || in.op == Op::float_to_half;
-    const bool is_lacking =
-        (in.op == Op::fma && !fuses) || (converts_half && !target.language.converts_half);
+    const bool is_lacking = (in.op == Op::fma && !fuses) ||
+                            (converts_half && !target.language.converts_half) ||
+                            (in.op == Op::float_to_bfloat16 && !target.rounds_to_bfloat16);
     return is_lacking ? routine("") : nullptr;
 }
 

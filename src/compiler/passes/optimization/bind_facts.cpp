@@ -2,8 +2,7 @@
 // Arguments that are the same range of memory get one root, so that later passes may assume that
 // a written root aliases no other.
 
-#include <cstring>
-
+#include "compiler/passes/common/bytes.hpp"
 #include "compiler/passes/passes.hpp"
 
 namespace weft::detail::ir {
@@ -22,18 +21,6 @@ void bind_root(Root& root, const Parameter& parameter, const ArgumentFacts& fact
                 .size = facts.count * parameter.size,
                 .alignment = std::max(parameter.alignment, wide_bytes)};
     }
-}
-
-std::optional<Value> read_table(Builder& b, const Instruction& load) {
-    const Root& root = b.kernel().roots[load.root];
-    const auto offset = b.constant_of(load.operands[0]);
-    if (root.kind != RootKind::table || !offset || root.size < load.bytes ||
-        *offset > root.size - load.bytes) {
-        return std::nullopt;
-    }
-    std::uint64_t bits = 0;
-    std::memcpy(&bits, root.data.data() + *offset, load.bytes);
-    return b.constant(load.type, bits);
 }
 
 }  // namespace
@@ -97,7 +84,9 @@ void bind_facts(Kernel& kernel, const Specialization& facts, std::uint32_t subgr
             in.mode = has_guards(kernel, facts) ? in.mode : 0;
             return b.emit(in);
         case Op::load: {
-            const std::optional<Value> known = read_table(b, in);
+            const Root& root = kernel.roots[in.root];
+            const std::optional<Value> known =
+                root.kind == RootKind::table ? read_constant(b, in, root.data) : std::nullopt;
             return known ? *known : b.emit(in);
         }
         default: return b.emit(in);

@@ -45,9 +45,12 @@ struct PreparedKernel {
 PreparedKernel prepare(ir::Kernel kernel, const CpuCodeOptions& options) {
     const bool needs_gangs = has_matrices(kernel);
     if (needs_gangs) {
-        const ir::MatrixTarget target{ir::MatrixMethod::gangs, 256 << 10};
-        const unsigned threads = threads_for_matrices(kernel, target.method, ~0U);
-        kernel = lower_matrices(kernel, {.tile = {threads, 1, 1}, .matrices = target}, 1).kernel;
+        ir::Specialization facts{
+            .matrices = {.method = ir::MatrixMethod::gangs, .tile_memory = 256 << 10}};
+        facts.tile[0] = threads_for_matrices(kernel, facts.matrices, ~0U);
+        ir::DeviceProgram program{.kernel = std::move(kernel)};
+        lower_matrices(program, facts, 1);
+        kernel = std::move(program.kernel);
     }
     contract(kernel);
     bind_cpu_facts(kernel);

@@ -69,7 +69,8 @@ std::string spell_constant(ir::Type type, std::uint64_t bits) {
 
 std::string routine_for(const ir::Instruction& in) {
     using enum ir::MathFunction;
-    if (in.op == ir::Op::half_to_float || in.op == ir::Op::float_to_half) {
+    if (in.op == ir::Op::half_to_float || in.op == ir::Op::float_to_half ||
+        in.op == ir::Op::float_to_bfloat16) {
         return fmt::format("{}_{}", info(in.op).name, name(in.type));
     }
     if (in.op != ir::Op::math || in.type != ir::Type::f32) {
@@ -99,7 +100,7 @@ bool has_vector_form(const ir::Kernel& kernel, const ir::Instruction& in) {
     }
     return in.op != ir::Op::mul_high && in.op != ir::Op::popcount &&
            in.op != ir::Op::leading_zeros && in.op != ir::Op::half_to_float &&
-           in.op != ir::Op::float_to_half;
+           in.op != ir::Op::float_to_half && in.op != ir::Op::float_to_bfloat16;
 }
 
 std::string spell(const ir::Kernel& kernel, const ir::Instruction& in, bool is_vector,

@@ -276,4 +276,8 @@ float weft_library_half_to_float_f32(std::uint32_t bits) {
 std::uint32_t weft_library_float_to_half_u32(float value) {
     return weft::detail::float_to_half_bits(value);
 }
+
+std::uint32_t weft_library_float_to_bfloat16_u32(float value) {
+    return weft::detail::float_to_bfloat16_bits(value);
+}
 }

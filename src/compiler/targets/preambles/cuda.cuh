@@ -71,6 +71,18 @@ inline __device__ f32 half_to_float_f32(u32 bits) {
     return value;
 }
 
+inline __device__ f32 fast_exp2(f32 x) {
+    asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
+    return x;
+}
+
+// From compute capability 8.0 on. The form for a pair runs four times as often as that for one.
+inline __device__ u32 float_to_bfloat16_u32(f32 value) {
+    u32 bits;
+    asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(bits) : "f"(0.0F), "f"(value));
+    return bits;
+}
+
 inline __device__ u32 float_to_half_u32(f32 value) {
     u16 bits;
     asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(value));

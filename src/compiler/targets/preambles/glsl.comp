@@ -58,6 +58,7 @@
 #define math_f32(name) name
 #define math_f64(name) name
 #define rint roundEven
+#define fast_exp2 exp2
 
 // GLSL's min and max are undefined on NaN. These are NMin and NMax, which pass over it.
 spirv_instruction(set = "GLSL.std.450", id = 79) f32 fmin(f32 a, f32 b);

@@ -63,6 +63,7 @@ TYPE(f64, double)
 #define mad_f32(a, b, c) (a * b + c)
 #define mad_f64(a, b, c) (a * b + c)
 #define math_f32(name) name
+#define fast_exp2 exp2
 #define math_f64(name) name
 
 #if WEFT_F64 && WEFT_WIDE_TGAMMA
