@@ -52,8 +52,10 @@ void check_shapes(const Array& q, const Array& k, const Array& v) {
     check.factor("k", k, {q.shape()[0], keys[1], keys[2], q.shape()[3]});
     check.factor("v", v, {q.shape()[0], keys[1], keys[2], v.shape()[3]});
     if (keys[1] == 0 ? q.shape()[1] != 0 : q.shape()[1] % keys[1] != 0) {
-        fail<InvalidArgument>("attention: q has {} heads, which can't share the {} of k and v",
-                              q.shape()[1], keys[1]);
+        fail<InvalidArgument>(
+            "attention: q has {} heads, which can't share the {} of k and v. As {}, q is {} and k "
+            "is {}",
+            q.shape()[1], keys[1], axes, to_string(q.shape()), to_string(keys));
     }
     if (const std::size_t features = std::max(keys[3], v.shape()[3]); features > max_features) {
         fail<InvalidArgument>("attention: a head has {} features, and the most is {}", features,

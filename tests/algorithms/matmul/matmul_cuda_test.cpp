@@ -267,7 +267,7 @@ TEST_P(TensorCores, FusedFunctionsAgreeOnEveryArgument) {
         for (const Expression& function : functions) {
             const Array fused = function(all - matmul(zeros, zeros));
             EXPECT_TRUE(runs("_fused", [&] { static_cast<void>(fused.eval()); }));
-            EXPECT_TRUE(same_values(fused, function(all))) << dtype;
+            EXPECT_TRUE(same_values(fused, function(all - matmul(zeros, zeros).eval()))) << dtype;
         }
     }
 }

@@ -255,6 +255,13 @@ private:
                 return true;
             }
         }
+        // A compute unit needs two such tiles to keep busy.
+        if constexpr (std::is_same_v<T, float>) {
+            if (is_large && 2 * splits * count_blocks(128, 128) < 3 * units()) {
+                multiply<T, BlockSides{64, 128, 16}>();
+                return true;
+            }
+        }
         if (is_large) {
             multiply<T, BlockSides{128, sizeof(T) == 8 ? 64 : 128, 16}>();
         } else if constexpr (std::is_floating_point_v<T>) {
