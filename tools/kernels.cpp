@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "compiler/ir/builder.hpp"
 #include "compiler/ir/formats/serialize.hpp"
 #include "compiler/ir/matrix.hpp"
 #include "compiler/passes/passes.hpp"
@@ -63,6 +64,12 @@ ir::DeviceProgram typical_program(ir::Kernel kernel, const ir::Target& target) {
         facts.tile[0] = threads_for_matrices(kernel, facts.matrices, facts.tile[0]);
         facts.loads.fill({.is_aligned = true, .has_whole_chunks = true, .fits_tensor_map = true});
         facts.rank = 3;
+    }
+    // Only a launch knows what fills a hole.
+    if (std::ranges::count(kernel.code, ir::Op::hole, &ir::Instruction::op) != 0) {
+        rewrite(kernel, [](ir::Builder& b, const ir::Instruction& in, ir::Value /*original*/) {
+            return in.op == ir::Op::hole ? b.u64(0) : b.emit(in);
+        });
     }
     for (Parameter& parameter : kernel.parameters) {
         if (parameter.binding == Binding::constant) {
