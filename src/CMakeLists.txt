@@ -87,6 +87,14 @@ if(WEFT_WITH_VULKAN)
     ${WEFT_VULKAN_INCLUDE_DIR} ${WEFT_SPIRV_INCLUDE_DIR})
   target_link_libraries(weft PRIVATE
     glslang::SPIRV glslang::glslang glslang::glslang-default-resource-limits)
+  # glslang has these steps only for options that Weft never sets, and they would bring in 3.6 MB of
+  # SPIR-V's optimiser. Where its version names them otherwise, they are merely linked.
+  set(words 13TIntermediateERSt6vectorIjSaIjEEPN3spv14SpvBuildLoggerE)
+  foreach(step 18SpirvToolsValidateERKNS_${words}b 19SpirvToolsTransformERKNS_${words}PKNS_10SpvOptionsE
+      21SpirvToolsDisassembleERSoRKSt6vectorIjSaIjEE 24SpirvToolsStripDebugInfoERKNS_${words})
+    target_link_options(weft PRIVATE
+      "$<$<PLATFORM_ID:Linux>:LINKER:--wrap=_ZN7glslang${step},--defsym=__wrap__ZN7glslang${step}=weft_unlinked_glslang_step>")
+  endforeach()
   weft_embed(weft probe_fma backends/vulkan/kernels/probe_fma.comp)
   weft_embed(weft probe_layout backends/vulkan/kernels/probe_layout.comp)
   if(WEFT_SANITIZE)

@@ -11,6 +11,11 @@
 
 namespace weft::detail::vulkan {
 
+/// The linker puts this in place of glslang's optional steps. See src/CMakeLists.txt.
+extern "C" [[noreturn]] void weft_unlinked_glslang_step() {
+    fail<CompileError>("glslang asked for SPIR-V's optimiser, which Weft leaves out");
+}
+
 std::vector<std::uint32_t> compile_glsl(const std::string& name, const std::string& text,
                                         const std::string& preamble) {
     const FloatModes modes;
