@@ -160,9 +160,13 @@ private:
         if (q_.shape()[2] <= 16) {
             return launch_blocks<T, 16, is_wide ? 32 : 64, Features>();
         }
-        if constexpr (std::is_same_v<T, float>) {
+        const MatrixInstructions instructions = info_.profile.matrix_instructions;
+        const auto by_multiply_adds = [&] {
             return launch_blocks<T, is_wide ? 32 : 64, is_wide ? 32 : 64, Features>();
-        } else if (info_.profile.matrix_instructions == MatrixInstructions::wgmma) {
+        };
+        if constexpr (std::is_same_v<T, float>) {
+            return by_multiply_adds();
+        } else if (instructions == MatrixInstructions::wgmma) {
             // The longest blocks that fit hide the most of the softmax, but may end well past the
             // keys.
             if (Features == 128 && k_.shape()[2] > 1024) {
@@ -170,7 +174,9 @@ private:
             }
             return launch_blocks<T, 128, is_wide ? 64 : 128, Features>();
         } else {
-            return launch_blocks<T, is_wide ? 64 : 128, is_wide ? 32 : 64, Features>();
+            return instructions == MatrixInstructions::none
+                       ? by_multiply_adds()
+                       : launch_blocks<T, is_wide ? 64 : 128, is_wide ? 32 : 64, Features>();
         }
     }
 
