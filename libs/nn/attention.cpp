@@ -174,7 +174,8 @@ private:
             }
             return launch_blocks<T, 128, is_wide ? 64 : 128, Features>();
         } else {
-            return instructions == MatrixInstructions::none
+            // AMD's registers, with wavefronts of 64, don't hold the larger blocks.
+            return instructions == MatrixInstructions::none || info_.subgroup_size > 32
                        ? by_multiply_adds()
                        : launch_blocks<T, is_wide ? 64 : 128, is_wide ? 32 : 64, Features>();
         }

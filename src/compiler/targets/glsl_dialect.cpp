@@ -74,12 +74,13 @@ private:
         std::string text;
         for (const std::uint32_t root : roots) {
             const ir::Root& array = kernel().roots[root];
-            const std::uint64_t words = divide_up(array.size, array.word);
+            std::uint64_t words = std::max<std::uint64_t>(divide_up(array.size, array.word), 1);
             const std::string_view type = array.word == ir::wide_bytes
                                               ? name(Type::u32x4)
                                               : memory_type(kernel(), *usage(root).access);
-            text += fmt::format("{}{} {}[{}];\n", prefix, type, root_name(root),
-                                std::max<std::uint64_t>(words, 1));
+            // glslang 12 would give it the type of the block's array, whose stride it may not have.
+            words += type == name(Type::u32) && words == block_bytes() / 4 ? 1 : 0;
+            text += fmt::format("{}{} {}[{}];\n", prefix, type, root_name(root), words);
         }
         return text;
     }

@@ -77,6 +77,7 @@ std::string CooperativePrinter::print(const ir::Kernel& kernel, const ir::Instru
 
 std::string CooperativePrinter::declarations(const ir::MatrixTarget& target) const {
     std::vector<ir::CooperativeShape> shapes;
+    shapes.reserve(elements_.size());
     for (const MatrixElement element : elements_) {
         shapes.push_back(*target.shape_for(element));
     }

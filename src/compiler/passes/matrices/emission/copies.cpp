@@ -147,6 +147,7 @@ void HeldShare::deposit(const StagedFactor& to) const {
             return;
         }
         std::vector<std::pair<Value, unsigned>> parts;
+        parts.reserve(width_);
         for (unsigned i = 0; i < width_; ++i) {
             parts.emplace_back(is_wide_ ? take_bytes(b, vector, i * size, size)
                                         : b.load(word, size_of(word), element(chunk.pass, i)),

@@ -54,6 +54,7 @@ Value FragmentBuilder::get_run(const Fragment& from, const Place& slot, unsigned
                        .immediate = from.type.element == MatrixElement::bf16 ? 1U : 0U});
     }
     std::vector<std::pair<Value, unsigned>> parts;
+    parts.reserve(count);
     for (unsigned i = 0; i < count; ++i) {
         parts.emplace_back(get(from, at(i)), size_of(from.type.element));
     }

@@ -68,6 +68,7 @@ public:
             return read(words_for(count * size_), count * size_, 0);
         }
         std::vector<std::pair<Value, unsigned>> parts;
+        parts.reserve(count);
         for (unsigned i = 0; i < count; ++i) {
             parts.emplace_back(read(integer_for(size_), size_, i), size_);
         }
