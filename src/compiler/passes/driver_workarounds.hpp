@@ -81,6 +81,9 @@ struct Workarounds {
     /// Its shuffles and ballots are barriers of the whole tile, so one subgroup can't make them
     /// alone. The back end reports no subgroups.
     bool shuffles_by_barriers = driver == DriverId::pocl;
+    /// In PoCL 3, after an `if` that holds barriers, all threads may take the first one's way at a
+    /// later branch. `protect_control_flow` puts a barrier where the two ways meet.
+    bool follows_first_thread = driver == DriverId::pocl;
     /// It takes seconds over a kernel with more branches than this, as any compiler does over a few
     /// times as many. `outline_long_code` cuts such a kernel into functions.
     std::ptrdiff_t max_branches = driver == DriverId::pocl ? 150 : 400;

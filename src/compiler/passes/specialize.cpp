@@ -125,7 +125,8 @@ std::span<const Pass> pipeline() {
                  t.workarounds.miscompiles_integer_idioms || t.workarounds.miscompiles_bit_merges)},
         {WEFT_PASS(protect_control_flow, c.program, c.target.workarounds),
          WEFT_IF(t.workarounds.overwrites_loop_results || t.workarounds.runs_idle_lanes ||
-                 t.workarounds.takes_fences_for_barriers || t.workarounds.loads_for_idle_lanes)},
+                 t.workarounds.takes_fences_for_barriers || t.workarounds.loads_for_idle_lanes ||
+                 t.workarounds.follows_first_thread)},
         remove_dead,
     };
     return passes;

@@ -1,5 +1,5 @@
 // Rewrites the control flow that a driver gets wrong when it runs threads as the masked lanes of a
-// CPU's vectors.
+// CPU's vectors, or as a loop between barriers.
 
 #include <set>
 #include <utility>
@@ -28,6 +28,22 @@ void add_unused_exit(Builder& b, std::span<const Instruction> body, Value loop) 
     });
 }
 
+/// The end of each outermost `if` that holds a barrier. All of a tile's threads get there.
+std::set<Value> find_joins(std::span<const Instruction> code, std::span<const std::size_t> ends) {
+    std::set<Value> joins;
+    for (std::size_t begin = 0, end = 0; begin < code.size(); begin = ++end) {
+        while (opens_block(code[end].op)) {
+            end = ends[end];
+        }
+        const auto block = code.subspan(begin, end - begin);
+        if (code[begin].op == Op::if_ &&
+            std::ranges::count(block, Op::barrier, &Instruction::op) != 0) {
+            joins.insert(static_cast<Value>(end));
+        }
+    }
+    return joins;
+}
+
 }  // namespace
 
 void protect_control_flow(DeviceProgram& program, const Workarounds& faults) {
@@ -43,6 +59,8 @@ void protect_control_flow(DeviceProgram& program, const Workarounds& faults) {
                                       builder.builtin(Builtin::opaque_zero));
         builder.op(Op::if_, builder.op_with(Op::ult, lane, program.tile_size));
     }
+    const std::set<Value> joins =
+        faults.follows_first_thread ? find_joins(code, ends) : std::set<Value>{};
     replay(builder, code, [&](Builder& b, Instruction in, Value original) {
         if (in.op == Op::load && faults.loads_for_idle_lanes &&
             kernel.roots[in.root].kind == RootKind::buffer) {
@@ -55,6 +73,9 @@ void protect_control_flow(DeviceProgram& program, const Workarounds& faults) {
             return no_value;
         }
         const Value value = b.emit(in);
+        if (joins.contains(original)) {
+            b.emit({.op = Op::barrier});
+        }
         if (in.op == Op::loop && faults.overwrites_loop_results) {
             add_unused_exit(b, std::span(code).subspan(original, ends[original] - original),
                             original);
