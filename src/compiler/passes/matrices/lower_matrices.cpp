@@ -399,7 +399,7 @@ std::size_t spare_memory(const Kernel& kernel, const Specialization& facts) {
             used += round_up(root.size != 0 ? root.size : 8 * facts.tile[0], wide_bytes);
         }
     }
-    for (std::size_t i = 0; i < facts.arguments.size(); ++i) {
+    for (std::size_t i = 0; knows_launch(facts) && i < kernel.parameters.size(); ++i) {
         used += round_up(facts.arguments[i].count * kernel.parameters[i].size, wide_bytes);
     }
     return facts.matrices.tile_memory - std::min(used, facts.matrices.tile_memory);
