@@ -352,7 +352,7 @@ public:
     virtual std::shared_ptr<Module> compile(const Source& source) = 0;
     /// `raw` says that a user gave it, so that it must be checked.
     virtual std::shared_ptr<Module> load(std::string_view binary, bool raw) = 0;
-    /// Null unless the device's profile has `gemm_library` or `matrix_instructions`.
+    /// Null unless the device's profile has `gemm_library`, or PTX's `matrix_instructions`.
     virtual MatrixBackend* matrix_backend() { return nullptr; }
     /// For `MatrixInstructions::cooperative`. The first call may run a probe.
     virtual std::span<const ir::CooperativeShape> cooperative_shapes() { return {}; }

@@ -27,7 +27,6 @@ Type value_type(DType dtype) {
     return dtype == DType::bool_ ? Type::boolean : bits_type(dtype);
 }
 
-/// The tensor cores' epilogues recognise this shape: see algorithms/matmul/native/variant.cpp.
 Value round_to_bfloat16(Builder& b, Value value) {
     return b.op(Op::from_bits, b.op_with(Op::shl, b.op(Op::float_to_bfloat16, value), 16));
 }
