@@ -224,8 +224,12 @@ private:
             f_, sums, factors,
             kept != kept_factors_.end() ? std::optional(kept->second) : std::nullopt);
         if (by_wgmma) {
-            start_wgmma(f_, ready, overwrites);
             Ring* const ring = open_ring();
+            // A pin may become a move, and the assembler would end the running products for that.
+            if (!overwrites && (ring == nullptr || !ring->chains(product))) {
+                pin_sums(f_, sums);
+            }
+            start_wgmma(f_, ready, overwrites);
             if (ring != nullptr) {
                 ring->use_idle_time(product);
             }

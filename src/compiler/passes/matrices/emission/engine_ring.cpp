@@ -61,6 +61,8 @@ public:
         return schedule_.left_running.contains(product);
     }
 
+    bool chains(Value product) const override { return schedule_.chained.contains(product); }
+
     StagedFactor current(Value load) const override {
         const auto reader = std::ranges::find_if(readers_, [&](const Reader& one) {
             return std::ranges::count(one.channel->loads, load) != 0;

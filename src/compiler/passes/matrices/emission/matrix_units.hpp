@@ -40,4 +40,7 @@ void start_wgmma(const FragmentBuilder& f, const UnitProduct& product, bool over
 /// Waits until only the last `pending` of those products still run. `ended` are the others' sums.
 void wait_for_wgmma(const FragmentBuilder& f, unsigned pending, std::span<const Fragment> ended);
 
+/// Keeps the compiler from moving the threads' own work on the sums past this point.
+void pin_sums(const FragmentBuilder& f, const Fragment& sums);
+
 }  // namespace weft::detail::ir

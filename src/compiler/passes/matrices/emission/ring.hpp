@@ -37,6 +37,8 @@ public:
     virtual void use_idle_time(Value /*product*/) {}
     /// Whether the ring itself waits for a `wgmma` that has started.
     virtual bool waits_for(Value /*product*/) const { return false; }
+    /// Whether a `wgmma` adds to the sums of one that may still be running.
+    virtual bool chains(Value /*product*/) const { return false; }
     virtual void leave() {}
 
     /// Where one of its loads lies in this iteration.

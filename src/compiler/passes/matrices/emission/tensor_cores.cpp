@@ -175,13 +175,13 @@ Value describe(Builder& b, const StagedFactor& factor, unsigned axis, Value oute
     return join_halves(b, low, b.u32(8 * pitch / 16 | swizzle << 30));
 }
 
-void pin(const FragmentBuilder& f, const Fragment& sums) {
+}  // namespace
+
+void pin_sums(const FragmentBuilder& f, const Fragment& sums) {
     f.b.emit({.op = Op::pin_sums,
               .root = sums.root,
               .immediate = sums.type.element == MatrixElement::i32 ? 1U : 0U});
 }
-
-}  // namespace
 
 void multiply_by_mma(const FragmentBuilder& f, const UnitProduct& product) {
     if (product.b.stored.element == MatrixElement::f64) {
@@ -224,9 +224,6 @@ void start_wgmma(const FragmentBuilder& f, const UnitProduct& product, bool over
                                     .immediate = std::bit_cast<std::uint64_t>(form)});
         }
     }
-    if (!overwrites) {
-        pin(f, product.sums);
-    }
     b.emit({.op = Op::begin_wgmma});
     for (const Instruction& instruction : instructions) {
         b.emit(instruction);
@@ -237,7 +234,7 @@ void start_wgmma(const FragmentBuilder& f, const UnitProduct& product, bool over
 void wait_for_wgmma(const FragmentBuilder& f, unsigned pending, std::span<const Fragment> ended) {
     f.b.emit({.op = Op::wait_wgmma, .immediate = pending});
     for (const Fragment& sums : ended) {
-        pin(f, sums);
+        pin_sums(f, sums);
     }
 }
 

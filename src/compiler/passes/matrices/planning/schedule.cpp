@@ -81,6 +81,9 @@ private:
                    (!follows && (running.sums == sums || running.sums == addend));
         });
         schedule_.left_running.insert(product);
+        if (std::ranges::count(running_, sums, &RunningProduct::sums) != 0) {
+            schedule_.chained.insert(product);
+        }
         running_.push_back({product, sums});
         // The last iteration's instance has factors to give back.
         wait_for_last(product + 1, [&](const RunningProduct& running) {

@@ -31,6 +31,8 @@ struct ProductSchedule {
 
     /// The products that are not waited for at once.
     std::set<Value> left_running;
+    /// Those of them that add to sums which an earlier one may still be working on.
+    std::set<Value> chained;
     /// In the order of their places.
     std::vector<ProductWait> waits;
 };
