@@ -40,7 +40,7 @@ public:
           sizes_(product.sizes),
           provider_(product.provider),
           implicit_gemm_(product.patches.has_value()),
-          fuses_(fuses_portably(device_, product)),
+          on_matrix_units_(fuses_portably(device_, product)),
           a_{product.a.range},
           b_{product.b.range},
           direct_{{nothing_.range},
@@ -67,7 +67,7 @@ public:
 
     void run() const {
         if constexpr (std::is_same_v<Sum, float>) {
-            if (implicit_gemm_ || fuses_) {
+            if (implicit_gemm_ || on_matrix_units_) {
                 return by_blocks();
             }
         }
@@ -237,7 +237,6 @@ private:
             sizes_.k >= 2 * min_tile_length && profile().fast_dependent_launches ? 2 : 1;
         const bool is_large =
             std::min(sizes_.m, sizes_.n) > 64 && 2 * splits * count_blocks(128, 128) >= units();
-        const bool on_units = has_matrix_units(device_, dtype_of<T>);
         if constexpr (std::is_same_v<Sum, float>) {
             if (implicit_gemm_) {
                 constexpr std::size_t depth = 64 / sizeof(T);
@@ -247,8 +246,16 @@ private:
             }
         }
         if constexpr (sizeof(T) <= 2) {
-            if (on_units) {
+            if (has_matrix_units(device_, dtype_of<T>)) {
                 constexpr std::size_t depth = 128 / sizeof(T);
+                // Hopper's cache can't feed smaller blocks as fast as it multiplies bytes.
+                if constexpr (sizeof(T) == 1) {
+                    if (profile().matrix_instructions == MatrixInstructions::wgmma &&
+                        !forces_mma_sync() && sizes_.n > 128 && count_blocks(128, 256) >= units()) {
+                        multiply<T, BlockSides{128, 256, depth}>();
+                        return true;
+                    }
+                }
                 (is_large && device_.info().tile_memory >= large_block_memory)
                     ? multiply<T, BlockSides{128, 128, depth}>()
                     : multiply<T, BlockSides{64, 64, depth}>();
@@ -288,10 +295,9 @@ private:
         // them.
         const std::size_t most =
             std::bit_floor(std::max(profile().max_loop_iterations / 8, min_tile_length));
-        std::size_t length = std::clamp(divide_up(sizes_.k, splits), min_tile_length, most);
-        if (!fuses_) {
-            length = std::min(length, accurate_length(profile().host ? 512 : max_dot_length));
-        }
+        const std::size_t length =
+            std::min(std::clamp(divide_up(sizes_.k, splits), min_tile_length, most),
+                     accurate_length(profile().host ? 512 : max_dot_length));
         with_split_k(round_up(length, sides.depth), [&](Destination target) {
             target.formats.has_whole_taps =
                 implicit_gemm_ && target.plan.patches.channels % sides.depth == 0;
@@ -305,7 +311,8 @@ private:
     Sizes sizes_;
     Provider provider_;
     bool implicit_gemm_;
-    bool fuses_;
+    /// Whether it multiplies 16-bit floats on them.
+    bool on_matrix_units_;
     Items<const std::byte> a_;
     Items<const std::byte> b_;
     Destination direct_;
