@@ -8,7 +8,7 @@ set(detail_names
   ample_capacity apply_binary apply_in_place array_of_field array_to_fill await_pinned bind_array
   bind_bytes bind_elements bind_view bytes_until call_foreign_code change_at_once check_apart
   check_fresh check_index check_lengths check_part check_same_device check_same_length check_single
-  checked_bytes checked_sum conform convolve_by_implicit_gemm copy
+  checked_bytes checked_sum conform convolve_by_implicit_gemm convolve_lines copy
   copy_field copy_pinned count_evenly current_exception_type dense_range describe_memory device_of
   download exchange_in_tile field_like fill fill_field is_pinned_idle lending make_cell make_field
   native_of open_recordings print_to_string radix_sort read_cell read_whole_file refuse_axis

@@ -3,14 +3,17 @@
 // Deep Learning" (2014). A 1 x 1 window is a plain product, and narrow groups are summed directly.
 #include <utility>
 
+#include <weft/elementwise.hpp>
 #include <weft/matmul.hpp>
 #include <weft/nn/spatial.hpp>
 
 #include "array/ops/implicit_gemm.hpp"
 #include "common/errors.hpp"
 #include "nn/direct_convolution.hpp"
+#include "nn/folded_convolution.hpp"
 #include "nn/memory_order.hpp"
 #include "nn/operands.hpp"
+#include "nn/split_convolution.hpp"
 
 namespace weft::nn {
 namespace {
@@ -49,9 +52,22 @@ public:
             return out;
         }
         weight_ = weight_.contiguous();
-        const bool is_plain_product =
-            groups_ == 1 && is_pointwise(windows_.y) && is_pointwise(windows_.x);
-        return is_plain_product ? as_matrices() : as_implicit_gemm();
+        if (groups_ > 1) {
+            return as_implicit_gemm();
+        }
+        if (is_pointwise(windows_.y) && is_pointwise(windows_.x)) {
+            return as_matrices();
+        }
+        if (prefers_folding(weight_, windows_)) {
+            return detail::convolve_lines(fold_columns(x_, windows_),
+                                          fold_filters(weight_, windows_), bias_, windows_.x.stride,
+                                          result_.shape());
+        }
+        if (prefers_split(weight_, windows_)) {
+            const Array sums = convolve_split(x_, weight_, windows_);
+            return bias_ ? sums + *bias_ : sums.copy();
+        }
+        return as_implicit_gemm();
     }
 
 private:

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include <weft/array.hpp>
+#include <weft/checked_mode.hpp>
 #include <weft/nn/spatial.hpp>
 
 #include "nn/sliding_window.hpp"
@@ -53,5 +54,12 @@ private:
     DType dtype_;
     Device device_;
 };
+
+/// Whether products run on Hopper's tensor cores.
+inline bool runs_wgmma(Device device) {
+    const DeviceInfo& info = device.info();
+    return info.profile.matrix_instructions == MatrixInstructions::wgmma &&
+           info.matrix_units.active && !checked_mode();
+}
 
 }  // namespace weft::nn

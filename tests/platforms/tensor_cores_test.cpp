@@ -159,6 +159,15 @@ TEST_F(TensorCores, RunAttentionInRegisters) {
     }
 }
 
+TEST_F(TensorCores, ConvolveSplitFloatsInRegisters) {
+    const auto convolve = [] {
+        nn::conv2d(unset_array({64, 64, 28, 28}), unset_array({128, 64, 3, 3})).eval();
+    };
+    const auto [log, ptx] = compile(source_for(90, convolve), 90);
+    EXPECT_THAT(ptx, AllOf(HasSubstr("wgmma.mma"), HasSubstr("cp.async.bulk.tensor")));
+    EXPECT_THAT(log, AllOf(HasSubstr(" 0 bytes stack frame"), Not(HasSubstr("(C75"))));
+}
+
 /// The number that `emit` computes in one thread.
 unsigned in_thread(unsigned thread, const std::function<ir::Value(ir::Builder&)>& emit) {
     ir::Kernel kernel;

@@ -46,4 +46,31 @@ Array convolve_by_implicit_gemm(const Array& x, const Array& weight,
     return defer_product("conv2d", std::move(problem), std::move(edges), shape);
 }
 
+Array convolve_lines(const Array& lines, const Array& weight, const std::optional<Array>& bias,
+                     std::size_t stride, const Shape& result) {
+    const DType dtype = weight.dtype();
+    const std::size_t count = lines.shape()[0];
+    const matmul::Sizes sizes{result[2], result[3], weight.size() / result[3]};
+    std::vector<Node::OperandEdge> edges;
+    const auto read = [&](const Array& array, std::size_t rows, std::size_t columns) {
+        edges.push_back({ArrayAccess::node(array).shared_from_this(), {}, dtype});
+        return strided_buffer_of("conv2d", array.broadcast_to({count, rows, columns}));
+    };
+    Layout windows = ArrayAccess::layout(lines);
+    windows.shape = {count, sizes.m, sizes.k};
+    windows.strides[1] *= static_cast<std::ptrdiff_t>(stride);
+    StridedGemm problem{{.sizes = sizes,
+                         .input = dtype,
+                         .output = dtype,
+                         .beta = bias ? 1 : 0,
+                         .provider = matmul::Provider::own},
+                        {count, sizes.m, sizes.n},
+                        read(ArrayAccess::with_layout(lines, windows), sizes.m, sizes.k),
+                        read(weight.reshape({sizes.n, -1}).transpose(), sizes.k, sizes.n)};
+    if (bias) {
+        problem.c = read(bias->eval(), sizes.m, sizes.n);
+    }
+    return defer_product("conv2d", std::move(problem), std::move(edges), result);
+}
+
 }  // namespace weft::detail

@@ -21,4 +21,9 @@ Array convolve_by_implicit_gemm(const Array& x, const Array& weight,
                                 const std::optional<Array>& bias, const matmul::Patches& patches,
                                 std::size_t groups);
 
+/// The same for lines of shape (lines, pixels, channels), which hold their padding. A window is
+/// then a run of elements, and needs no gathering. The dtype has 16 bits.
+Array convolve_lines(const Array& lines, const Array& weight, const std::optional<Array>& bias,
+                     std::size_t stride, const Shape& result);
+
 }  // namespace weft::detail

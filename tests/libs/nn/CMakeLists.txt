@@ -6,6 +6,11 @@ target_include_directories(nn_test PRIVATE ${weft_SOURCE_DIR}/examples)
 # Optimising it would take longer than it runs.
 target_compile_options(nn_test PRIVATE -O0)
 
+weft_add_test(hopper_convolutions_test PER_API KERNELS UNBUNDLED LIBRARIES fmt::fmt
+  SOURCES hopper_convolutions_test.cpp ${weft_SOURCE_DIR}/libs/nn/folded_convolution.cpp
+    ${weft_SOURCE_DIR}/libs/nn/split_convolution.cpp)
+target_include_directories(hopper_convolutions_test PRIVATE ${weft_SOURCE_DIR}/libs)
+
 # A bundle has neither the ONNX cases nor room for their reader.
 weft_add_test(nn_onnx_test PER_API INTERPRETED UNBUNDLED TIMEOUT 600 SOURCES onnx_test.cpp
   LIBRARIES fmt::fmt protobuf::libprotobuf ${WEFT_ONNX_PROTO_LIBRARY})

@@ -87,13 +87,10 @@ struct Problem {
     Seeded v;
 };
 
-bool is_gpu() {
-    return !Device::current().info().profile.host && !Device::current().info().software &&
-           !checked_mode();
-}
+bool is_fast() { return is_gpu() && !checked_mode(); }
 
 /// Each takes a kernel of its own.
-auto dtypes() { return sample_of(!is_gpu(), 1, std::array{f32, f16, bf16}, "dtypes"); }
+auto dtypes() { return sample_of(!is_fast(), 1, std::array{f32, f16, bf16}, "dtypes"); }
 
 TEST(Attention, TakesAnyLengthsAndFeatures) {
     constexpr std::array<Heads, 6> all{{{70, 131, 64},
@@ -112,7 +109,7 @@ TEST(Attention, TakesAnyLengthsAndFeatures) {
 }
 
 TEST(Attention, TakesLongSequencesOnAGpu) {
-    if (!is_gpu()) {
+    if (!is_fast()) {
         GTEST_SKIP() << "it takes too long without a GPU";
     }
     for (const long features : {64, 128, 256}) {
@@ -213,7 +210,7 @@ TEST(Attention, ReadsViews) {
 }
 
 TEST(Attention, NeedsLittleMemoryBesideItsResult) {
-    if (!is_gpu()) {
+    if (!is_fast()) {
         GTEST_SKIP() << "it takes too long without a GPU";
     }
     const Array x = ones({1, 2, 1 << 16, 64}, f16).contiguous();

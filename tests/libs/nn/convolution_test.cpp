@@ -1,4 +1,6 @@
 // Convolution against plain loops, and the tensor cores' kernels against the portable one.
+#include <regex>
+
 #include "libs/nn/support.hpp"
 
 namespace weft::test {
@@ -197,14 +199,23 @@ protected:
         EXPECT_TRUE(same_values(actual.permute({0, 2, 3, 1}), expected.permute({0, 2, 3, 1})));
     }
 
+    static bool is_hopper() {
+        return Device::current().info().profile.matrix_instructions == MatrixInstructions::wgmma;
+    }
+
+    /// The kernel for multiples of 64 channels.
+    static std::string whole_slice_kernel() {
+        const Array square = ones({64, 64}, bf16);
+        const bool on_hopper = runs("wgmma", [&] { (void)matmul(square, square).eval(); });
+        return on_hopper ? "wgmma_patches" : "convolve_blocks";
+    }
+
 private:
     ScopedVariable route_{"WEFT_MATMUL", GetParam() ? "mma_sync" : "own"};
 };
 
 TEST_P(TensorCoreConv, TakesWholeSlicesOfChannels) {
-    const Array square = ones({64, 64}, bf16);
-    const bool on_hopper = runs("wgmma", [&] { (void)matmul(square, square).eval(); });
-    const std::string kernel = on_hopper ? "wgmma_patches" : "convolve_blocks";
+    const std::string kernel = whole_slice_kernel();
     check({{17, 64, 57, 55}, {64, 64, 3, 3}, {1, 1}}, bf16, false, kernel);
     check({{33, 203, 29, 27}, {250, 203, 3, 2}, {{2, 3}, {3, 0, 1, 4}, {2, 1}}}, bf16, true,
           kernel);
@@ -220,7 +231,7 @@ TEST_P(TensorCoreConv, TakesWholeSlicesOfChannels) {
 
 TEST_P(TensorCoreConv, TakesWhatTheCopyEngineCannot) {
     const std::string kernel = "convolve_blocks";
-    check({{9, 3, 131, 99}, {64, 3, 7, 7}, {2, 3}}, bf16, false, kernel);
+    check({{9, 3, 131, 89}, {64, 3, 7, 7}, {2, 3}}, bf16, false, kernel);
     check({{3, 16, 31, 29}, {40, 16, 4, 4}, {2, 1}}, bf16, false, kernel);
     check({{33, 100, 29, 27}, {250, 100, 3, 2}, {{2, 3}, {3, 0, 1, 4}, {2, 1}}}, f16, true, kernel);
     check({{5, 60, 19, 20}, {99, 20, 3, 3}, {1, 1, 1, 3}}, bf16, false, kernel);
@@ -245,8 +256,30 @@ TEST_P(TensorCoreConv, FusesANormAShortcutAndAnActivation) {
     };
     Array fused;
     const std::string names = kernels_of([&] { fused = finish(nn::conv2d(x, weight, {1, 1})); });
-    EXPECT_NE(names.find("_fused"), std::string::npos) << names;
+    EXPECT_TRUE(std::regex_search(names, std::regex(whole_slice_kernel() + ".*_fused"))) << names;
     EXPECT_TRUE(same_values(fused, finish(nn::conv2d(x, weight, {1, 1}).eval())));
+}
+
+TEST_P(TensorCoreConv, FoldsImagesWithFewChannels) {
+    const std::string kernel = is_hopper() ? "fold_pixels" : "convolve_blocks";
+    check({{9, 3, 131, 299}, {64, 3, 7, 7}, {2, 3}}, bf16, true, kernel);
+    check({{1, 2, 6, 49}, {9, 2, 3, 4}, {{1, 1}, {1, 0, 2, 5}, {2, 1}}}, f16, false, kernel);
+    check({{3, 17, 50, 51}, {131, 17, 3, 3}, {1, 1}}, bf16, false, kernel);
+}
+
+TEST_P(TensorCoreConv, KeepsThePrecisionOfFloats) {
+    if (!is_hopper()) {
+        GTEST_SKIP() << "only Hopper splits floats";
+    }
+    const Device cpu = Device::select("cpu");
+    const Array x = random::uniform({13, 130, 27, 29}, 1) + 1;
+    const Array weight = random::uniform({131, 130, 3, 3}, 2) + 1;
+    const Array bias = random::uniform({131}, 3);
+    Array actual;
+    EXPECT_TRUE(runs("convolve_parts", [&] { actual = nn::conv2d(x, weight, bias, {1, 1}); }));
+    EXPECT_TRUE(is_channels_last(actual));
+    const Array expected = nn::conv2d(x.to(cpu), weight.to(cpu), bias.to(cpu), {1, 1});
+    EXPECT_LT(max(abs(actual.to(cpu) / expected - 1)).item<double>(), 3e-6);
 }
 
 INSTANTIATE_TEST_SUITE_P(, TensorCoreConv, testing::Bool(),

@@ -45,11 +45,12 @@ struct MmaOperand {
     std::size_t line_count() const { return k_major ? rows : sizes.k; }
     std::size_t line_length() const { return k_major ? sizes.k : rows; }
 
+    /// Lines may overlap, as the windows of a convolution do.
     bool is_aligned() const {
         constexpr std::size_t longest_stride = (std::size_t{1} << 39) - 1;
         const TensorRef start = ref();
         const std::size_t strides = lines().row | start.batch[0] | start.batch[1] | start.batch[2];
-        return lines().column == 1 && lines().row >= line_length() && start.address % 16 == 0 &&
+        return lines().column == 1 && lines().row != 0 && start.address % 16 == 0 &&
                strides % 8 == 0 && strides <= longest_stride;
     }
 
