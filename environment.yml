@@ -11,6 +11,7 @@ dependencies:
   - clangxx>=19
   - llvmdev>=19
   - llvm-tools
+  - assimp
   - cli11
   - dlpack
   - fmt
@@ -20,7 +21,6 @@ dependencies:
   - libclc
   - libgl-devel  # On macOS, leave this out.
   - libhwy
-  - libtinyobjloader
   - libvips  # Opened at run time, for image files.
   - libvulkan-headers
   - libzip

@@ -30,7 +30,7 @@ if(NOT WEFT_SANITIZE)
   weft_add_example(filter NO_KERNELS CLI11::CLI11)
   weft_add_example(lattice_boltzmann UNBUNDLED)
   weft_add_example(molecular_dynamics UNBUNDLED glm::glm)
-  weft_add_example(pathtrace glm::glm tinyobjloader::tinyobjloader)
+  weft_add_example(pathtrace UNBUNDLED glm::glm assimp::assimp)
   if(TARGET weft::mpi)
     # An MPI must be the other machine's own.
     weft_add_example(heat UNBUNDLED weft::mpi)

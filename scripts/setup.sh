@@ -13,7 +13,7 @@ declare -A packages=(
              glslang-dev glslang-tools spirv-tools libfmt-dev libxxhash-dev
              nlohmann-json3-dev libcli11-dev opencl-c-headers libvulkan-dev libglm-dev
              libhwy-dev libdlpack-dev spirv-headers libvips42
-             libglfw3-dev libgl-dev libtinyobjloader-dev libzip-dev"
+             libglfw3-dev libgl-dev libassimp-dev libzip-dev"
     [test]="make python3 python3-venv locales libgtest-dev libgmock-dev libeigen3-dev
             libclang-rt-19-dev libonnx-dev libonnx-testdata libprotobuf-dev
             libembree-dev xvfb xdotool git dpkg-dev file

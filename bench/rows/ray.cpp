@@ -4,7 +4,9 @@
 #include <optional>
 #include <string>
 
+#include <weft/elementwise.hpp>
 #include <weft/flow.hpp>
+#include <weft/random.hpp>
 #include <weft/ray.hpp>
 
 #include "data.hpp"
@@ -79,10 +81,10 @@ void trace_in_patches(const EmbreeScene& scene, const std::vector<Ray>& rays, st
     });
 }
 
-Side<float> side_giving_distances(std::function<void()> start,
-                                  const std::function<weft::Array()>& distances) {
+Side<float> side_giving_floats(std::function<void()> start,
+                               const std::function<weft::Array()>& result) {
     return {{"Weft", std::move(start), [] { weft::Device::current().wait(); }},
-            [=](std::span<float> values) { distances().as_slice<float>().copy_to(values); }};
+            [=](std::span<float> values) { result().as_slice<float>().copy_to(values); }};
 }
 
 void compare_queries(Trial& trial, const Mesh& mesh, const std::vector<Ray>& rays,
@@ -105,7 +107,7 @@ void compare_queries(Trial& trial, const Mesh& mesh, const std::vector<Ray>& ray
     }
     trial.compare({std::to_string(rays.size()), 1.0 * rays.size(), "Gray/s"}, rays.size(),
                   distance_check(mesh, rays),
-                  side_giving_distances(query, [&] { return ours.distance; }), peer);
+                  side_giving_floats(query, [&] { return ours.distance; }), peer);
 }
 
 /// From a camera that the knot fills.
@@ -149,13 +151,38 @@ void run_bvh_build(Trial& trial) {
     }
     const std::size_t count = mesh.triangles.size();
     trial.compare({std::to_string(count), 1.0 * count, "Gtriangle/s"}, rays.size(),
-                  distance_check(mesh, rays),
-                  side_giving_distances([&] { build.run(); }, distances), peer);
+                  distance_check(mesh, rays), side_giving_floats([&] { build.run(); }, distances),
+                  peer);
+}
+
+/// A textured wall under an even light, whose camera pans. It has no peer.
+void run_denoiser(Trial& trial) {
+    namespace random = weft::random;
+    const std::size_t height = trial.scaled(1080, 2);
+    const std::size_t width = trial.scaled(1920, 2);
+    const weft::Array albedo = (0.2F + 0.7F * random::uniform({height, width, 3}, 1)).eval();
+    const weft::ray::NoisyFrame frame{
+        .color = (albedo * (0.5F + random::uniform({height, width, 3}, 2))).eval(),
+        .albedo = albedo,
+        .depth = (10 + random::uniform({height, width}, 3) / 100).eval(),
+        .normal = (1 + random::uniform({height, width, 3}, 4) / 100).eval(),
+        .motion = weft::full({height, width, 2}, 1.3F).eval()};
+    weft::ray::Denoiser denoise(height, width);
+    weft::Array clean;
+    const std::vector<float> exact = albedo.to_vector<float>();
+    const auto check = [&](std::span<const float> actual) {
+        check_each(actual, [&](std::size_t i) { return Expected{exact[i], 0.2 * exact[i]}; });
+    };
+    trial.compare<float>(
+        {std::to_string(width) + "x" + std::to_string(height), 1.0 * height * width, "Gpixel/s"},
+        exact.size(), check,
+        side_giving_floats([&] { clean = denoise(frame); }, [&] { return clean; }), std::nullopt);
 }
 
 const Row primary_rays_row("rays-primary", run_primary_rays);
 const Row incoherent_rays_row("rays-incoherent", run_incoherent_rays);
 const Row bvh_build_row("rays-build", run_bvh_build);
+const Row denoiser_row("rays-denoise", run_denoiser);
 
 }  // namespace
 }  // namespace bench

@@ -6,6 +6,7 @@
 #include <limits>
 
 #include <weft/array.hpp>
+#include <weft/ray_denoiser.hpp>
 #include <weft/ray_query.hpp>
 #include <weft/slice.hpp>
 

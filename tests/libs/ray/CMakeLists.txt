@@ -5,6 +5,10 @@ target_compile_options(ray_test PRIVATE -O0)
 set_source_files_properties(fast_math_kernel.cpp PROPERTIES
   COMPILE_OPTIONS "-O2;-ffast-math" SKIP_PRECOMPILE_HEADERS ON)
 
+weft_add_test(denoiser_test SOURCES denoiser_test.cpp
+  PER_API INTERPRETED KERNELS LIBRARIES fmt::fmt glm::glm)
+target_include_directories(denoiser_test PRIVATE ${weft_SOURCE_DIR}/examples)
+
 if(WEFT_BUILD_EXAMPLES AND WEFT_NUMPY_PYTHON AND NOT WEFT_SANITIZE)
   foreach(api cpu cuda opencl vulkan)
     add_test(NAME pathtrace.${api}

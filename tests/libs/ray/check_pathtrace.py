@@ -3,6 +3,9 @@
 check_pathtrace.py RUN_TEST API PROGRAM
 """
 
+import base64
+import json
+import struct
 import subprocess
 import sys
 import tempfile
@@ -30,14 +33,16 @@ def level_quad(material, y, xs, zs):
     return f"{vertices}usemtl {material}\nf -4 -3 -2 -1\n"
 
 
-def render(mesh, samples="256"):
-    """Gives the finished process, and its picture if there is one."""
+def render(mesh, samples="256", name="scene.obj", options=(), mark=""):
+    """Gives the finished process, and its picture if there is one. Text is the body of an OBJ."""
     with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "scene.mtl").write_text(MATERIALS)
+        Path(folder, "scene.mtl").write_text(mark + MATERIALS, "utf-8")
+        if isinstance(mesh, str):
+            mesh = (mark + "mtllib scene.mtl\n" + mesh).encode()
         if mesh is not None:
-            Path(folder, "scene.obj").write_text("mtllib scene.mtl\n" + mesh)
+            Path(folder, name).write_bytes(mesh)
         picture = Path(folder, "scene.png")
-        command = [*sys.argv[1:], Path(folder, "scene.obj"), picture, samples, str(WIDTH)]
+        command = [*sys.argv[1:], *options, Path(folder, name), picture, samples, str(WIDTH)]
         result = subprocess.run(command, capture_output=True, text=True)
         if result.returncode == SKIPPED or "need libvips" in result.stderr:
             print(result.stdout, result.stderr)
@@ -90,12 +95,70 @@ def check_picture():
         np.testing.assert_allclose(around(picture, point), expected, rtol=0, atol=2)
 
 
+def check_denoiser():
+    mesh = level_quad("green", LOW, (-HALF, HALF), (-HALF, HALF))
+    mesh += level_quad("black", HIGH, *SQUARE)
+    converged = render(mesh, "256", options=("--frames", "1"))[1].astype(float)
+    result, clean = render(mesh, "1", options=("--frames", "16"))
+    assert result.returncode == 0 and "16 of 16 samples" in result.stderr, result
+    noisy = render(mesh, "1")[1]
+    assert np.mean((clean - converged) ** 2) < np.mean((noisy - converged) ** 2) / 10
+
+
+def files_of(corners):
+    """The same triangles in each format."""
+    lines = [" ".join(map(str, corner)) for corner in corners]
+    faces = range(0, len(lines), 3)
+    obj = "".join(f"v {line}\n" for line in lines)
+    obj += "".join(f"f {i + 1} {i + 2} {i + 3}\n" for i in faces)
+    ply = f"ply\nformat ascii 1.0\nelement vertex {len(lines)}\n"
+    ply += "".join(f"property float {axis}\n" for axis in "xyz")
+    ply += f"element face {len(faces)}\nproperty list uchar int vertex_indices\nend_header\n"
+    ply += "\n".join(lines + [f"3 {i} {i + 1} {i + 2}" for i in faces]) + "\n"
+    stl = "solid s\n"
+    binary_stl = bytes(80) + struct.pack("<I", len(faces))
+    for i in faces:
+        loop = "".join(f"vertex {line}\n" for line in lines[i : i + 3])
+        stl += f"facet normal 0 0 0\nouter loop\n{loop}endloop\nendfacet\n"
+        binary_stl += bytes(12) + corners[i : i + 3].tobytes() + bytes(2)
+    data = "data:application/octet-stream;base64," + base64.b64encode(corners.tobytes()).decode()
+    gltf = {
+        "asset": {"version": "2.0"},
+        "scene": 0,
+        "scenes": [{"nodes": [0]}],
+        "nodes": [{"mesh": 0}],
+        "meshes": [{"primitives": [{"attributes": {"POSITION": 0}, "material": 0}]}],
+        "materials": [{"pbrMetallicRoughness": {"baseColorFactor": [0.75, 0.28, 0.14, 1]}}],
+        "accessors": [{"bufferView": 0, "componentType": 5126, "count": 6, "type": "VEC3"}],
+        "bufferViews": [{"buffer": 0, "byteLength": corners.nbytes}],
+        "buffers": [{"byteLength": corners.nbytes, "uri": data}],
+    }
+    texts = {"a.obj": obj, "a.ply": ply, "a.stl": stl + "endsolid s\n", "a.gltf": json.dumps(gltf)}
+    yield "a.stl", binary_stl
+    for name, text in texts.items():
+        yield name, text.encode()
+        yield name, text.replace("\n", "\r\n").encode("utf-8-sig")
+    yield "a.obj", obj.encode("utf-16")
+
+
+def check_formats():
+    corners = np.array([[0, 0, 0], [2, 0, 0], [0, 1, 0], [0, 0, 1], [1, 1, 1], [2, 0, 1]], "<f4")
+    pictures = []
+    for name, content in files_of(corners):
+        result, picture = render(content, "1", name)
+        assert result.returncode == 0 and ": 2 triangles" in result.stdout, (content, result)
+        pictures.append(picture)
+        assert np.array_equal(picture, pictures[0]), content
+    mat = level_quad("green", LOW, (-HALF, HALF), (-HALF, HALF))
+    assert np.array_equal(render(mat, "1", mark="\ufeff")[1], render(mat, "1")[1])
+
+
 def check_refusals():
     corners = "v 0 0 0\nv 1 0 0\nv 0 1 0\n"
     for mesh, samples, cause in [
         (None, "1", "scene.obj"),
-        (corners, "1", "has no faces"),
-        (corners + "f 1 2 4\n", "1", "a vertex that doesn't exist"),
+        (corners, "1", "no faces"),
+        (corners + "f 1 2 4\n", "1", "vertex index out of range"),
         ("v 1 1 1\nf 1 1 1\n", "1", "size is zero"),
         (corners + "f 1 2 3\n", "0", "samples must be"),
     ]:
@@ -104,5 +167,7 @@ def check_refusals():
 
 
 check_picture()
+check_denoiser()
 if sys.argv[2] == "cpu":
+    check_formats()
     check_refusals()
