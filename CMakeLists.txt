@@ -3,6 +3,7 @@ project(weft VERSION 0.1.0 LANGUAGES C CXX
   DESCRIPTION "Runs plain C++ functions on CUDA, OpenCL, Vulkan and the CPU")
 
 option(WEFT_WITH_CUDA "Build the CUDA back end" ON)
+option(WEFT_WITH_METAL "Build the Metal back end" ON)
 option(WEFT_WITH_OPENCL "Build the OpenCL back end" ON)
 option(WEFT_WITH_VULKAN "Build the Vulkan back end" ON)
 
@@ -33,7 +34,7 @@ option(WEFT_WARNINGS_AS_ERRORS "Treat warnings in Weft's own code as errors" OFF
 option(WEFT_JOIN_SOURCES "Make the first build quicker, and rebuilds slower" OFF)
 set(WEFT_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined or thread")
 set(WEFT_PLAIN_BUILD "" CACHE PATH "For scripts/test: a build without sanitizers, to reuse parts of")
-option(WEFT_CONFORMANCE_ONLY "For scripts/platforms: of the tests, only the conformance suite" OFF)
+option(WEFT_CONFORMANCE_ONLY "For scripts/platforms and macOS: of the tests, only the conformance suite" OFF)
 mark_as_advanced(WEFT_PLAIN_BUILD WEFT_CONFORMANCE_ONLY)
 
 if(PROJECT_IS_TOP_LEVEL)

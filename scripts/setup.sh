@@ -2,11 +2,22 @@
 # What the scripts beside this file share: the packages they need, and the build folder.
 set -euo pipefail
 
+on_macos() { [[ $OSTYPE == darwin* ]]; }
+
+if on_macos && ! command -v brew >/dev/null; then
+    echo "$0 gets its packages from Homebrew, so install that first: https://brew.sh" >&2
+    exit 1
+elif on_macos && ((BASH_VERSINFO[0] < 5)); then
+    # macOS's own bash is from 2007.
+    brew install bash
+    exec "$(brew --prefix)/bin/bash" "$0" "$@"
+fi
+
 root=$(realpath "$(dirname "${BASH_SOURCE[0]}")/..")
 sanitize=${WEFT_SANITIZE:-}
 plain_build=${WEFT_BUILD_DIR:-$root/build}
 build=$plain_build${sanitize:+/${sanitize//,/-}}
-jobs=${WEFT_JOBS:-$(nproc)}
+jobs=${WEFT_JOBS:-$(if on_macos; then sysctl -n hw.ncpu; else nproc; fi)}
 
 declare -A packages=(
     [build]="g++ cmake ninja-build pkg-config clang-19 llvm-19-dev libclc-19
@@ -17,7 +28,7 @@ declare -A packages=(
     [test]="make python3 python3-venv locales libgtest-dev libgmock-dev libeigen3-dev
             libclang-rt-19-dev libonnx-dev libonnx-testdata libprotobuf-dev
             libembree-dev xvfb xdotool git dpkg-dev file
-            libopenmpi-dev libspirv-cross-c-shared-dev python3-dev zlib1g-dev"
+            libopenmpi-dev python3-dev zlib1g-dev"
     [drivers]="ocl-icd-libopencl1 pocl-opencl-icd mesa-vulkan-drivers vulkan-validationlayers
                libopenblas0-pthread"
     [bundle]="patchelf"
@@ -28,8 +39,33 @@ declare -A packages=(
     [lint]="clang-format-19 clang-tidy-22 shellcheck python3-venv"
 )
 
+# Homebrew's names. macOS brings its own drivers.
+declare -A formulas=(
+    [build]="cmake ninja pkgconf llvm@19 libclc glslang spirv-tools spirv-headers vulkan-headers
+             opencl-headers fmt xxhash nlohmann-json cli11 glm highway dlpack vips glfw assimp libzip"
+    [test]="googletest eigen"
+)
+
+# install_formulas GROUP...
+install_formulas() {
+    local group formula missing=()
+    for group in "$@"; do
+        for formula in ${formulas[$group]:-}; do
+            brew list --versions "$formula" >/dev/null || missing+=("$formula")
+        done
+    done
+    if ((${#missing[@]} > 0)); then
+        echo "Installing ${missing[*]}"
+        brew install "${missing[@]}"
+    fi
+}
+
 # install_packages GROUP...: installs those of the groups' packages that are missing.
 install_packages() {
+    if on_macos; then
+        install_formulas "$@"
+        return
+    fi
     if ! command -v apt-get >/dev/null; then
         echo "There is no apt-get here, so install what these Debian packages hold yourself:"
         for group in "$@"; do
@@ -72,6 +108,13 @@ install_test_python() {
 configure() {
     local options=(-G Ninja --log-level=WARNING -DWEFT_BUILD_EXAMPLES=ON -DWEFT_BUILD_TESTS="$1"
         -DWEFT_WARNINGS_AS_ERRORS="$1" -DWEFT_JOIN_SOURCES="${WEFT_JOIN_SOURCES:-OFF}")
+    if on_macos; then
+        # CMake doesn't look in the folders of these two. The other tests and the benchmarks need Linux.
+        cmake -S "$root" -B "$build" "${options[@]}" -DWEFT_WARNINGS_AS_ERRORS=OFF \
+            -DWEFT_CONFORMANCE_ONLY=ON -DWEFT_BUILD_BENCHMARKS=OFF \
+            "-DCMAKE_PREFIX_PATH=$(brew --prefix llvm@19);$(brew --prefix opencl-headers);$(brew --prefix)"
+        return
+    fi
     if [[ $1 == ON ]]; then
         install_test_python
         options+=("-DWEFT_NUMPY_PYTHON=$test_python/bin/python")

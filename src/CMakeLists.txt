@@ -43,7 +43,7 @@ weft_find_sources(sources support compiler backends runtime algorithms array)
 list(REMOVE_ITEM sources ${kernel_sources} ${shared_passes})
 list(FILTER sources EXCLUDE REGEX "^compiler/(ir|frontend|targets/(cpu|math))/")
 set(apis "")
-foreach(api cuda opencl vulkan)
+foreach(api cuda metal opencl vulkan)
   string(TOUPPER WEFT_WITH_${api} option)
   if(${option})
     list(APPEND apis ${option})
@@ -67,6 +67,8 @@ weft_embed(weft cuda_preamble compiler/targets/preambles/cuda.cuh)
 weft_embed(weft cuda_mma_preamble compiler/targets/preambles/cuda_mma.cuh)
 weft_embed(weft glsl_preamble compiler/targets/preambles/glsl.comp)
 weft_embed(weft glsl_matrices_preamble compiler/targets/preambles/glsl_matrices.comp)
+weft_embed(weft msl_preamble compiler/targets/preambles/msl.metal)
+weft_embed(weft msl_matrices_preamble compiler/targets/preambles/msl_matrices.metal)
 weft_embed(weft opencl_preamble compiler/targets/preambles/opencl.cl)
 weft_embed(weft math_library ${weft_math_library})
 add_dependencies(weft weft::weftc)
@@ -79,6 +81,10 @@ foreach(file blocks.cuh epilogue.cuh hopper.cu repack.cu split_k.cu)
   weft_embed(weft matmul_${stem} algorithms/matmul/native/kernels/${file})
 endforeach()
 
+if(WEFT_WITH_METAL)
+  weft_embed(weft metal_probe_layout backends/metal/kernels/probe_layout.metal)
+  weft_embed(weft metal_transfers backends/metal/kernels/transfers.metal)
+endif()
 if(WEFT_WITH_OPENCL)
   target_include_directories(weft SYSTEM PRIVATE ${WEFT_OPENCL_INCLUDE_DIR})
 endif()
@@ -112,7 +118,7 @@ set(options -fopenmp-simd -fno-math-errno -fno-trapping-math -fno-strict-aliasin
 set_source_files_properties(array/fusion/cpu/routines.cpp PROPERTIES
   SKIP_PRECOMPILE_HEADERS ON COMPILE_OPTIONS "${options}")
 # Optimising the JSON parser further would take longer than all the headers it will ever read.
-set_source_files_properties(array/io/formats/safetensors.cpp PROPERTIES
+set_source_files_properties(array/io/formats/safetensors.cpp backends/metal/library.cpp PROPERTIES
   COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
 
 weft_add_precompiled_headers(weft_headers <fmt/core.h>)

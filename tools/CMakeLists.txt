@@ -1,13 +1,7 @@
-# The tests of Apple's GPUs use this part too.
 add_library(weft_inspection STATIC kernels.cpp)
 weft_internal_target(weft_inspection)
 target_include_directories(weft_inspection PUBLIC .)
 target_link_libraries(weft_inspection PUBLIC fmt::fmt)
-if(WEFT_WITH_VULKAN AND TARGET spirv-cross-c-shared)
-  target_sources(weft_inspection PRIVATE metal.cpp)
-  target_compile_definitions(weft_inspection INTERFACE WEFT_WITH_MSL)
-  target_link_libraries(weft_inspection PRIVATE spirv-cross-c-shared)
-endif()
 
 add_library(weft_trials OBJECT doctor/conformance.cpp doctor/speed.cpp)
 weft_internal_target(weft_trials)

@@ -8,7 +8,6 @@
 #include "compiler/ir/formats/dump.hpp"
 #include "compiler/targets/print.hpp"
 #include "kernels.hpp"
-#include "metal.hpp"
 #include "support/errors.hpp"
 #include "support/text.hpp"
 
@@ -45,16 +44,6 @@ std::string show(const ir::Kernel& kernel, const std::string& target) {
             vulkan::compile_glsl(kernel.name, translate(kernel, "glsl")));
 #else
         fail<InvalidArgument>("this build of Weft leaves Vulkan out, and SPIR-V with it");
-#endif
-    }
-    if (target == "msl") {
-#ifdef WEFT_WITH_MSL
-        // A guard reports by an atomic operation on an address, which SPIRV-Cross may not convert.
-        ir::Kernel unchecked = kernel;
-        unchecked.guarded = false;
-        return convert_to_msl(typical_program(unchecked, apple_target()));
-#else
-        fail<InvalidArgument>("this build of Weft lacks Vulkan or SPIRV-Cross, and MSL needs both");
 #endif
     }
     return target == "ir" ? ir::dump(kernel) : translate(kernel, target);

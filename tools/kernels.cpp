@@ -46,6 +46,7 @@ ir::Target typical_target(const std::string& language) {
           .max_direct_bytes = 1024,
           .floats_32 = {.division = ir::Accuracy::rounded},
           .floats_64 = {.division = ir::Accuracy::rounded}}},
+        {"msl", codegen::apple_target()},
         {"glsl", {.language = codegen::glsl, .subgroup_size = 32}}};
     ir::Target target = targets.at(language);
     target.math_library = codegen::math_library;
@@ -59,6 +60,7 @@ ir::DeviceProgram typical_program(ir::Kernel kernel, const ir::Target& target) {
     }
     if (has_matrices(kernel)) {
         facts.matrices.method = target.matrix_method;
+        facts.matrices.shapes = codegen::apple_shapes();
         facts.matrices.tile_memory =
             target.matrix_method == ir::MatrixMethod::wgmma ? 227 << 10 : 32 << 10;
         facts.tile[0] = threads_for_matrices(kernel, facts.matrices, facts.tile[0]);

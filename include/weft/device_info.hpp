@@ -12,7 +12,7 @@
 namespace weft {
 
 /// A way to reach a processor.
-enum class Api : std::uint8_t { cpu, cuda, opencl, vulkan };
+enum class Api : std::uint8_t { cpu, cuda, opencl, vulkan, metal };
 
 enum class Vendor : std::uint8_t { nvidia, amd, intel, apple, other };
 
@@ -38,7 +38,7 @@ struct MatrixUnits {
 };
 
 /// The family of matrix instructions that Weft's own kernels use on a device: two of PTX's, and
-/// Vulkan's cooperative matrices.
+/// Vulkan's cooperative matrices, which also stand for Metal's `simdgroup_matrix`.
 enum class MatrixInstructions : std::uint8_t { none, mma_sync, wgmma, cooperative };
 
 /// How a device runs kernels. An algorithm chooses its method by this, not by the API or the
@@ -78,9 +78,16 @@ struct DeviceInfo {
     std::string pci_id;
     /// The driver's name and version.
     std::string driver;
-    /// Whether it is an OpenCL or Vulkan driver that runs on the CPU.
+    /// Whether it is a driver of a GPU API that runs on the CPU.
     bool software = false;
 
+    /// On Metal, the name of the GPU's architecture, and the number of its family: 7 for an M1.
+    /// Elsewhere they are empty and 0.
+    std::string architecture;
+    unsigned generation = 0;
+
+    /// On Metal it is the recommended working set: the part of the host's memory that the GPU
+    /// should keep to.
     std::size_t memory = 0;
     std::size_t max_buffer = 0;
     /// Multiprocessors, or the CPU's threads; 0 where the driver doesn't say.
@@ -108,7 +115,8 @@ struct MemoryUse {
     std::size_t peak = 0;
     /// Freed, and kept for reuse.
     std::size_t cache = 0;
-    /// Host memory that is kept page-locked: staging for a GPU, buffers for the cpu device.
+    /// Host memory that is kept page-locked: staging for a GPU, buffers for the cpu device and
+    /// Metal.
     std::size_t wired = 0;
     std::size_t memory_limit = 0;
     std::size_t cache_limit = 0;

@@ -3,6 +3,7 @@
 
 #include "backends/cpu/cpu_backend.hpp"
 #include "backends/cuda/cuda_backend.hpp"
+#include "backends/metal/metal_backend.hpp"
 #include "backends/opencl/opencl_backend.hpp"
 #include "backends/vulkan/vulkan_backend.hpp"
 #include "support/libraries/driver_scope.hpp"
@@ -17,6 +18,9 @@ Listing list_drivers(Api api) {
         switch (api) {
 #ifdef WEFT_WITH_CUDA
         case Api::cuda: return cuda::list_adapters();
+#endif
+#ifdef WEFT_WITH_METAL
+        case Api::metal: return metal::list_adapters();
 #endif
 #ifdef WEFT_WITH_OPENCL
         case Api::opencl: return opencl::list_adapters();

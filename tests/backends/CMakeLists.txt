@@ -14,6 +14,10 @@ foreach(step 2 3)
   target_compile_definitions(plugin_test PRIVATE PLUGIN${step}="$<TARGET_FILE:plugin${step}>")
 endforeach()
 
+if(WEFT_WITH_METAL)
+  add_subdirectory(metal)
+endif()
+
 if(WEFT_WITH_CUDA)
   weft_add_test(cuda_backend_test INTERNALS SOURCES cuda_test.cpp LIBRARIES fmt::fmt)
   find_path(WEFT_CUDA_INCLUDE_DIR cuda.h PATHS /usr/local/cuda/include)

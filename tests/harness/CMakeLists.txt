@@ -29,6 +29,9 @@ endif()
 add_executable(weft-test-probe probe.cpp)
 weft_internal_target(weft-test-probe)
 target_link_libraries(weft-test-probe PRIVATE weft::weft)
+if(TARGET weft_metal_stand_in)
+  add_dependencies(weft-test-probe weft_metal_stand_in)
+endif()
 
 weft_add_test(sampling_test UNBUNDLED SOURCES sampling_test.cpp)
 
@@ -41,11 +44,11 @@ if(WEFT_SANITIZE)
   target_compile_definitions(sanitizer_test PRIVATE WEFT_SANITIZE="${WEFT_SANITIZE}")
 endif()
 
-if(WEFT_WITH_VULKAN)
+if(WEFT_WITH_VULKAN AND NOT APPLE)
   find_package(Vulkan REQUIRED)
   weft_add_test(validation_test SOURCES validation_test.cpp LIBRARIES Vulkan::Vulkan UNBUNDLED)
   # It runs none of Weft, and unloads the drivers, whose leaks then have no name to suppress.
   set_tests_properties(validation_test PROPERTIES ENVIRONMENT ASAN_OPTIONS=detect_leaks=0)
 else()
-  weft_skip_test(validation_test "the build leaves Vulkan out")
+  weft_skip_test(validation_test "it needs Vulkan, on Linux")
 endif()

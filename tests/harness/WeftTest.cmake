@@ -7,7 +7,7 @@
 # lets it launch kernels. INTERNALS gives it a libweft.so that hides nothing, so that it can call
 # what the headers of src/ declare. The other options are those of weft_register_test.
 function(weft_add_test name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "PER_API;INTERPRETED;KERNELS;INTERNALS;UNBUNDLED" TIMEOUT
+  cmake_parse_arguments(PARSE_ARGV 1 arg "PER_API;INTERPRETED;KERNELS;INTERNALS;UNBUNDLED" "API;TIMEOUT"
     "SOURCES;LIBRARIES")
   if(arg_UNPARSED_ARGUMENTS OR NOT arg_SOURCES)
     message(FATAL_ERROR "weft_add_test: expected a name, SOURCES and options, got '${ARGV}'")
@@ -35,7 +35,8 @@ function(weft_add_test name)
       list(APPEND options ${option})
     endif()
   endforeach()
-  weft_register_test(${name} COMMAND ${name} --gtest_brief=1 ${options} TIMEOUT ${arg_TIMEOUT})
+  weft_register_test(${name} COMMAND ${name} --gtest_brief=1 ${options} API ${arg_API}
+    TIMEOUT ${arg_TIMEOUT})
 endfunction()
 
 # Makes a test quick to build, once its folder has given it its own flags. It is optimised at -O1
@@ -83,13 +84,14 @@ endfunction()
 #                    [TIMEOUT <seconds>])
 #
 # Makes a run of the program <target> a test, in the surroundings that run-test sets up.
-#   PER_API      runs it as <name>.cpu, .cuda, .opencl and .vulkan, each skipped where its API is
-#                absent, and labelled with it.
+#   PER_API      runs it as <name>.cpu, .cuda, .metal, .opencl and .vulkan, each skipped where its
+#                API is absent, and labelled with it.
+#   API <api>    runs it on that one alone.
 #   INTERPRETED  also runs it as <name>.interpreter, on the cpu device in checked mode.
 #   UNBUNDLED    keeps it out of scripts/bundle, because it needs a compiler or the source tree, or
 #                uses no device.
 function(weft_register_test name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "PER_API;INTERPRETED;UNBUNDLED" TIMEOUT COMMAND)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "PER_API;INTERPRETED;UNBUNDLED" "API;TIMEOUT" COMMAND)
   if(NOT arg_TIMEOUT)
     set(arg_TIMEOUT 300)
   endif()
@@ -99,7 +101,11 @@ function(weft_register_test name)
   list(POP_FRONT arg_COMMAND program)
   set(apis any)
   if(arg_PER_API)
-    set(apis cpu cuda opencl vulkan)
+    set(apis cpu cuda metal opencl vulkan)
+  elseif(arg_API)
+    set(apis ${arg_API})
+  endif()
+  if(arg_PER_API OR arg_API)
     add_dependencies(${program} weft-test-probe)
   endif()
   if(arg_INTERPRETED)

@@ -48,6 +48,7 @@ public:
 private:
     struct BlankMaps final : detail::MatrixBackend {
         const char* library_problem() override { return "a stand-in has no library"; }
+        bool takes(DType /*input*/) const override { return false; }
         std::unique_ptr<detail::GemmCommand> plan_gemm(const detail::GemmProblem&) override {
             return {};
         }

@@ -5,23 +5,13 @@ endif()
 
 weft_add_script_test(platform check_platform.py ${weft_SOURCE_DIR})
 
-if(WEFT_WITH_VULKAN AND TARGET spirv-cross-c-shared)
-  weft_add_test(apple_test INTERNALS UNBUNDLED SOURCES apple_test.cpp portability_test.cpp
-    LIBRARIES weft_inspection ${CMAKE_DL_LIBS})
-  target_compile_options(apple_test PRIVATE -O0)
-  target_include_directories(apple_test SYSTEM PRIVATE ${WEFT_VULKAN_INCLUDE_DIR})
-  # The folders of tests/ are added in alphabetical order.
-  get_property(programs DIRECTORY ../conformance PROPERTY BUILDSYSTEM_TARGETS)
-  list(FILTER programs INCLUDE REGEX ^conformance_)
-  add_dependencies(apple_test ${programs})
-  list(TRANSFORM programs REPLACE ".+" "$<TARGET_FILE:\\0>")
-  list(JOIN programs : programs)
-  string(JOIN : libraries $<TARGET_FILE:weft> $<TARGET_FILE:weft_image> $<TARGET_FILE:weft_nn>
-    $<TARGET_FILE:weft_ray>)
-  target_compile_definitions(apple_test PRIVATE
-    WEFT_LIBRARY_FILES="${libraries}" WEFT_CONFORMANCE_FILES="${programs}")
+if(WEFT_WITH_VULKAN)
+  weft_add_test(portability_test INTERNALS UNBUNDLED SOURCES portability_test.cpp
+    LIBRARIES ${CMAKE_DL_LIBS})
+  target_compile_options(portability_test PRIVATE -O0)
+  target_include_directories(portability_test SYSTEM PRIVATE ${WEFT_VULKAN_INCLUDE_DIR})
 else()
-  weft_skip_test(apple_test "it needs Vulkan and SPIRV-Cross")
+  weft_skip_test(portability_test "the build leaves Vulkan out")
 endif()
 
 if(WEFT_NUMPY_PYTHON)

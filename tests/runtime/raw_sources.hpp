@@ -21,6 +21,14 @@ inline std::string raw_mix_source(Api api) {
                 if (i < n) y[i] = y[i] * FACTOR + x[i] + salt;
             })";
     }
+    if (api == Api::metal) {
+        return R"(
+            kernel void mix_words(constant uint& n [[buffer(0)]], const device uint* x [[buffer(1)]],
+                                  device uint* y [[buffer(5)]], constant uint& salt [[buffer(30)]],
+                                  uint i [[thread_position_in_grid]]) {
+                if (i < n) y[i] = y[i] * FACTOR + x[i] + salt;
+            })";
+    }
     return R"(
         WEFT_KERNEL void mix_words(unsigned n, WEFT_GLOBAL const unsigned* x,
                                    WEFT_GLOBAL unsigned* y, unsigned salt) {

@@ -158,6 +158,10 @@ TEST(IntegerDivision, ThatIsUndefinedInAnUncheckedKernelSpoilsOnlyItsOwnResult) 
     if (checked_mode()) {
         GTEST_SKIP() << "checked mode guards even an unchecked launch";
     }
+    if (const DeviceInfo& info = Device::current().info();
+        info.api == Api::metal && info.software) {
+        GTEST_SKIP() << "the stand-in divides as the host does, where Metal promises not to trap";
+    }
     const Vec<std::int64_t> x{7, std::numeric_limits<std::int64_t>::min(), -100, 100};
     const Vec<std::int64_t> y{0, -1, -1, 7};
     Vec<std::int64_t> results(x.size());

@@ -132,11 +132,7 @@ TEST(Command, PrintsMetalForTheKernelsThatHaveIt) {
     const std::string inspect = "inspect \"$(command -v inspect_sample)\" --target msl ";
     const Outcome all = run(inspect + "2>&1");
     EXPECT_EQ(all.status, 1);
-    if (!WEFT_HAS_MSL) {
-        EXPECT_TRUE(all.has("SPIRV-Cross"));
-        GTEST_SKIP() << "it is refused, since the build lacks SPIRV-Cross";
-    }
-    EXPECT_TRUE(all.has("kernel void main0("));
+    EXPECT_TRUE(all.has("(constant Arguments& arguments [[buffer(0)]],"));
     EXPECT_TRUE(all.has("tally' uses 64-bit atomics") && all.has("1 of 2 kernels")) << all.text;
     EXPECT_EQ(run(inspect + "--kernel scale").status, 0);
 }

@@ -111,6 +111,8 @@ void advise(Api api, bool has_loader) {
         check_variables({"CUDA_VISIBLE_DEVICES"});
         say("  > For an NVIDIA GPU, install its driver (nvidia-driver) and NVRTC (libnvrtc12, or "
             "the CUDA toolkit).\n  > One older than the RTX 20 series needs NVRTC 12.\n");
+    } else if (api == Api::metal) {
+        say("  > Metal serves Macs from the M1 on, with macOS 15 or later.\n");
     } else if (api == Api::opencl) {
         check_variables({"OCL_ICD_VENDORS"});
         say("  > For a GPU, install {}its driver.\n"

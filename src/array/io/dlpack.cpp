@@ -52,8 +52,10 @@ DLDevice name_of(Device device) {
         return {kDLCUDA, static_cast<int>(device.native().index)};
     }
     const std::vector<Device>& devices = devices_of(device.api()).devices;
-    return {device.api() == Api::opencl ? kDLOpenCL : kDLVulkan,
-            static_cast<int>(std::ranges::find(devices, device) - devices.begin())};
+    const DLDeviceType type = device.api() == Api::opencl  ? kDLOpenCL
+                              : device.api() == Api::metal ? kDLMetal
+                                                           : kDLVulkan;
+    return {type, static_cast<int>(std::ranges::find(devices, device) - devices.begin())};
 }
 
 Api api_for(DLDeviceType type) {
@@ -63,6 +65,7 @@ Api api_for(DLDeviceType type) {
     case kDLCUDA:
     case kDLCUDAManaged: return Api::cuda;
     case kDLOpenCL: return Api::opencl;
+    case kDLMetal: return Api::metal;
     case kDLVulkan: return Api::vulkan;
     default:
         fail<InvalidArgument>("from_dlpack: Weft has no device of type {}", static_cast<int>(type));

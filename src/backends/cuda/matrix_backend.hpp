@@ -49,6 +49,11 @@ public:
         return library_ != nullptr ? nullptr : library_problem_.c_str();
     }
 
+    bool takes(DType input) const override {
+        using enum DType;
+        return input == f16 || input == bf16 || input == f32 || input == f64 || input == i8;
+    }
+
     std::unique_ptr<GemmCommand> plan_gemm(const GemmProblem& problem) override {
         const CurrentContext current(context_);
         const std::scoped_lock lock(cublas_mutex_);

@@ -69,8 +69,16 @@ using TileExtents = std::array<std::uint32_t, 3>;
 /// What a driver reveals about a kernel of a raw program.
 struct KernelSignature {
     struct ParameterInfo {
-        /// `bytes` is a value or an address: the driver knows only its size.
-        enum class Kind : std::uint8_t { unknown, bytes, value, buffer, tile_memory };
+        /// `bytes` is a value or an address: the driver knows only its size. `value_or_buffer` is
+        /// read through a pointer, to `size` bytes or to an array of those.
+        enum class Kind : std::uint8_t {
+            unknown,
+            bytes,
+            value,
+            buffer,
+            tile_memory,
+            value_or_buffer
+        };
 
         Kind kind = Kind::bytes;
         NumberKind number = NumberKind::other;
@@ -187,7 +195,7 @@ struct Dispatch {
 class NativeCommand : public DeviceKernel {
 public:
     const NativeCommand* native_command() const final { return this; }
-    /// `queue` is a handle of the kind that `Queue::native` gives.
+    /// `queue` is a handle of the kind that `Queue::native` gives, or in Metal a command buffer.
     virtual void enqueue(const Dispatch& dispatch, void* queue) const = 0;
 };
 
@@ -262,6 +270,8 @@ public:
     /// Marks the end of one operation, whose commands and timed events go to the driver together,
     /// now or later. If it throws, `flush` still sends them, or throws too.
     virtual void commit() {}
+    /// If `commit` has just sent all the work so far, and an event for its end costs nothing: that.
+    virtual std::unique_ptr<Event> take_sent() { return nullptr; }
     /// The event can be asked or waited for after the next `flush`.
     virtual std::unique_ptr<Event> record(bool timed) = 0;
     /// An untimed event that need not follow what another library has put on the native queue.
@@ -272,14 +282,21 @@ public:
     virtual void* native() const = 0;
 };
 
-/// What matrix products need beyond portable kernels. `DeviceProfile` tells what a device has: the
-/// first two functions need `gemm_library`, the third `matrix_instructions`, and the rest `wgmma`.
-class MatrixBackend : public Resource {
+/// A vendor's library of matrix products.
+class GemmLibrary : public Resource {
 public:
-    /// Loads the vendor's library at first use. Returns why that failed, or null if it worked.
+    /// Loads it at first use. Returns why that failed, or null if it worked.
     virtual const char* library_problem() = 0;
+    virtual bool takes(DType input) const = 0;
+    /// Whether `c` must be `out`, and may be read even where `beta` is 0.
+    virtual bool always_adds_in_place() const { return false; }
     virtual std::unique_ptr<GemmCommand> plan_gemm(const GemmProblem& problem) = 0;
+};
 
+/// What else products need on NVIDIA's GPUs. `DeviceProfile` tells what a device has: the first
+/// function needs `matrix_instructions`, and the rest `wgmma`.
+class MatrixBackend : public GemmLibrary {
+public:
     /// A hand-written kernel with one parameter, which may take more tile memory than the device's
     /// usual limit, and may declare clusters. It may start before the work ahead of it has ended,
     /// and must wait for that work before it touches memory.
@@ -316,6 +333,8 @@ public:
         /// Whether its memory is the host's, and commands end before `execute` returns. Such a
         /// queue is called by several threads at once.
         bool host = false;
+        /// Whether the host can reach the memory that `allocate` gives, though commands run later.
+        bool unified = false;
         bool can_wire = true;
         /// Whether `link` gives something faster than running the commands one by one.
         bool graphs = false;
@@ -352,10 +371,18 @@ public:
     virtual std::shared_ptr<Module> compile(const Source& source) = 0;
     /// `raw` says that a user gave it, so that it must be checked.
     virtual std::shared_ptr<Module> load(std::string_view binary, bool raw) = 0;
-    /// Null unless the device's profile has `gemm_library`, or PTX's `matrix_instructions`.
+    /// Null unless the device's profile has `gemm_library`.
+    virtual GemmLibrary* gemm_library() { return matrix_backend(); }
+    /// Null unless it has PTX's `matrix_instructions`.
     virtual MatrixBackend* matrix_backend() { return nullptr; }
     /// For `MatrixInstructions::cooperative`. The first call may run a probe.
     virtual std::span<const ir::CooperativeShape> cooperative_shapes() { return {}; }
+
+    /// Has the driver record the device's work, for its own tools.
+    virtual void start_gpu_trace(const std::string& path) {
+        throw InvalidArgument("start_capture: only Metal writes a GPU trace, such as " + path);
+    }
+    virtual void stop_gpu_trace() {}
 
 protected:
     Traits traits_;

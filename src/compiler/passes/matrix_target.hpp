@@ -21,7 +21,7 @@ enum class MatrixMethod : std::uint8_t {
     mma,
     /// `wgmma` where the rows come in multiples of 64, and else `mma`. Also the copy engine.
     wgmma,
-    /// Vulkan's cooperative matrices.
+    /// Vulkan's cooperative matrices, or Metal's `simdgroup_matrix`.
     cooperative,
 };
 

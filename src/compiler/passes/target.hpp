@@ -22,7 +22,9 @@ struct Required {
 
 /// How a kernel is given its buffers.
 enum class BufferPassing : std::uint8_t {
-    /// Each is a pointer parameter to its first byte. The pointers come ahead of the block.
+    /// Each is a pointer parameter to its first byte. The pointers come ahead of the block. Metal
+    /// takes
+    /// them all as one argument buffer.
     pointer,
     /// Each is a parameter that names a whole allocation, with an offset in the block.
     handle_and_offset,

@@ -78,7 +78,9 @@ std::string Dialect::define_functions(const PrintedFunctions& functions,
     for (std::uint32_t root = 0; root < usage_.size(); ++root) {
         if (environment_.roots[root]) {
             const bool is_block = kernel().roots[root].kind == RootKind::block;
-            members += fmt::format("    {};\n", is_block ? "const Block* block" : declare(root));
+            members +=
+                fmt::format("    {};\n", is_block ? fmt::format("{}Block* block", block_space())
+                                                  : declare(root));
         }
     }
     return fmt::format("\ntypedef struct {{\n{}}} Environment;\n{}",

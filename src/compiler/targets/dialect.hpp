@@ -37,9 +37,18 @@ public:
     /// Whether functions are given their environment's address. If not, its members are globals.
     virtual bool passes_environment() const { return true; }
 
+    /// What precedes the type of a pointer to the environment, and of one to the argument block.
+    virtual std::string_view environment_space() const { return ""; }
+    virtual std::string_view block_space() const { return "const "; }
+
     /// An lvalue of the named type, `offset` bytes into a root that the code calls `name`.
     virtual std::string place(std::uint32_t root, std::string_view name, std::string_view type,
                               std::string_view offset) = 0;
+    /// The same for an atomic operation.
+    virtual std::string atomic_place(std::uint32_t root, std::string_view name,
+                                     std::string_view type, std::string_view offset) {
+        return place(root, name, type, offset);
+    }
 
     /// The expression for an instruction of matrix units, given the names of its root and its
     /// operands. Throws `CompileError` if the language lacks it.

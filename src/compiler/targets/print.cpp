@@ -204,6 +204,9 @@ private:
 
     std::string place(const Instruction& access, std::string_view type) const {
         const ir::Root& root = kernel_->roots[access.root];
+        if (root.word == 0 && is_atomic(access.op)) {
+            return dialect_->atomic_place(access.root, root_name(access), type, operand(access, 0));
+        }
         if (root.word == 0) {
             return dialect_->place(access.root, root_name(access), type, operand(access, 0));
         }
@@ -294,7 +297,9 @@ private:
     void begin_function(ir::Value function) {
         function_ = function;
         kernel_text_ = {std::exchange(body_, ""), std::exchange(depth_, 1), shared_variables_};
-        parameters_.assign(dialect_->passes_environment() ? 1 : 0, "Environment* environment");
+        parameters_.assign(
+            dialect_->passes_environment() ? 1 : 0,
+            fmt::format("{}Environment* environment", dialect_->environment_space()));
         returned_.clear();
         return_types_[function] = Type::none;
         declare_variables();

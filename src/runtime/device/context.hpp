@@ -56,6 +56,11 @@ public:
     PrintfBuffer printer;
     Callbacks callbacks;
     ExternalMemory external_memory;
+    /// Whether the driver is recording a trace for its own tools.
+    std::atomic<bool> traces_gpu = false;
+
+    /// Whether uploads and downloads go through staging memory, which is then what is wired.
+    bool is_staged() const { return !backend->traits().host && !backend->traits().unified; }
 
 private:
     struct Retired {

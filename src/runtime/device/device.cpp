@@ -94,7 +94,7 @@ const std::string& Device::id() const { return state_->id; }
 MemoryUse Device::memory() const {
     const detail::Context& context = state_->context();
     MemoryUse use = context.allocator.use();
-    if (!context.backend->traits().host) {
+    if (context.is_staged()) {
         context.staging.report(use);
     }
     return use;
@@ -119,20 +119,38 @@ std::size_t Device::set_cache_limit(std::size_t bytes) const {
 
 std::size_t Device::set_wired_limit(std::size_t bytes) const {
     detail::Context& context = state_->context();
-    return context.backend->traits().host ? context.allocator.set_wired_limit(bytes)
-                                          : context.staging.set_limit(bytes);
+    return context.is_staged() ? context.staging.set_limit(bytes)
+                               : context.allocator.set_wired_limit(bytes);
 }
 
 void Device::start_capture(const std::string& path) const {
     detail::Context& context = state_->context();
-    if (!detail::start_capture(context.scheduler, path, to_string(*this))) {
+    const bool is_for_xcode = path.ends_with(".gputrace");
+    const bool was_free =
+        !context.traces_gpu &&
+        (is_for_xcode ? !detail::is_captured(context.scheduler)
+                      : detail::start_capture(context.scheduler, path, to_string(*this)));
+    if (!was_free) {
         detail::fail<InvalidArgument>("start_capture: {} is already being captured", id());
+    }
+    if (is_for_xcode) {
+        // A trace holds only the command buffers that begin and end within it.
+        wait();
+        context.backend->start_gpu_trace(path);
+        context.traces_gpu = true;
     }
     detail::trace_memory(context.scheduler, context.allocator);
 }
 
 void Device::stop_capture() const {
-    if (!detail::stop_capture(state_->context().scheduler)) {
+    detail::Context& context = state_->context();
+    if (context.traces_gpu.exchange(false)) {
+        for (const detail::Ticket end :
+             context.scheduler.ends(detail::Scheduler::WaitScope::own_work)) {
+            detail::best_effort([&] { context.scheduler.wait(end); });
+        }
+        context.backend->stop_gpu_trace();
+    } else if (!detail::stop_capture(context.scheduler)) {
         detail::fail<InvalidArgument>("stop_capture: {} is not being captured", id());
     }
 }

@@ -6,7 +6,7 @@
 namespace weft {
 
 std::string to_string(Api api) {
-    return std::array{"cpu", "cuda", "opencl", "vulkan"}.at(static_cast<std::size_t>(api));
+    return std::array{"cpu", "cuda", "opencl", "vulkan", "metal"}.at(static_cast<std::size_t>(api));
 }
 
 std::string to_string(Vendor vendor) {

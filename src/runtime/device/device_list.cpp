@@ -16,19 +16,22 @@
 namespace weft::detail {
 namespace {
 
+bool is_vendors_own(Api api) { return api == Api::cuda || api == Api::metal; }
+
 /// Lower is better.
 auto rank(const Adapter& adapter) {
     const DeviceInfo& info = adapter.info;
     // APIs disagree about a card's memory by a few per cent, which must not reorder equal cards.
     const auto gibibytes = static_cast<long long>(info.memory >> 30);
     return std::tuple(info.software, info.api == Api::cpu, adapter.integrated,
-                      info.api != Api::cuda, info.software ? info.api : Api::cpu, -gibibytes);
+                      !is_vendors_own(info.api), info.software ? info.api : Api::cpu, -gibibytes);
 }
 
 /// Among the ways to reach one GPU, higher is better.
 auto offer_of(Device device) {
     const DeviceInfo& info = device.info();
-    return std::tuple(info.api == Api::cuda, std::popcount(info.features), info.api == Api::opencl);
+    return std::tuple(is_vendors_own(info.api), std::popcount(info.features),
+                      info.api == Api::opencl);
 }
 
 /// The best of `devices` that is the same processor as `device`.

@@ -14,7 +14,7 @@
 namespace weft::detail {
 
 /// In order of preference.
-inline constexpr std::array all_apis{Api::cuda, Api::opencl, Api::vulkan, Api::cpu};
+inline constexpr std::array all_apis{Api::cuda, Api::metal, Api::opencl, Api::vulkan, Api::cpu};
 
 struct ApiDevices {
     /// Best first.

@@ -167,6 +167,11 @@ void trace_memory(const Scheduler& scheduler, const Allocator& allocator) noexce
     }
 }
 
+bool is_captured(const Scheduler& scheduler) {
+    const std::scoped_lock lock(profiler().mutex);
+    return profiler().captures.contains(&scheduler);
+}
+
 bool start_capture(Scheduler& scheduler, const std::string& path, const std::string& device_name) {
     const std::scoped_lock lock(profiler().mutex);
     if (profiler().captures.contains(&scheduler)) {

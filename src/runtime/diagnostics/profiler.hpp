@@ -73,6 +73,8 @@ private:
 bool start_capture(Scheduler& scheduler, const std::string& path, const std::string& device_name);
 bool stop_capture(const Scheduler& scheduler);
 
+bool is_captured(const Scheduler& scheduler);
+
 /// Adds a device's use of memory to its capture, if one is running.
 void trace_memory(const Scheduler& scheduler, const Allocator& allocator) noexcept;
 

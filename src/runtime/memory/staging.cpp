@@ -107,11 +107,29 @@ void StagingPool::shrink(std::size_t bytes) {
 }
 
 std::optional<RangeLock> StagingPool::lock_if_divided(const Access& access) {
-    if (backend_.traits().host || access.footprint.bytes() > large_chunk_bytes) {
+    if (access.footprint.bytes() > large_chunk_bytes) {
         return std::optional<RangeLock>(std::in_place, scheduler_.range_locks(),
                                         std::span(&access, 1));
     }
     return std::nullopt;
+}
+
+bool StagingPool::reach_in_place(StreamState& stream, const BufferRange& range, bool written,
+                                 FunctionRef<void(std::byte*)> use) {
+    if (!is_on_host(range)) {
+        return false;
+    }
+    const Access access = access_to(range, written);
+    const RangeLock range_lock(scheduler_.range_locks(), {&access, 1});
+    if (!scheduler_.on_host()) {
+        // Nothing says which bytes another library's work touches.
+        if (scheduler_.has_shared()) {
+            scheduler_.wait(scheduler_.end_of(stream));
+        }
+        scheduler_.wait(access);
+    }
+    use(range.storage->memory()->host + range.offset);
+    return true;
 }
 
 void StagingPool::upload(StreamState& stream, const BufferRange& to, const void* from) {
@@ -122,12 +140,13 @@ void StagingPool::upload(StreamState& stream, const BufferRange& to, const void*
 }
 
 void StagingPool::upload(StreamState& stream, const BufferRange& to, ProduceBytes produce) {
-    const Access access = access_to(to, true);
-    const std::optional<RangeLock> range_lock = lock_if_divided(access);
-    if (backend_.traits().host) {
-        produce({reinterpret_cast<char*>(to.storage->memory()->host + to.offset), to.bytes});
+    const auto write = [&](std::byte* bytes) {
+        produce({reinterpret_cast<char*>(bytes), to.bytes});
+    };
+    if (reach_in_place(stream, to, true, write)) {
         return;
     }
+    const std::optional<RangeLock> range_lock = lock_if_divided(access_to(to, true));
     for (std::size_t done = 0; done < to.bytes; done += large_chunk_bytes) {
         const Lease lease(*this, std::min(large_chunk_bytes, to.bytes - done));
         produce({reinterpret_cast<char*>(lease.data()), lease.bytes()});
@@ -140,12 +159,11 @@ void StagingPool::upload(StreamState& stream, const BufferRange& to, ProduceByte
 }
 
 void StagingPool::download(StreamState& stream, void* to, const BufferRange& from) {
-    const Access access = access_to(from, false);
-    const std::optional<RangeLock> range_lock = lock_if_divided(access);
-    if (backend_.traits().host) {
-        parallel_copy(to, from.storage->memory()->host + from.offset, from.bytes);
+    const auto read = [&](const std::byte* bytes) { parallel_copy(to, bytes, from.bytes); };
+    if (reach_in_place(stream, from, false, read)) {
         return;
     }
+    const std::optional<RangeLock> range_lock = lock_if_divided(access_to(from, false));
     std::array<std::optional<Lease>, 2> leases;
     const auto start = [&](std::size_t piece) {
         const std::size_t offset = piece * large_chunk_bytes;

@@ -50,6 +50,10 @@ private:
     /// Locks the range unless the transfer is a single submission to a queue. Otherwise another
     /// thread's work could come in the middle of it.
     std::optional<RangeLock> lock_if_divided(const Access& access);
+    /// If the host can reach a range, waits for the work on it and calls `use`. Says whether it
+    /// did.
+    bool reach_in_place(StreamState& stream, const BufferRange& range, bool written,
+                        FunctionRef<void(std::byte*)> use);
     Chunk& chunk_with_room(std::size_t bytes);
     void shrink(std::size_t bytes);
 

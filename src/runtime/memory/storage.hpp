@@ -103,7 +103,7 @@ inline Access access_to(const BufferRange& range, bool written,
             overwrite};
 }
 
-/// Whether a range is in the host's memory. On a GPU, only that of a `Pinned` is.
+/// Whether a range is in the host's memory. On a GPU with memory of its own, only a `Pinned` is.
 inline bool is_on_host(const BufferRange& range) {
     return range.bytes != 0 && range.storage->memory()->host != nullptr;
 }

@@ -179,7 +179,7 @@ Program Program::from_source(Device device, std::string_view text, const Program
 
 Program Program::from_file(Device device, const std::string& path, const ProgramOptions& options) {
     const std::string bytes = detail::read_file(path);
-    constexpr std::array binaries{".ptx", ".cubin", ".fatbin", ".spv", ".bin"};
+    constexpr std::array binaries{".ptx", ".cubin", ".fatbin", ".spv", ".metallib", ".bin"};
     const std::string name = detail::lower_case(path);
     if (std::ranges::none_of(binaries,
                              [&](const char* ending) { return name.ends_with(ending); })) {

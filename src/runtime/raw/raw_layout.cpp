@@ -18,11 +18,10 @@ std::string describe(Kind kind, std::uint32_t size) {
     if (kind == Kind::buffer || kind == Kind::tile_memory) {
         return kind == Kind::buffer ? "a buffer" : "tile memory";
     }
-    return size == 0
-               ? "a value"
-               : fmt::format("{}a value of {} bytes",
-                             kind == Kind::bytes && size == address_bytes ? "a buffer or " : "",
-                             size);
+    const bool may_be_address = kind == Kind::bytes && size == address_bytes;
+    return size == 0 ? "a value"
+                     : fmt::format("{}a value of {} bytes{}", may_be_address ? "a buffer or " : "",
+                                   size, kind == Kind::value_or_buffer ? ", or a buffer" : "");
 }
 
 bool accepts(const Expected& expected, Kind kind, std::uint32_t size) {
@@ -30,6 +29,8 @@ bool accepts(const Expected& expected, Kind kind, std::uint32_t size) {
     case Kind::unknown: return true;
     case Kind::bytes: return expected.size == size || (expected.size == 0 && kind == Kind::value);
     case Kind::value: return kind == Kind::value && (expected.size == 0 || expected.size == size);
+    case Kind::value_or_buffer:
+        return kind == Kind::buffer || (kind == Kind::value && expected.size == size);
     default: return kind == expected.kind;
     }
 }

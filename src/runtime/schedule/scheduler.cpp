@@ -192,7 +192,14 @@ Ticket Scheduler::submit(StreamState& stream, std::span<const Access> accesses,
     enqueue(*stream.queue);
     // The work is accepted, so the caller must get its ticket even if this fails. A shared queue is
     // flushed at once, so that what another library puts on it comes afterwards.
-    best_effort([&] { stream.shared ? stream.queue->flush() : stream.queue->commit(); });
+    best_effort([&] {
+        stream.shared ? stream.queue->flush() : stream.queue->commit();
+        // With this fence, a wait for the work so far leaves out what is submitted later.
+        if (std::unique_ptr<Event> sent = stream.queue->take_sent()) {
+            poll(stream);
+            stream.fences.push_back({stream.submitted, std::move(sent)});
+        }
+    });
     return ticket;
 } catch (const DeviceError&) {
     has_failed_ = true;
@@ -315,7 +322,7 @@ bool Scheduler::wait(const Access& access, Deadline deadline) {
     {
         const std::scoped_lock lock(mutex_);
         for (const AccessHistory::PastAccess& use : access.history->uses) {
-            if (use.footprint.overlaps(access.footprint) && !use.ticket.known_done()) {
+            if (use.footprint.conflicts_with(access.footprint) && !use.ticket.known_done()) {
                 tickets.push_back(use.ticket);
             }
         }

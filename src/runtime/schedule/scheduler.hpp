@@ -128,7 +128,7 @@ public:
     /// False if the deadline came first.
     bool wait(Ticket ticket, Deadline deadline = {});
 
-    /// Waits for the work so far on those bytes. False if the deadline came first.
+    /// Waits for the work so far that conflicts with it. False if the deadline came first.
     bool wait(const Access& access, Deadline deadline = {});
     /// Whether a submission or a wait has ever thrown a `DeviceError`.
     bool has_failed() const { return has_failed_; }

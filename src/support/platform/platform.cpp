@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #include <array>
@@ -41,6 +42,12 @@ const void* image_at(const void* address) {
     return dladdr(address, &found) != 0 ? found.dli_fbase : nullptr;
 }
 
+std::string system_version() {
+    utsname system{};
+    uname(&system);
+    return std::string(system.sysname) + " " + system.release;
+}
+
 #ifdef __APPLE__
 
 std::vector<const char*> names_of(Library library) {
@@ -50,6 +57,10 @@ std::vector<const char*> names_of(Library library) {
     case Library::cublas_lt: return {"libcublasLt.dylib"};
     case Library::opencl: return {"/System/Library/Frameworks/OpenCL.framework/OpenCL"};
     case Library::cblas: return {"/System/Library/Frameworks/Accelerate.framework/Accelerate"};
+    case Library::metal: return {"/System/Library/Frameworks/Metal.framework/Metal"};
+    case Library::metal_performance_shaders:
+        return {
+            "/System/Library/Frameworks/MetalPerformanceShaders.framework/MetalPerformanceShaders"};
     case Library::vulkan:
         // dlopen may look in neither the Vulkan SDK's folder nor Homebrew's. MoltenVK also serves
         // without a loader.
@@ -62,6 +73,8 @@ std::vector<const char*> names_of(Library library) {
     }
     return {};
 }
+
+bool is_macos() { return true; }
 
 std::string opencl_driver_folder() { return ""; }
 
@@ -124,9 +137,18 @@ std::vector<const char*> names_of(Library library) {
     case Library::opencl: return {"libOpenCL.so.1", "libOpenCL.so"};
     case Library::cblas: return {"libopenblas.so.0", "libcblas.so.3"};
     case Library::vulkan: return {"libvulkan.so.1"};
+    case Library::metal:
+    case Library::metal_performance_shaders:
+        // Only a stand-in can serve here.
+        if (const char* const path = std::getenv("WEFT_METAL_LIBRARY");
+            path != nullptr && *path != 0) {
+            return {path};
+        }
     }
     return {};
 }
+
+bool is_macos() { return false; }
 
 std::string opencl_driver_folder() { return "/etc/OpenCL/vendors"; }
 

@@ -12,10 +12,24 @@
 namespace weft::detail::platform {
 
 /// What is opened at run time.
-enum class Library : std::uint8_t { cuda, nvrtc, cublas_lt, opencl, vulkan, cblas };
+enum class Library : std::uint8_t {
+    cuda,
+    nvrtc,
+    cublas_lt,
+    opencl,
+    vulkan,
+    cblas,
+    metal,
+    metal_performance_shaders
+};
 
-/// The names to give `dlopen`, best first.
+/// The names to give `dlopen`, best first. There are none for what the system can't have.
 std::vector<const char*> names_of(Library library);
+
+bool is_macos();
+
+/// The name and release of the system's kernel. Metal's compiler is updated with it.
+std::string system_version();
 
 /// Where OpenCL's loader finds its drivers by default; empty if it keeps no such folder.
 std::string opencl_driver_folder();

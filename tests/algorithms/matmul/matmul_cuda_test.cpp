@@ -100,6 +100,9 @@ protected:
         if (!inner::has_matrix_units(device, bf16) || (GetParam() && device.api() != Api::cuda)) {
             GTEST_SKIP() << "it needs such matrix units for bf16, outside checked mode";
         }
+        if (device.info().software && !runs_whole()) {
+            GTEST_SKIP() << "these sizes take a software device too long, without WEFT_TEST_WHOLE";
+        }
     }
 
     static testing::AssertionResult multiplies(const Array& a, const Array& b) {

@@ -78,7 +78,7 @@ TEST(Dlpack, LeavesARefusedTensorWithItsOwner) {
         return throws<InvalidArgument>([&] { return from_dlpack(&tensor); }, {words});
     };
     EXPECT_TRUE(refuses([](DLTensor& tensor) { tensor.dtype.lanes = 4; }, "4 lanes"));
-    EXPECT_TRUE(refuses([](DLTensor& tensor) { tensor.device.device_type = kDLMetal; }, "type 8"));
+    EXPECT_TRUE(refuses([](DLTensor& tensor) { tensor.device.device_type = kDLVPI; }, "type 9"));
     EXPECT_TRUE(refuses([](DLTensor& tensor) { tensor.ndim = 17; }, "got 17"));
     EXPECT_TRUE(refuses([](DLTensor& tensor) { tensor.byte_offset = 1; }, "aligned"));
     EXPECT_TRUE(refuses([](DLTensor& tensor) { tensor.data = nullptr; }, "null"));

@@ -18,7 +18,7 @@ function(weft_add_mpi_test name api)
     LABELS ${api} SKIP_RETURN_CODE 77 TIMEOUT 300 ENVIRONMENT MPIEXEC=${MPIEXEC_EXECUTABLE})
 endfunction()
 
-foreach(api cpu cuda opencl vulkan)
+foreach(api cpu cuda metal opencl vulkan)
   weft_add_mpi_test(mpi_test ${api}
     ${CMAKE_CURRENT_SOURCE_DIR}/run-ranks 3 ${api} $<TARGET_FILE:mpi_test> --gtest_brief=1)
   if(WEFT_BUILD_EXAMPLES AND WEFT_NUMPY_PYTHON AND NOT WEFT_SANITIZE)

@@ -10,7 +10,7 @@ weft_add_test(denoiser_test SOURCES denoiser_test.cpp
 target_include_directories(denoiser_test PRIVATE ${weft_SOURCE_DIR}/examples)
 
 if(WEFT_BUILD_EXAMPLES AND WEFT_NUMPY_PYTHON AND NOT WEFT_SANITIZE)
-  foreach(api cpu cuda opencl vulkan)
+  foreach(api cpu cuda metal opencl vulkan)
     add_test(NAME pathtrace.${api}
       COMMAND ${WEFT_NUMPY_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/check_pathtrace.py
         ${weft_SOURCE_DIR}/tests/harness/run-test ${api} $<TARGET_FILE:pathtrace>)

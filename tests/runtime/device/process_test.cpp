@@ -132,7 +132,7 @@ TEST(Process, TheChildOfAForkUsesTheCpuDeviceThoughOtherThreadsWere) {
     std::stringstream maps;
     maps << std::ifstream("/proc/self/maps").rdbuf();
     int count = 0;
-    for (const char* library : {"libnvrtc.so", "libOpenCL.so", "libvulkan.so"}) {
+    for (const char* library : {"libnvrtc.so", "libOpenCL.so", "libvulkan.so", "libweft_metal"}) {
         count += maps.str().find(library) != std::string::npos ? 1 : 0;
     }
     std::exit(count);

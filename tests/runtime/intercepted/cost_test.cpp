@@ -58,8 +58,11 @@ TEST_F(Cost, AWarmLaunchOrRunAllocatesNothing) {
     };
     device.wait();
     allocations();
+    // Metal's command buffers can't be used again. Here there are two, and each has its own
+    // records.
+    const long for_batches = device.api() == Api::metal ? 12 : 0;
     for (int round = 0; round < 10; ++round) {
-        EXPECT_EQ(allocations(), 0);
+        EXPECT_LE(allocations(), for_batches);
     }
     const long before = tally().allocations;
     const Stream witness;
@@ -79,9 +82,9 @@ std::vector<std::string_view> work_in(detail::FunctionRef<void()> body) {
 }
 
 TEST_F(Cost, AKernelThatCanFaultAsksNoMoreOfTheDriver) {
-    if (device.api() == Api::cpu || (device.api() == Api::opencl && !device.info().software &&
-                                     device.info().vendor != Vendor::nvidia)) {
-        GTEST_SKIP() << "the device has no driver, or one that is not known to map memory";
+    if (!intercepts_driver() || (device.api() == Api::opencl && !device.info().software &&
+                                 device.info().vendor != Vendor::nvidia)) {
+        GTEST_SKIP() << "the driver is not intercepted, or not known to map memory";
     }
     const Vec<Word> x(64);
     Vec<Word> y(64);

@@ -186,7 +186,7 @@ protected:
 
     static void sweep_all(const Scenario& scenario) {
         sweep(Failure::host_memory, scenario);
-        if (can_run(Device::current().api() != Api::cpu, "the driver's failures", "a driver")) {
+        if (can_run(intercepts_driver(), "the driver's failures", "a driver that is intercepted")) {
             sweep(Failure::driver_memory, scenario);
             sweep(Failure::lost_device, scenario);
         }
@@ -206,8 +206,8 @@ TEST_F(Failures, NeverHideAFault) { sweep_all(make_a_fault); }
 class DriverFailures : public Failures {
 protected:
     void SetUp() override {
-        if (api == Api::cpu) {
-            GTEST_SKIP() << "the cpu device has no driver";
+        if (!intercepts_driver()) {
+            GTEST_SKIP() << "the device has no driver that is intercepted";
         }
     }
 

@@ -235,6 +235,10 @@ void intercept() {
     watched = true;
 }
 
+bool intercepts_driver() {
+    return Device::current().api() != Api::cpu && Device::current().api() != Api::metal;
+}
+
 bool inject(Failure failure, long number, FunctionRef<void()> body) {
     const struct Disarm {
         ~Disarm() { armed = false; }

@@ -14,6 +14,9 @@ namespace weft::test {
 /// Call it before the device is opened, and on each thread whose allocations should count.
 void intercept();
 
+/// The cpu device has none, and Metal takes messages, which have no table to replace.
+bool intercepts_driver();
+
 enum class Failure : std::uint8_t {
     /// One call of the driver finds no memory.
     driver_memory,

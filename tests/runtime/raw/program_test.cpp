@@ -35,6 +35,7 @@ protected:
 
     const Device device = Device::current();
     const bool glsl = device.api() == Api::vulkan;
+    const bool msl = device.api() == Api::metal;
     const std::string name = glsl ? "main" : "mix_words";
     const Vec<Word> x{1, 2, 3};
 };
@@ -85,6 +86,17 @@ TEST_F(RawProgram, PassesStructsAndTileMemory) {
                 y.at[gl_GlobalInvocationID.x] = held[3 - gl_LocalInvocationID.x] * map.scale + map.shift;
             })")
             .launch("main", Space(8).tile(4), Word{0}, y, Affine{10, 1});
+    } else if (msl) {
+        Program::from_source(device, R"(
+            #include <metal_stdlib>
+            struct Affine { uint scale, shift; };
+            kernel void flip(threadgroup uint* held [[threadgroup(2)]], device uint* y [[buffer(0)]],
+                             constant Affine& map [[buffer(1)]], uint i [[thread_position_in_grid]]) {
+                held[i % 4] = y[i];
+                metal::threadgroup_barrier(metal::mem_flags::mem_threadgroup);
+                y[i] = held[3 - i % 4] * map.scale + map.shift;
+            })")
+            .launch("flip", Space(8).tile(4), y, Affine{10, 1}, tile_mem<Word>(4));
     } else {
         Program::from_source(device, R"(
             typedef struct { unsigned scale, shift; } Affine;
@@ -119,11 +131,16 @@ TEST_F(RawProgram, ChecksArgumentsAgainstTheSignature) {
 }
 
 TEST_F(RawProgram, RefusesANumberThatTheKernelWouldMisread) {
-    const char* source = glsl ? R"(#version 460
+    const char* source = glsl  ? R"(#version 460
         layout(binding = 0) buffer Y { float y[]; };
         layout(push_constant) uniform Arguments { float scale; int count; uint step; };
         void main() { y[0] = scale * count + step; })"
-                              : R"(
+                         : msl ? R"(
+        kernel void mix_words(device float* y [[buffer(0)]], constant float& scale [[buffer(1)]],
+                              constant int& count [[buffer(2)]], constant uint& step [[buffer(3)]]) {
+            *y = scale * count + step;
+        })"
+                               : R"(
         typedef float real;
         typedef int count_t;
         WEFT_KERNEL void mix_words(WEFT_GLOBAL float* y, real scale, count_t count, unsigned step) {
@@ -159,7 +176,7 @@ TEST_F(RawProgram, TakesSourceWithAByteOrderMark) {
     std::ofstream(folder.path() / "mix.txt") << source;
     expect_mixes(Program::from_source(device, source, raw_mix_options));
     expect_mixes(Program::from_file(device, folder.path() / "mix.txt", raw_mix_options));
-    if (can_run(!glsl, "the included file", "#include in GLSL")) {
+    if (can_run(!glsl && !msl, "the included file", "a compiler that reads files")) {
         expect_mixes(Program::from_source(
             device, mark + "#include \"mix.txt\"",
             {.defines = raw_mix_options.defines, .options = {"-I" + folder.path().string()}}));
@@ -185,8 +202,8 @@ TEST_F(RawProgram, AFailedBuildCarriesTheLogEachTime) {
 }
 
 TEST_F(RawProgram, SeesAChangeInAnIncludedFile) {
-    if (glsl) {
-        GTEST_SKIP() << "GLSL includes no files";
+    if (glsl || msl) {
+        GTEST_SKIP() << "its compiler includes no files";
     }
     const ScratchFolder folder;
     const std::string header = folder.path() / "value.h";

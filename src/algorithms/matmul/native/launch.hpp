@@ -71,9 +71,15 @@ public:
         ir::DeviceProgram program;
         program.fields = {{ir::ArgumentField::Content::value, 0, false, 0, bytes}};
         program.direct_bytes = bytes;
+        std::vector<DriverArgument> operands;
+        for (std::uint32_t i = 1; i < parameters_.size(); ++i) {
+            program.buffers.push_back({.argument = i, .written = parameters_[i].written});
+            operands.push_back({DriverArgument::Kind::memory, nullptr, i - 1, 0});
+        }
         auto built = std::make_shared<CompiledKernel>(
             device_.state(), std::move(name), std::vector(parameters_.begin(), parameters_.end()),
             Executable{std::move(program), std::move(command)}, TileExtents{threads, 1, 1});
+        built->operands = std::move(operands);
         // A flow may move the buffers. The first shift is that of the block itself.
         built->relocate = [offsets = std::vector(offsets_.begin(), offsets_.end())](auto block,
                                                                                     auto shifts) {

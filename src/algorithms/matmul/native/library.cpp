@@ -20,9 +20,11 @@ constexpr std::size_t max_workspace = 32 << 20;
 /// In multiplications, the smallest product that repays loading the library.
 constexpr double least_work = 0x1p27;
 
-bool has_library(Device device) {
-    return device.info().profile.gemm_library &&
-           matrix_backend(device).library_problem() == nullptr;
+GemmLibrary& library_of(Device device) { return *device.state().context().backend->gemm_library(); }
+
+bool has_library(Device device, DType input) {
+    return device.info().profile.gemm_library && library_of(device).takes(input) &&
+           library_of(device).library_problem() == nullptr;
 }
 
 GemmMatrix gemm_matrix(const Operand& operand, DType dtype, std::size_t rows, std::size_t columns,
@@ -55,13 +57,14 @@ std::array<std::byte, 8> bytes_of(Scalar factor, DType sum) {
     return bytes;
 }
 
-/// Copies matrices of the product's sizes, as a product with no inner dimension.
-void copy_matrices(Product product, const Operand& to, const Operand& from) {
+/// Copies matrices of the product's sizes, as a product with no inner dimension. With a factor of 0
+/// it only writes zeros.
+void copy_matrices(Product product, const Operand& to, const Operand& from, int factor = 1) {
     product.sizes.k = 0;
     product.c = from;
     product.out = to;
     product.alpha = 0;
-    product.beta = 1;
+    product.beta = factor;
     multiply_portably(product, nullptr);
 }
 
@@ -71,7 +74,8 @@ bool run(Device device, const Product& product) {
     const auto [m, n, k, batch] = sizes;
     const DType sum = sum_type(product.input);
     const bool adds = as_sum<double>(product.beta) != 0;
-    const bool reads_c = adds && is_row_major(product.c.matrix, m, n);
+    const bool needs_start = library_of(device).always_adds_in_place();
+    const bool reads_c = adds && !needs_start && is_row_major(product.c.matrix, m, n);
     const std::array operands{&product.a, &product.b, reads_c ? &product.c : &product.out,
                               &product.out};
     const bool has_units = device.info().matrix_units.active;
@@ -103,7 +107,7 @@ bool run(Device device, const Product& product) {
     key.add(problem);
     static auto* const cache = new CompiledKernelCache;
     const auto compiled = cache->find(key, [&] {
-        std::unique_ptr<GemmCommand> command = matrix_backend(device).plan_gemm(problem);
+        std::unique_ptr<GemmCommand> command = library_of(device).plan_gemm(problem);
         const std::string name = std::string("weft::matmul::") + command->name;
         const auto built = with_call({}, [&](const NativeLaunch& call) {
             return call.compile(name, std::move(command), 1);
@@ -119,6 +123,8 @@ bool run(Device device, const Product& product) {
 
     if (adds && !reads_c) {
         copy_matrices(product, product.out, product.c);
+    } else if (needs_start) {
+        copy_matrices(product, product.out, product.c, 0);
     }
     // The workspace must start at a multiple of 256.
     const Buffer workspace(device, *workspace_bytes + 256);
@@ -138,11 +144,11 @@ bool run(Device device, const Product& product) {
 /// Why the library can't be given a product; null if it can.
 const char* obstacle(Device device, const Product& product) {
     const auto [m, n, k, batch] = product.sizes;
-    if (const char* const problem = matrix_backend(device).library_problem()) {
+    if (const char* const problem = library_of(device).library_problem()) {
         return problem;
     }
-    if (!is_real(product.input) && product.input != DType::i8) {
-        return "the library takes floats and i8";
+    if (!library_of(device).takes(product.input)) {
+        return "the library doesn't take that dtype";
     }
     if (product.output != product.input && product.output != sum_type(product.input)) {
         return "the library doesn't write that dtype from these operands";
@@ -169,10 +175,10 @@ bool library_is_faster(Device device, DType input, const Sizes& sizes) {
     const bool is_narrow = input == DType::f16 || input == DType::bf16;
     const double work = static_cast<double>(sizes.outputs()) * static_cast<double>(sizes.k);
     // Each outer batch takes a call of its own.
-    return (is_real(input) || input == DType::i8) && std::min({sizes.m, sizes.n, sizes.k}) >= 32 &&
+    return std::min({sizes.m, sizes.n, sizes.k}) >= 32 &&
            work >= least_work * static_cast<double>(sizes.batch[1] * sizes.batch[2]) &&
            device.info().matrix_units.active && !(is_narrow && has_wgmma(device)) &&
-           has_library(device);
+           has_library(device, input);
 }
 
 bool library_beats_wgmma(const Product& product) {
@@ -191,7 +197,7 @@ bool library_beats_wgmma(const Product& product) {
     const std::size_t units = device.info().compute_units;
     const BlockSchedule schedule = choose_schedule(sizes, hopper_shapes, units);
     const bool idles = 4 * schedule.blocks() < 3 * round_up(schedule.blocks(), units);
-    return (idles || schedule.splits >= 8) && has_library(device);
+    return (idles || schedule.splits >= 8) && has_library(device, product.input);
 }
 
 bool try_library(const Product& product) {
