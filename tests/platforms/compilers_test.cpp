@@ -68,16 +68,9 @@ TEST(Nvrtc, Version13BuildsForTuringToBlackwell) {
     }
 }
 
-/// The sum of the numbers that follow `label` in a compiler's report, which must have one.
-int total_of(const std::string& report, const std::string& label) {
-    const std::regex figure(label + R"(: *(\d+))");
-    std::sregex_iterator match(report.begin(), report.end(), figure);
-    EXPECT_NE(match, std::sregex_iterator()) << "no " << label << " in: " << report;
-    int total = 0;
-    for (; match != std::sregex_iterator(); ++match) {
-        total += std::stoi((*match)[1]);
-    }
-    return total;
+std::ptrdiff_t count_of(const std::string& listing, const char* pattern) {
+    const std::regex instruction(pattern);
+    return std::distance(std::sregex_iterator(listing.begin(), listing.end(), instruction), {});
 }
 
 TEST(Radv, SpillsNothing) {
@@ -90,15 +83,17 @@ TEST(Radv, SpillsNothing) {
                         const std::string& name = program.kernel.name;
                         const auto shader =
                             vulkan::load_shader(gpu, vulkan::compile_glsl(name, text), false);
-                        // RADV_DEBUG=shaderstats has it print its figures.
+                        // RADV_DEBUG=cs,ir has it list the code. Its statistics would say more, but
+                        // Mesa 25 can crash in gathering those.
                         testing::internal::CaptureStderr();
                         shader->kernel("main", {program.tile_size, 1, 1});
-                        const std::string report = testing::internal::GetCapturedStderr();
-                        EXPECT_EQ(total_of(report, "Spilled VGPRs"), 0) << name;
+                        const std::string listing = testing::internal::GetCapturedStderr();
+                        ASSERT_TRUE(listing.starts_with("After RA:")) << listing;
+                        EXPECT_EQ(count_of(listing, "storage:vgpr_spill"), 0) << name;
                         // A window has more weights than there are scalar registers. The rest wait
                         // in the lanes of a vector register, and not in memory.
                         const int weights = name.ends_with("Accumulation>") ? 17 * 13 : 0;
-                        EXPECT_LE(total_of(report, "Spilled SGPRs"), weights) << name;
+                        EXPECT_LE(count_of(listing, "p_spill"), weights) << name;
                     });
 }
 
