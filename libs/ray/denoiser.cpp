@@ -37,11 +37,12 @@ std::size_t checked_pixels(std::size_t height, std::size_t width, const Denoiser
 }
 
 void check_frame(const NoisyFrame& frame, std::size_t height, std::size_t width, Device device) {
-    const auto check = [&](const char* name, const Array& array, const Shape& shape) {
+    const auto check = [&](const char* name, const Array& array, const Shape& shape,
+                           const char* advice = "") {
         if (array.descriptor() != ArrayDescriptor(DType::f32, shape)) {
-            fail<InvalidArgument>("ray::Denoiser: expected {} to be f32 of shape {}, got {} of {}",
-                                  name, to_string(shape), to_string(array.dtype()),
-                                  to_string(array.shape()));
+            fail<InvalidArgument>(
+                "ray::Denoiser: expected {} to be f32 of shape {}, got {} of {}{}", name,
+                to_string(shape), to_string(array.dtype()), to_string(array.shape()), advice);
         }
         if (array.device() != device) {
             fail<InvalidArgument>("ray::Denoiser: expected {} on its own device, {}, got {}", name,
@@ -49,12 +50,13 @@ void check_frame(const NoisyFrame& frame, std::size_t height, std::size_t width,
         }
     };
     const Shape triples{height, width, 3};
-    check("color", frame.color, triples);
+    check("color", frame.color, triples, ". Frames of another size need a new denoiser");
     check("albedo", frame.albedo, triples);
     check("depth", frame.depth, {height, width});
     check("normal", frame.normal, triples);
     const bool moves_in_depth = frame.motion.shape() == triples;
-    check("motion", frame.motion, moves_in_depth ? triples : Shape{height, width, 2});
+    check("motion", frame.motion, moves_in_depth ? triples : Shape{height, width, 2},
+          ". Its last axis may be 2 or 3");
 }
 
 }  // namespace

@@ -47,6 +47,8 @@ inline float squared(float x) { return x * x; }
 /// A bad sample must not spoil its neighbours, or later frames.
 inline float usable(float color) { return std::isfinite(color) ? std::max(color, 0.0F) : 0; }
 
+inline bool reflects(float albedo) { return albedo >= least_albedo && std::isfinite(albedo); }
+
 /// A pixel near the thread's own. One outside the picture has the index of the nearest inside.
 struct Neighbor {
     Neighbor(const Thread& thread, int x, int y) {
@@ -127,7 +129,7 @@ inline void demodulate(const Thread& thread, Channels color, Channels albedo,
     Light found{};
     int known = 0;
     for (int i = 0; i < 3; ++i) {
-        if (albedo(y, x, i) >= least_albedo) {
+        if (reflects(albedo(y, x, i))) {
             found[i] = std::min(usable(color(y, x, i)) / albedo(y, x, i), most_light);
             ++known;
         }
@@ -135,7 +137,7 @@ inline void demodulate(const Thread& thread, Channels color, Channels albedo,
     // A red surface must not darken the green light of its neighbours.
     const float guess = (found[0] + found[1] + found[2]) / static_cast<float>(std::max(known, 1));
     for (int i = 0; i < 3; ++i) {
-        found[i] = albedo(y, x, i) >= least_albedo ? found[i] : guess;
+        found[i] = reflects(albedo(y, x, i)) ? found[i] : guess;
     }
     light = found;
 
@@ -314,7 +316,7 @@ inline void modulate(const Thread& thread, const Surface& surface, const Light& 
                      Channels color, Channels albedo, std::span<float> out) {
     for (int i = 0; i < 3; ++i) {
         const float factor = albedo(thread.y(), thread.x(), i);
-        const bool is_filtered = surface[3] != no_depth && factor >= least_albedo;
+        const bool is_filtered = surface[3] != no_depth && reflects(factor);
         out[3 * thread.index() + i] =
             is_filtered ? light[i] * factor : usable(color(thread.y(), thread.x(), i));
     }

@@ -119,6 +119,8 @@ TEST(Denoiser, KeepsBadSamplesAndMissesToThemselves) {
     NoisyFrame spoilt = frame;
     spoilt.color = frame.color.copy();
     columns(spoilt.color, 50, 51).slice(0, 9, 10).assign(Array::from<float>({NAN, HUGE_VALF, -1}));
+    spoilt.albedo = frame.albedo.copy();
+    columns(spoilt.albedo, 45, 46).assign(HUGE_VALF);
     EXPECT_LT(squared_error(denoise(spoilt), frame.color), 1e-3);
 }
 
