@@ -92,8 +92,8 @@ Array Denoiser::operator()(const NoisyFrame& frame) {
 
     // The first pass's result is the next frame's history. The later ones take turns in two
     // buffers.
-    Quads kept = options_.passes > 0 ? quads() : std::move(light);
-    const Quads* latest = options_.passes > 0 ? &light : &kept;
+    Quads kept = quads();
+    const Quads* latest = &light;
     for (int pass = 0; pass < options_.passes; ++pass) {
         Quads& next = pass == 0 ? kept : pass % 2 == 1 ? light : samples;
         launch<steps::blur>(pixels, surfaces, slopes, *latest, 1 << pass, options_, next);
@@ -103,7 +103,7 @@ Array Denoiser::operator()(const NoisyFrame& frame) {
     launch<steps::modulate>(pixels, surfaces, *latest, frame.color, frame.albedo, out);
 
     surfaces_ = std::move(surfaces);
-    light_ = std::move(kept);
+    light_ = std::move(options_.passes > 0 ? kept : light);
     statistics_ = std::move(statistics);
     ages_ = std::move(ages);
     return out;

@@ -5,7 +5,7 @@
 namespace weft::detail::metal {
 
 Id Frameworks::find_class(const char* class_name) const {
-    const Id found = objc_getClass(class_name);
+    Id found = objc_getClass(class_name);
     if (found == nullptr) {
         fail<DeviceError>("it needs macOS 15 or later, and this system lacks {}", class_name);
     }
@@ -29,7 +29,7 @@ void (*implementation_of(Id receiver, Selector selector))() {
 
 Id to_string_object(const std::string& text) {
     // An old source may have comments that are not UTF-8, and Latin-1 takes any bytes.
-    const Id string = mtl().string_from(mtl().NSString, text.c_str(), utf8_encoding);
+    Id string = mtl().string_from(mtl().NSString, text.c_str(), utf8_encoding);
     return string != nullptr ? string
                              : mtl().string_from(mtl().NSString, text.c_str(), latin1_encoding);
 }

@@ -79,7 +79,7 @@ struct Pipeline {
 void read_bindings(Id bindings, Pipeline& pipeline) {
     std::map<std::pair<Int, UInt>, Id> sorted;
     for (UInt i = 0; i < mtl().count(bindings); ++i) {
-        const Id binding = mtl().object_at(bindings, i);
+        Id binding = mtl().object_at(bindings, i);
         sorted[{mtl().binding_type(binding), mtl().index(binding)}] = binding;
     }
     KernelSignature& signature = pipeline.signature;
@@ -115,9 +115,9 @@ public:
     MetalModule(Id device, Recipe recipe, Id archive)
         : device_(device), recipe_(std::move(recipe)) {
         const Owned library = build();
-        const Id names = mtl().function_names(library.get());
+        Id names = mtl().function_names(library.get());
         for (UInt i = 0; i < mtl().count(names); ++i) {
-            const Id name = mtl().object_at(names, i);
+            Id name = mtl().object_at(names, i);
             const Owned function(mtl().new_function(library.get(), name));
             // A launch has no way to set a function's constants.
             if (mtl().function_type(function.get()) == kernel_function &&
@@ -204,7 +204,7 @@ private:
 
     Pipeline make_pipeline(Id function, Id archive) const {
         Pipeline pipeline{make(mtl().MTLComputePipelineDescriptor)};
-        const Id descriptor = pipeline.descriptor.get();
+        Id descriptor = pipeline.descriptor.get();
         mtl().set_function(descriptor, function);
         if (archive != nullptr) {
             mtl().set_archives(descriptor, mtl().array_of(mtl().NSArray, archive));

@@ -101,7 +101,7 @@ public:
 
     void start_gpu_trace(const std::string& path) override {
         const AutoreleasePool pool;
-        const Id manager = mtl().capture_manager(mtl().MTLCaptureManager);
+        Id manager = mtl().capture_manager(mtl().MTLCaptureManager);
         if (!mtl().supports_destination(manager, trace_document)) {
             fail<DeviceError>("start_capture: for {}, start the program with MTL_CAPTURE_ENABLED=1",
                               path);

@@ -74,7 +74,7 @@ public:
 
     void wait(const Event& event) override {
         const AutoreleasePool pool;
-        const Id waiter = buffer();
+        Id waiter = buffer();
         const Point& other = awaited_.emplace_back(static_cast<const MetalEvent&>(event).point);
         end_encoder();
         mtl().encode_wait(waiter, other.timeline->event(), other.number);
@@ -94,7 +94,7 @@ private:
         if (buffer_ == nullptr) {
             // What may throw comes first, so that sending can't fail.
             batch_ = std::list<Batch>(1);
-            const Id fresh = mtl().command_buffer(queue_.get());
+            Id fresh = mtl().command_buffer(queue_.get());
             if (fresh == nullptr) {
                 fail<DeviceError>("Metal gave no command buffer");
             }
@@ -143,7 +143,7 @@ private:
     void make_resident(const Memory* memory) {
         if (memory != nullptr &&
             std::ranges::find(resident_, buffer_of(*memory)) == resident_.end()) {
-            const Id user = encoder();
+            Id user = encoder();
             resident_.push_back(buffer_of(*memory));
             mtl().use_resource(user, buffer_of(*memory), read_usage | write_usage);
         }

@@ -94,6 +94,7 @@ const Methods& Object::methods() const {
 [[gnu::noinline]] void* Object::operator new(std::size_t bytes) { return ::operator new(bytes); }
 
 void Object::operator delete(void* memory) {
+    // NOLINTNEXTLINE(bugprone-unhandled-exception-at-new)
     static auto* const quarantine = new std::deque<void*>;
     quarantine->push_back(memory);
     if (quarantine->size() > 1024) {

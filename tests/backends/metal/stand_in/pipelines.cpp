@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <array>
 #include <fstream>
+#include <ranges>
 
 #include "resources.hpp"
 #include "tokens.hpp"
@@ -185,9 +186,8 @@ Object* new_pipeline(Object* descriptor, UInt options, Object** reflection, Obje
     if (reflection != nullptr && (options & 1) != 0) {
         auto* const found = new Reflection;
         // Apple promises no order.
-        for (auto binding = function.kernel.bindings.rbegin();
-             binding != function.kernel.bindings.rend(); ++binding) {
-            found->bindings->items.push_back(Ref<Object>::adopt(new Binding(*binding)));
+        for (const auto& binding : std::views::reverse(function.kernel.bindings)) {
+            found->bindings->items.push_back(Ref<Object>::adopt(new Binding(binding)));
         }
         *reflection = autorelease(found);
     }

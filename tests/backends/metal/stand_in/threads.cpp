@@ -8,6 +8,7 @@
 #include <array>
 #include <cfenv>
 #include <cstring>
+#include <ranges>
 #include <span>
 
 #include "objects.hpp"
@@ -96,9 +97,9 @@ const Services services{.barrier = [] { pause(State::at_barrier); },
 
 /// Gives a SIMD group one turn, and says whether it wants another before the next barrier.
 bool step(std::span<Fiber> group, Exchange& exchange) {
-    for (auto fiber = group.rbegin(); fiber != group.rend(); ++fiber) {
-        if (fiber->state == State::ready) {
-            resume(*fiber);
+    for (Fiber& fiber : std::views::reverse(group)) {
+        if (fiber.state == State::ready) {
+            resume(fiber);
         }
     }
     if (std::ranges::count(group, State::ready, &Fiber::state) != 0) {
