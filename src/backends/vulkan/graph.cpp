@@ -4,6 +4,7 @@
 #include <deque>
 #include <vector>
 
+#include "backends/interface/stored_graph.hpp"
 #include "backends/vulkan/commands.hpp"
 #include "backends/vulkan/queue.hpp"
 #include "support/errors.hpp"
@@ -14,15 +15,9 @@ namespace {
 class VulkanGraph final : public Graph {
 public:
     VulkanGraph(Gpu& gpu, std::span<const GraphNode> nodes, bool timed)
-        : gpu_(gpu), pool_(gpu), nodes_(nodes.size()), timed_(timed) {
-        std::vector<std::size_t> depths(nodes.size());
-        for (std::size_t i = 0; i < nodes.size(); ++i) {
-            store(i, nodes[i].command);
-            for (const std::size_t earlier : nodes[i].dependencies) {
-                depths[i] = std::max(depths[i], depths[earlier] + 1);
-            }
-            levels_.resize(std::max(levels_.size(), depths[i] + 1));
-            levels_[depths[i]].push_back(i);
+        : gpu_(gpu), pool_(gpu), nodes_(nodes), timed_(timed) {
+        for (const GraphNode& node : nodes) {
+            forecasts_.emplace_back(node.command);
         }
         if (timed) {
             return;
@@ -45,9 +40,9 @@ public:
         }
         double seconds = 0;
         bool wants_timing = false;
-        for (const StoredCommand& node : nodes_) {
-            seconds += node.forecast.seconds();
-            wants_timing |= node.forecast.wants_timing();
+        for (const Forecast& forecast : forecasts_) {
+            seconds += forecast.seconds();
+            wants_timing |= forecast.wants_timing();
         }
         if (wants_timing || seconds > submission_seconds) {
             batches.add_together([&] { run_stepwise(batches); });
@@ -55,72 +50,39 @@ public:
         }
         VkCommandBuffer buffer = batches.make_room(nodes_.size(), seconds);
         updated_ ? write(buffer) : gpu_.vkCmdExecuteCommands(buffer, 1, &recorded_);
-        for (const StoredCommand& node : nodes_) {
-            node.forecast.count_run(nodes_.size());
+        for (const Forecast& forecast : forecasts_) {
+            forecast.count_run(nodes_.size());
         }
         return {};
     }
 
     void update(std::size_t node, const Dispatch& dispatch) override {
-        store(node, dispatch);
+        forecasts_[node] = Forecast(dispatch);
+        nodes_.store(node, dispatch);
         updated_ = true;
     }
 
 private:
-    struct StoredCommand {
-        Command command;
-        Forecast forecast;
-        std::vector<std::byte> block;
-        std::vector<DriverArgument> operands;
-    };
-
-    void store(std::size_t number, const Command& command) {
-        StoredCommand& node = nodes_[number];
-        node.forecast = Forecast(command);
-        node.command = command;
-        if (auto* dispatch = std::get_if<Dispatch>(&node.command)) {
-            node.block.assign(dispatch->block.begin(), dispatch->block.end());
-            node.operands.assign(dispatch->operands.begin(), dispatch->operands.end());
-            dispatch->block = node.block;
-            dispatch->operands = node.operands;
-        }
-    }
-
     void write(VkCommandBuffer buffer) const {
-        for (const std::vector<std::size_t>& level : levels_) {
-            if (&level != &levels_.front()) {
-                write_barrier(gpu_, buffer);
-            }
-            for (const std::size_t node : level) {
-                write_command(gpu_, buffer, nodes_[node].command);
-            }
-        }
+        nodes_.for_nodes([&] { write_barrier(gpu_, buffer); },
+                         [&](std::size_t node) { write_command(gpu_, buffer, nodes_[node]); });
     }
 
     /// Lets the queue time the commands, and spread them over several submissions.
     void run_stepwise(VulkanQueue& queue) const {
-        for (const std::vector<std::size_t>& level : levels_) {
-            if (&level != &levels_.front()) {
-                queue.barrier();
-            }
-            for (const std::size_t node : level) {
-                queue.execute(nodes_[node].command);
-            }
-        }
+        nodes_.for_nodes([&] { queue.barrier(); }, [&](std::size_t node) { queue.execute(nodes_[node]); });
     }
 
     std::vector<Interval> run_timed(VulkanQueue& queue) {
         std::vector<Interval> intervals(nodes_.size());
-        for (const std::vector<std::size_t>& level : levels_) {
-            if (&level != &levels_.front()) {
-                queue.barrier();
-            }
+        const auto time_level = [&](std::span<const std::size_t> level) {
             if (level.size() == 1) {
                 intervals[level.front()] = time(queue, level.front());
             } else {
                 time_side_by_side(queue, level, intervals);
             }
-        }
+        };
+        nodes_.for_levels([&] { queue.barrier(); }, time_level);
         return intervals;
     }
 
@@ -157,16 +119,15 @@ private:
 
     Interval time(VulkanQueue& queue, std::size_t node) const {
         Interval interval{queue.record(true)};
-        queue.execute(nodes_[node].command);
+        queue.execute(nodes_[node]);
         interval.end = queue.record(true);
         return interval;
     }
 
     Gpu& gpu_;
     CommandPool pool_;
-    std::vector<StoredCommand> nodes_;
-    /// The nodes of a level depend only on earlier levels.
-    std::vector<std::vector<std::size_t>> levels_;
+    StoredGraph nodes_;
+    std::vector<Forecast> forecasts_;
     bool timed_;
     VkCommandBuffer recorded_ = nullptr;
     /// Push constants are part of a command buffer, so once they vary each run writes its own.
