@@ -50,8 +50,9 @@ public:
     }
 
     void for_nodes(const auto& barrier, const auto& visit) const {
-        for_levels(barrier,
-                   [&](std::span<const std::size_t> level) { std::ranges::for_each(level, visit); });
+        for_levels(barrier, [&](std::span<const std::size_t> level) {
+            std::ranges::for_each(level, visit);
+        });
     }
 
 private:

@@ -22,7 +22,9 @@ public:
         return intervals;
     }
 
-    void update(std::size_t node, const Dispatch& dispatch) override { nodes_.store(node, dispatch); }
+    void update(std::size_t node, const Dispatch& dispatch) override {
+        nodes_.store(node, dispatch);
+    }
 
 private:
     StoredGraph nodes_;

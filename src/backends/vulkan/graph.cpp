@@ -70,7 +70,8 @@ private:
 
     /// Lets the queue time the commands, and spread them over several submissions.
     void run_stepwise(VulkanQueue& queue) const {
-        nodes_.for_nodes([&] { queue.barrier(); }, [&](std::size_t node) { queue.execute(nodes_[node]); });
+        nodes_.for_nodes([&] { queue.barrier(); },
+                         [&](std::size_t node) { queue.execute(nodes_[node]); });
     }
 
     std::vector<Interval> run_timed(VulkanQueue& queue) {

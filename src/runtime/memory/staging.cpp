@@ -146,7 +146,8 @@ void StagingPool::upload(StreamState& stream, const BufferRange& to, ProduceByte
     if (reach_in_place(stream, to, true, write)) {
         return;
     }
-    const std::optional<RangeLock> range_lock = lock_if_divided(access_to(to, true));
+    const Access access = access_to(to, true);
+    const std::optional<RangeLock> range_lock = lock_if_divided(access);
     for (std::size_t done = 0; done < to.bytes; done += large_chunk_bytes) {
         const Lease lease(*this, std::min(large_chunk_bytes, to.bytes - done));
         produce({reinterpret_cast<char*>(lease.data()), lease.bytes()});
@@ -163,7 +164,8 @@ void StagingPool::download(StreamState& stream, void* to, const BufferRange& fro
     if (reach_in_place(stream, from, false, read)) {
         return;
     }
-    const std::optional<RangeLock> range_lock = lock_if_divided(access_to(from, false));
+    const Access access = access_to(from, false);
+    const std::optional<RangeLock> range_lock = lock_if_divided(access);
     std::array<std::optional<Lease>, 2> leases;
     const auto start = [&](std::size_t piece) {
         const std::size_t offset = piece * large_chunk_bytes;

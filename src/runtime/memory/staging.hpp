@@ -50,6 +50,8 @@ private:
     /// Locks the range unless the transfer is a single submission to a queue. Otherwise another
     /// thread's work could come in the middle of it.
     std::optional<RangeLock> lock_if_divided(const Access& access);
+    /// The lock refers to the access, which must outlive it.
+    void lock_if_divided(Access&& access) = delete;
     /// If the host can reach a range, waits for the work on it and calls `use`. Says whether it
     /// did.
     bool reach_in_place(StreamState& stream, const BufferRange& range, bool written,
