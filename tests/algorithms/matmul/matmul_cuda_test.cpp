@@ -365,7 +365,8 @@ TEST_F(Cublas, TakesAnyViewsWhenForced) {
         EXPECT_TRUE(same_values(gemm(1, a, b, 2, c), exact + 2 * c));
     }
     const Array integers = small_integers({8, 8}, i32);
-    EXPECT_TRUE(throws<DeviceError>([&] { return matmul(integers, integers); }, {"floats and i8"}));
+    EXPECT_TRUE(
+        throws<DeviceError>([&] { return matmul(integers, integers); }, {"take that dtype"}));
 }
 
 TEST_F(Cublas, CutsToTf32OnlyWhenAllowed) {

@@ -32,6 +32,7 @@ protected:
             {Api::cpu, enrol({{Adapter{{.vendor = Vendor::intel}}}})},
             {Api::cuda, enrol({{card(Api::cuda, first_uuid, "0000:3b:00.0"),
                                 card(Api::cuda, second_uuid, "0001:af:00.0")}})},
+            {Api::metal, {}},
             {Api::opencl, enrol({{integrated(Api::opencl, "GPU-a")}, {"Broken lists no device"}})},
             {Api::vulkan,
              enrol({{Adapter{{.api = Api::vulkan, .software = true}},
@@ -79,6 +80,7 @@ TEST(Devices, AGpuIsReachedThroughTheApiThatOffersMost) {
     static const auto& apis = *new std::map<Api, ApiDevices>{
         {Api::cpu, {}},
         {Api::cuda, {}},
+        {Api::metal, {}},
         {Api::opencl, radeon(Api::opencl, {Feature::atomics_64})},
         {Api::vulkan, radeon(Api::vulkan, {Feature::f64, Feature::subgroups})}};
     const std::vector both{apis.at(Api::opencl).devices[0], apis.at(Api::vulkan).devices[0]};
