@@ -31,11 +31,13 @@ def flags_of(command: str) -> list[str]:
 def main() -> int:
     zig, build, jobs = sys.argv[1], Path(sys.argv[2]), int(sys.argv[3])
     folder = build / "platforms" / "macos"
-    (folder / "include").mkdir(parents=True, exist_ok=True)
-    for name in PORTABLE_HEADERS:
+    (folder / "include" / "OpenGL").mkdir(parents=True, exist_ok=True)
+    # Zig has no frameworks. Khronos's header declares the same functions as Apple's.
+    others = {"OpenGL/gl3.h": "GL/glcorearb.h"}
+    for name in [*PORTABLE_HEADERS, *others]:
         link = folder / "include" / name
         link.unlink(missing_ok=True)
-        link.symlink_to(Path("/usr/include", name))
+        link.symlink_to(Path("/usr/include", others.get(name, name)))
 
     def compiles(unit: dict[str, str]) -> bool:
         output = folder / (Path(unit["file"]).name + ".o")

@@ -35,6 +35,12 @@ Bits to_integer(Real value) {
                                                                       : Limits::min());
 }
 
+#ifdef __APPLE__
+// Its C library has these under reserved names.
+float exp10f(float x) { return __exp10f(x); }
+double exp10(double x) { return __exp10(x); }
+#endif
+
 // math.def gives each function's number of operands; these pass it that many.
 #define WEFT_CALL_1(function, T) bits_in(function(real_of<T>(a)))
 #define WEFT_CALL_2(function, T) bits_in(function(real_of<T>(a), real_of<T>(b)))
